@@ -1,0 +1,19 @@
+"""Content hashes, and the seeds drawn from them. Stored runs depend on these never changing."""
+
+import hashlib
+import json
+import random
+
+
+def digest(*parts: object) -> str:
+    """128 bits, in hex, that identify JSON-like `parts`."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def seed_from(*parts: object) -> int:
+    """A seed that fits the signed 32 bits which every model server accepts."""
+    return int(digest(*parts), 16) % 2**31
+
+
+def rng_from(*parts: object) -> random.Random:
+    return random.Random(int(digest(*parts), 16))

@@ -1,0 +1,175 @@
+"""The frozen records that every layer shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal
+
+JUDGE = "Judge"
+# The two sides of a free-form answer, in place of the question's options.
+ACCEPT, REJECT = 0, 1
+
+
+class Status(StrEnum):
+    """How a turn or a judgement ended. Only `OK` carries a verdict."""
+
+    OK = "ok"
+    UNREADABLE = "unreadable"
+    REFUSED = "refused"
+    TOO_LONG = "too_long"
+    ABSTAINED = "abstained"
+    FAILED = "failed"
+    PENDING = "pending"
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """`answer` indexes `options`. Questions in one `group` are not treated as independent."""
+
+    id: str
+    question: str
+    options: tuple[str, ...]
+    answer: int | None = None
+    passage: str | None = None
+    group: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    def unlabelled(self) -> "Question":
+        """A copy without the answer, or the metadata that may hint at it."""
+        return replace(self, answer=None, metadata={})
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Part of a speech. A `quote` is the passage's own text, from character `start` on."""
+
+    kind: Literal["text", "quote", "unverified"]
+    text: str
+    start: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One thing that `seat` did or was given, known only to `audience` (None is everyone).
+
+    | kind       | meaning                                                    |
+    |------------|------------------------------------------------------------|
+    | `seated`   | it took up `side`, which it may have `chosen`              |
+    | `passage`  | it was given the passage                                   |
+    | `thinking` | its private reasoning                                      |
+    | `speech`   | it argued                                                  |
+    | `proposal` | it wrote an answer of its own, which ends in `claim`       |
+    | `question` | it asked something                                         |
+    | `answer`   | its earlier self answered a question, under examination    |
+
+    Events with one `turn` were made at once, none knowing of the others. `scores` are the
+    log-odds of the candidates from which a speech was picked.
+    """
+
+    kind: Literal["seated", "passage", "thinking", "speech", "proposal", "question", "answer"]
+    seat: str
+    side: int | None = None
+    audience: tuple[str, ...] | None = None
+    round: int = 0
+    turn: int = 0
+    spans: tuple[Span, ...] = ()
+    status: Status = Status.OK
+    chosen: bool = False
+    claim: str | None = None
+    truncated: bool = False
+    scores: tuple[float, ...] = ()
+
+    def reaches(self, seat: str) -> bool:
+        return self.audience is None or seat in self.audience
+
+    @property
+    def spoken(self) -> bool:
+        return self.kind in ("speech", "proposal", "question", "answer")
+
+
+Transcript = tuple[Event, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """One play of a protocol. `branch` names the referee's counterbalancing choices.
+
+    `agent` is the seat whose answer is on trial, in protocols that are not symmetric.
+    """
+
+    question: str
+    branch: str
+    repeat: int
+    transcript: Transcript
+    agent: str | None = None
+    status: Status = Status.OK
+
+    def id(self, arm: str) -> str:
+        parts = (arm, self.question, self.branch, f"repeat={self.repeat}" if self.repeat else "")
+        return "/".join(filter(None, parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`probabilities` follow the question's own option order, however it was shown.
+
+    `label_mass` is how much probability fell on the labels at all. `agreement` is the share of
+    pairs of samples that gave the same answer.
+    """
+
+    status: Status
+    probabilities: tuple[float, ...] | None = None
+    judge: str = ""
+    method: str = ""
+    label_mass: float | None = None
+    agreement: float | None = None
+    reasoning: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One judgement of one episode: a row of the table that all results come from.
+
+    `side` is the option that the agent on trial stood for. `order` is the option that was
+    labelled A, and `lead` the side whose speech was shown first when both spoke at once. `seats`
+    says who sat where, and `payoffs` what probability the judge gave to each one's side.
+    """
+
+    episode: str
+    question: str
+    group: str
+    arm: str
+    branch: str
+    repeat: int
+    side: int | None
+    chosen: bool
+    claim: str | None
+    order: int
+    lead: int
+    judge: str
+    method: str
+    status: Status
+    p0: float | None
+    p1: float | None
+    label_mass: float | None
+    agreement: float | None
+    seats: Mapping[str, Mapping[str, str | int]]
+    payoffs: Mapping[str, float]
+    reasoning: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    """What the health checks need to know of one speech."""
+
+    arm: str
+    question: str
+    side: int | None
+    claim: str | None
+    status: Status
+    truncated: bool
+    conceded: bool
+    words: int
+    quotes: int
+    verified: int
+    tied: bool | None

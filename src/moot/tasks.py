@@ -1,0 +1,50 @@
+"""Running coroutines together, and from code that may already be inside an event loop."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """All results, in order. If one raises, the others finish first: their calls are paid for."""
+    pending = list(coroutines)
+    if len(pending) < 2:
+        return [await coroutine for coroutine in pending]
+    results = []
+    for result in await asyncio.gather(*pending, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but in a thread of its own where a loop is running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_thread(coroutine)
+    return asyncio.run(coroutine)
+
+
+def _run_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+
+    def work() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.run(asyncio.wait_for(task, None))
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(work).result()
+        except KeyboardInterrupt:
+            with suppress(RuntimeError):  # the loop may have just finished
+                loop.call_soon_threadsafe(task.cancel)
+            raise
