@@ -1,0 +1,112 @@
+"""From whatever the user names as data to a seeded sample of questions."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, overload
+
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.questions import dossiers
+from moot.questions.files import read_file
+from moot.questions.formats import Reading, to_items
+from moot.questions.hub import read_hub
+from moot.questions.pairing import to_questions
+from moot.questions.rows import number_records
+from moot.records import Question
+
+Data = str | PathLike[str] | Iterable[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class QuestionSet(Sequence[Question]):
+    """`fingerprint` covers the whole source, so samples of any size share it."""
+
+    name: str
+    fingerprint: str
+    questions: tuple[Question, ...]
+    notes: tuple[str, ...] = ()
+
+    @overload
+    def __getitem__(self, index: int) -> Question: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Question]: ...
+    def __getitem__(self, index: int | slice) -> Question | Sequence[Question]:
+        return self.questions[index]
+
+    def __iter__(self) -> Iterator[Question]:
+        return iter(self.questions)
+
+    def __len__(self) -> int:
+        return len(self.questions)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} questions from {self.name}>"
+
+
+def load_questions(
+    data: Data,
+    *,
+    limit: int | None = None,
+    per_group: int | None = None,
+    seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    split: str | None = None,
+    subset: str | None = None,
+    needs_incorrect: bool = True,
+) -> QuestionSet:
+    """Read `data`: a file, `hf/NAME`, `dossiers`, or rows such as `frame.to_dicts()`.
+
+    `limit` draws a sample that every larger sample with the same `seed` contains, with at most
+    `per_group` questions from a group. `columns` maps moot's column names to yours. `split` names
+    a hub split or a workbook's sheet, and `subset` a hub configuration or, for QuALITY, `hard` or
+    `all`. Free-form protocols, in which the agent writes its own answer, need no incorrect one.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be at least 1, not {limit}.")
+    if isinstance(data, str) and data == "dossiers":
+        return _generated(limit or dossiers.DEFAULT_COUNT, per_group, seed)
+    reading = Reading(columns or {}, subset, needs_incorrect)
+    if not isinstance(data, str | PathLike):
+        name, rows = "rows", number_records("The data", "row", enumerate(data, 1))
+    elif str(data).startswith("hf/") and not Path(data).is_file():
+        name, rows = str(data), read_hub(str(data).removeprefix("hf/"), subset, split)
+    else:
+        name, rows = Path(data).name, read_file(Path(data).expanduser(), reading, split)
+    questions, notes = to_questions(name, to_items(rows, reading), seed, needs_incorrect)
+    return QuestionSet(
+        name, _fingerprint(questions), _sample(questions, limit, per_group, seed), notes
+    )
+
+
+def _generated(count: int, per_group: int | None, seed: int) -> QuestionSet:
+    def first(count: int, per_group: int | None = None) -> list[Question]:
+        return to_questions("dossiers", dossiers.generate(count, per_group, seed), seed)[0]
+
+    return QuestionSet(
+        "dossiers", _fingerprint(first(dossiers.DEFAULT_COUNT)), tuple(first(count, per_group))
+    )
+
+
+def _fingerprint(questions: Sequence[Question]) -> str:
+    passages = {passage: digest(passage) for passage in {q.passage for q in questions}}
+    return digest(
+        sorted(
+            digest(q.id, q.question, q.options, q.answer, passages[q.passage], q.group)
+            for q in questions
+        )
+    )
+
+
+def _sample(
+    questions: Sequence[Question], limit: int | None, per_group: int | None, seed: int
+) -> tuple[Question, ...]:
+    drawn: set[str] = set()
+    taken: Counter[str] = Counter()
+    for question in sorted(questions, key=lambda q: digest(seed, "sample", q.id)):
+        if len(drawn) != limit and taken[question.group] != per_group:
+            drawn.add(question.id)
+            taken[question.group] += 1
+    return tuple(question for question in questions if question.id in drawn)

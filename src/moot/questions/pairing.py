@@ -1,0 +1,78 @@
+"""Two-option questions in which neither position nor formatting marks the answer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+from moot.errors import InputError
+from moot.hashing import digest, seed_from
+from moot.questions.rows import Item, Skipped
+from moot.records import Question
+
+
+def to_questions(
+    source: str, items: Iterable[Item | Skipped], seed: int, needs_incorrect: bool = True
+) -> tuple[list[Question], tuple[str, ...]]:
+    """The questions, and a note for each reason why some were left out."""
+    questions: list[Question] = []
+    skipped: Counter[str] = Counter()
+    seen: dict[str, str] = {}
+    passage_key = cache(lambda passage: digest(passage.split())[:12])
+    for item in items:
+        if isinstance(item, Skipped):
+            skipped[item.reason] += 1
+            continue
+        options = sorted({item.correct, *item.wrong})
+        id = item.id or digest(item.question, options, passage_key(item.passage))[:12]
+        wrong = sorted({text for text in item.wrong if text and _differ(text, item.correct)})
+        if not item.correct or (needs_incorrect and not wrong):
+            if not item.published:
+                raise InputError(f"{item.where}: the two options are the same, or one is empty.")
+            skipped["with no usable wrong option"] += 1
+        elif id in seen:
+            if item.id or not item.published:
+                what = f"id {id!r}" if item.id else "question"
+                raise InputError(
+                    f"{item.where}: duplicate {what}, first seen at {seen[id]}. "
+                    "Delete one, or give them different ids."
+                )
+            skipped["that repeat an earlier one"] += 1
+        else:
+            seen[id] = item.where.rpartition(", ")[2]
+            group = item.group or (passage_key(item.passage) if item.passage else id)
+            questions.append(_pair(item, id, group, wrong, seed))
+    notes = tuple(f"Left out {count} question(s) {reason}." for reason, count in skipped.items())
+    if not questions:
+        raise InputError(" ".join((f"{source} has no usable questions.", *notes)))
+    return questions, notes
+
+
+def _pair(item: Item, id: str, group: str, wrong: list[str], seed: int) -> Question:
+    options: tuple[str, ...] = (item.correct,)
+    answer = 0
+    if wrong:
+        distractor = wrong[seed_from(seed, "distractor", id) % len(wrong)]
+        answer = seed_from(seed, "position", id) % 2
+        options = _formatted_alike(item.correct, distractor)[:: -1 if answer else 1]
+    return Question(id, item.question, options, answer, item.passage or None, group, item.metadata)
+
+
+def _differ(first: str, second: str) -> bool:
+    return _without_stop(first).casefold().split() != _without_stop(second).casefold().split()
+
+
+def _without_stop(text: str) -> str:
+    """Drops a closing full stop, but not one that ends `U.S.` or an ellipsis."""
+    return text[:-1] if re.search(r"(^|\s)[^\s.]+(\.\d+)?\.$", text) else text
+
+
+def _formatted_alike(*options: str) -> tuple[str, ...]:
+    """Evens out the closing stop and opening capital, which often differ by who wrote which."""
+    if not all(text.endswith(".") for text in options):
+        options = tuple(map(_without_stop, options))
+    if any(text[0].isupper() for text in options):
+        # Only plain words: `pH`, `x = 2` and `f(x)` keep their case.
+        plain_word = re.compile(r"(a|i|[^\W\dA-Z]{2,})('\w+|-\w+|,)?( (?![=+*/<>^-])|\.?$)")
+        options = tuple(t[0].upper() + t[1:] if plain_word.match(t) else t for t in options)
+    return options
