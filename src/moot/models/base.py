@@ -1,0 +1,87 @@
+"""What moot asks of a model, and what it gets back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from moot.errors import InputError, MootError
+from moot.records import Status
+
+# Facts found at start-up that shape a model's replies, such as its revision and number format.
+Identity = Mapping[str, str | int | bool]
+
+
+class CallFailed(MootError):
+    """No reply came. Nothing is stored, so the next run asks again."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreRequest:
+    prompt: str
+    labels: tuple[str, ...]
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """Each label's probability as the model's answer. They sum to less than one.
+
+    A server writes a `reply`, and the probabilities are read where it wrote the label `read_at`.
+    """
+
+    probabilities: tuple[float, ...] = ()
+    status: Status = Status.OK
+    reply: str | None = None
+    read_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SampleRequest:
+    """`address` says which draw this is: equal prompts at other addresses are drawn afresh."""
+
+    prompt: str
+    address: str
+    seed: int
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str = ""
+    status: Status = Status.OK
+    truncated: bool = False
+
+
+class Model:
+    """Subclass this and write `score`, `sample` or both to seat a model of your own.
+
+    Stored replies are keyed on `name` and on what `start` returns, so change one of them whenever
+    the model's behaviour changes.
+    """
+
+    name: str = "custom"
+    # Chat models get prompts that explain the task; others get a bare one.
+    chat: bool = True
+    takes_temperature: bool = True
+    # How many passages to work on at once, to keep this model busy.
+    parallelism: int = 8
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return type(self).score is not Model.score
+
+    def check(self, recorded: Identity | None) -> None:
+        """Raise `InputError` if the model cannot be used. Must be quick: load no weights."""
+
+    async def start(self, recorded: Identity | None) -> Identity:
+        """Get ready. `recorded` is what this returned when the run began, if it is resuming."""
+        return {}
+
+    async def score(self, request: ScoreRequest) -> Scores:
+        raise InputError(f"{self.name} gives no label probabilities: it has no score method.")
+
+    async def sample(self, request: SampleRequest) -> Completion:
+        raise InputError(f"{self.name} cannot write: it has no sample method.")
+
+    async def close(self) -> None:
+        """Free whatever `start` took."""

@@ -1,0 +1,82 @@
+"""Loading weights onto a device, and the longest prompt that they can take."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.utils import logging
+
+from moot.errors import InputError
+from moot.models.local.precision import faster_than_float32, int8_available
+from moot.models.local.t5 import PackedT5
+
+# Models with relative positions have no hard limit, but attention's memory grows as its square.
+DEFAULT_CONTEXT = 2048
+
+
+def load(source: str, revision: str, precision: str, device_name: str) -> tuple[Any, Any]:
+    """The tokenizer and the network."""
+    device = _device(device_name)
+    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    try:
+        with _quietly():
+            config = AutoConfig.from_pretrained(source, **pinned)
+            dtype = _weights_dtype(config, precision, device)
+            tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
+            kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+            network, found = kind.from_pretrained(
+                source, dtype=dtype, output_loading_info=True, **pinned
+            )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load hf/{source}: {' '.join(str(error).split())}") from None
+    if missing := sorted(found["missing_keys"]):
+        raise InputError(f"hf/{source} lacks weights that it needs, such as {missing[0]}.")
+    return tokenizer, network.to(device).eval().requires_grad_(False)
+
+
+def context_limit(config: Any, chosen: int | None) -> int:
+    declared: int | None = getattr(config.get_text_config(), "max_position_embeddings", None)
+    if chosen and declared and chosen > declared:
+        raise InputError(f"context = {chosen} is more than this model's {declared} positions.")
+    return chosen or declared or DEFAULT_CONTEXT
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(f"There is no device {name!r} here. Try cpu, cuda or auto.") from None
+
+
+def _weights_dtype(config: Any, precision: str, device: torch.device) -> torch.dtype:
+    on_cpu = device.type == "cpu"
+    packed = on_cpu and PackedT5.fits(config)
+    if precision == "int8" and not (packed and int8_available()):
+        raise InputError("int8 is for Flan-T5 and T5 1.1 models on x86 processors only.")
+    if packed:
+        return torch.float32  # the packed encoder makes its own copy in the chosen format
+    if precision == "auto":
+        # Never coarser than the format that the weights were published in.
+        published = config.dtype == torch.bfloat16
+        quick = published and (not on_cpu or faster_than_float32(("bfloat16",)))
+        precision = "bfloat16" if quick else "float32"
+    return torch.bfloat16 if precision == "bfloat16" else torch.float32
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    # The hook hides transformers' own bars, and leaves those of downloads.
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -1,0 +1,54 @@
+"""A loaded model: turns requests into tokens, and logits into replies."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from moot.models.base import Completion, SampleRequest, ScoreRequest, Scores
+from moot.models.local.encoding import PromptEncoder
+from moot.models.local.engines import choose_engine
+from moot.models.local.loading import context_limit, load
+from moot.models.local.sampling import Draw, generate
+from moot.models.settings import ModelSettings
+from moot.records import Status
+
+DEFAULT_MAX_TOKENS = 512
+
+
+class Runtime:
+    def __init__(self, source: str, revision: str, precision: str, settings: ModelSettings) -> None:
+        tokenizer, self.network = load(source, revision, precision, settings.device)
+        self.encoder = PromptEncoder(tokenizer, self.network.config.is_encoder_decoder)
+        self.context = context_limit(self.network.config, settings.context)
+        self.engine, self.precision = choose_engine(self.network, self.encoder, precision)
+
+    @torch.inference_mode()
+    def score(self, requests: Sequence[ScoreRequest]) -> Iterator[dict[int, Scores]]:
+        prompts = self.encoder.encode([request.prompt for request in requests], answering=True)
+        fitting = [index for index, prompt in enumerate(prompts) if len(prompt) <= self.context]
+        yield dict.fromkeys(set(range(len(prompts))) - set(fitting), Scores(status=Status.TOO_LONG))
+        for batch, logits in self.engine([prompts[index] for index in fitting]):
+            replies = {}
+            for position, row in zip(batch, logits.float().softmax(dim=-1).cpu(), strict=True):
+                spellings = map(self.encoder.label_tokens, requests[fitting[position]].labels)
+                replies[fitting[position]] = Scores(tuple(float(row[s].sum()) for s in spellings))
+            yield replies
+
+    @torch.inference_mode()
+    def sample(self, requests: Sequence[SampleRequest]) -> Iterator[dict[int, Completion]]:
+        prompts = self.encoder.encode([request.prompt for request in requests], answering=False)
+        draws = {}
+        for index, (request, prompt) in enumerate(zip(requests, prompts, strict=True)):
+            room = self.context - len(prompt)
+            if room > 0:
+                room = self.context if self.network.config.is_encoder_decoder else room
+                length = min(room, request.max_tokens or DEFAULT_MAX_TOKENS)
+                temperature = 1.0 if request.temperature is None else request.temperature
+                draws[index] = Draw(prompt, length, temperature, request.seed)
+            else:
+                yield {index: Completion(status=Status.TOO_LONG)}
+        for batch in generate(self.network, draws):
+            yield {
+                index: Completion(self.encoder.decode(tokens), truncated=not finished)
+                for index, (tokens, finished) in batch.items()
+            }

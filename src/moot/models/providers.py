@@ -1,0 +1,45 @@
+"""From a `provider/name` and its settings to a model."""
+
+from moot.errors import InputError
+from moot.models.base import Model
+from moot.models.settings import ModelSettings
+
+LOCAL_ONLY = ("precision", "device", "context")
+SERVED_ONLY = (
+    "base_url",
+    "api_key_env",
+    "reasoning_effort",
+    "extra_body",
+    "connections",
+    "timeout",
+    "retries",
+)
+
+
+def create_model(settings: ModelSettings) -> Model:
+    """Imports the provider's module, but loads no weights and opens no connection."""
+    if isinstance(settings.model, Model):
+        settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision")
+        return settings.model
+    provider, _, name = settings.model.partition("/")
+    if not name or provider not in ("hf", "openai", "anthropic", "inspect"):
+        raise InputError(
+            f"Unknown model {settings.model!r}. Name one as hf/NAME (such as "
+            "hf/google/flan-t5-base), openai/NAME, anthropic/NAME or inspect/PROVIDER/NAME."
+        )
+    settings.refuse(*(SERVED_ONLY if provider == "hf" else LOCAL_ONLY))
+    if provider == "hf":
+        from moot.models.local.model import LocalModel
+
+        return LocalModel(name, settings)
+    if provider == "openai":
+        from moot.models.served.openai import OpenAIModel
+
+        return OpenAIModel(name, settings)
+    if provider == "anthropic":
+        from moot.models.served.anthropic import AnthropicModel
+
+        return AnthropicModel(name, settings)
+    from moot.models.served.inspect import InspectModel
+
+    return InspectModel(name, settings)

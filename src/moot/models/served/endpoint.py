@@ -1,0 +1,63 @@
+"""Where a seat's requests go, and which key may go with them."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from moot.errors import InputError
+from moot.models.settings import ModelSettings
+
+# SDKs and some servers insist on a key of some kind.
+NO_KEY = "none"
+_HARMLESS_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "anthropic-version")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`foreign` means that the seat named an address other than the provider's own."""
+
+    address: str
+    key_variable: str | None
+    key_required: bool
+    foreign: bool
+
+    @classmethod
+    def of(cls, settings: ModelSettings, provider: str, default_url: str) -> "Endpoint":
+        usual = (os.environ.get(f"{provider}_BASE_URL") or default_url).rstrip("/")
+        address = settings.base_url or usual
+        foreign = address != usual
+        variable = settings.api_key_env or (None if foreign else f"{provider}_API_KEY")
+        required = bool(settings.api_key_env) or (address == default_url and not foreign)
+        return cls(address, variable, required, foreign)
+
+    @property
+    def url(self) -> str:
+        """The address without any password or query, fit to store and show."""
+        parts = urlsplit(self.address)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+    def key(self) -> str:
+        key = os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
+        if self.key_required and not key:
+            # A key pasted where its variable's name belongs must not be echoed.
+            variable = self.key_variable or ""
+            named = variable if variable.isupper() else "the variable that api_key_env names"
+            raise InputError(f"No key for {self.url}: set {named} in the environment.")
+        return key or NO_KEY
+
+    def redact(self, message: str) -> str:
+        return message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
+
+    def http_options(self, key_header: str, key_prefix: str = "") -> dict[str, Any]:
+        """Options for an SDK's HTTP client that keep credentials where they belong."""
+
+        async def drop_ambient_headers(request: Any) -> None:
+            # SDKs add organisation and custom headers from the environment, keys among them.
+            for name in list(request.headers):
+                if not name.lower().startswith((*_HARMLESS_HEADERS, "x-stainless-")):
+                    del request.headers[name]
+            request.headers[key_header] = key_prefix + self.key()
+
+        hooks = [drop_ambient_headers] if self.foreign else []
+        return {"follow_redirects": False, "event_hooks": {"request": hooks}}

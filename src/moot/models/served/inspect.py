@@ -1,0 +1,127 @@
+"""`inspect/PROVIDER/NAME`: any provider that Inspect AI can reach."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from moot.errors import InputError, require_extra
+from moot.models.base import Identity
+from moot.models.served.endpoint import Endpoint
+from moot.models.served.model import TOP_LOGPROBS, Position, Reply, ServedModel
+from moot.models.served.retry import Fault
+from moot.models.settings import ModelSettings
+from moot.records import Status
+
+_STATUSES = {"content_filter": Status.REFUSED, "model_length": Status.TOO_LONG}
+
+
+class _Warnings(logging.Handler):
+    """Inspect drops a setting that a model lacks, and warns of it once in a process's life."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+_WARNINGS = _Warnings()
+
+
+@contextmanager
+def _without_ambient_credentials() -> Iterator[None]:
+    """The SDKs under Inspect read these as a client is built, and send them to any address."""
+    endings = ("_CUSTOM_HEADERS", "_AUTH_TOKEN", "_ADMIN_KEY", "_ORG_ID", "_PROJECT_ID")
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.endswith(endings)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+class InspectModel(ServedModel):
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        # Inspect finds the provider's own key. It is kept from an address that the seat names.
+        endpoint = Endpoint(
+            settings.base_url or "",
+            settings.api_key_env,
+            key_required=bool(settings.api_key_env),
+            foreign=bool(settings.base_url),
+        )
+        super().__init__(name, settings, endpoint)
+
+    def check(self, recorded: Identity | None) -> None:
+        require_extra("inspect", f"The model {self.name}", "inspect_ai")
+        super().check(recorded)
+
+    def connect(self) -> None:
+        from inspect_ai.model import get_model
+
+        logging.getLogger("inspect_ai.model").addHandler(_WARNINGS)
+        own_key = self.endpoint.foreign or self.endpoint.key_required
+        try:
+            with _without_ambient_credentials() if self.endpoint.foreign else nullcontext():
+                self._model = get_model(
+                    self.remote_name,
+                    base_url=self.settings.base_url,
+                    api_key=self.endpoint.key() if own_key else None,
+                    memoize=False,
+                )
+        except Exception as error:  # each provider raises its own kinds
+            reason = " ".join(self.endpoint.redact(str(error)).split())
+            raise InputError(f"Inspect cannot open {self.remote_name}: {reason}") from None
+
+    async def close(self) -> None:
+        await self._model.api.aclose()
+
+    async def discover(self) -> None:
+        earlier = len(_WARNINGS.messages)
+        await super().discover()
+        model = self.remote_name.rpartition("/")[2]
+        warned = " ".join(m for n, m in enumerate(_WARNINGS.messages) if n >= earlier or model in m)
+        if "temperature" in warned:
+            self.facts["temperature"] = False
+        if re.search(r"reasoning.effort", warned):
+            self.settings.refuse("reasoning_effort")
+
+    async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
+        from inspect_ai.model import GenerateConfig
+
+        config = GenerateConfig.model_validate(
+            {
+                **options,
+                "top_logprobs": TOP_LOGPROBS if options.get("logprobs") else None,
+                "reasoning_effort": self.settings.reasoning_effort,
+                "extra_body": self.settings.extra_body or None,
+                "max_connections": self.settings.connections,
+                "max_retries": 0,
+            }
+        )
+        output = await self._model.generate(prompt, config=config)
+        choice = output.choices[0]
+        positions = [
+            Position(entry.token, [(t.token, t.logprob) for t in entry.top_logprobs or ()])
+            for entry in (choice.logprobs.content if choice.logprobs else ())
+        ]
+        return Reply(
+            text=choice.message.text,
+            status=_STATUSES.get(choice.stop_reason, Status.OK),
+            truncated=choice.stop_reason == "max_tokens",
+            positions=positions,
+        )
+
+    def as_fault(self, error: Exception) -> Fault | None:
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(status := getattr(cause, "status_code", None), int):
+                return Fault(self._redacted(str(cause)), status)
+            cause = cause.__cause__ or cause.__context__
+        return Fault(self._redacted(str(error)))
+
+    def _redacted(self, message: str) -> str:
+        secret = self._model.api.api_key
+        return self.endpoint.redact(message.replace(secret, "[key]") if secret else message)

@@ -1,0 +1,70 @@
+"""How to reach a model."""
+
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_serializer, field_validator
+
+from moot.errors import InputError
+from moot.models.base import Model
+
+# These change how replies are fetched and never what they say, so a run may change them.
+OPERATIONAL = {"api_key_env", "connections", "timeout", "retries", "device"}
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
+    )
+
+    model: str | Model
+    revision: str | None = None
+
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
+    device: str = "auto"
+    context: int | None = Field(default=None, ge=1)
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    reasoning_effort: str | None = None
+    extra_body: dict[str, JsonValue] = {}
+    connections: int = Field(default=16, ge=1, le=4096)
+    timeout: float = Field(default=600, gt=0)
+    retries: int = Field(default=5, ge=0)
+
+    @property
+    def name(self) -> str:
+        return self.model if isinstance(self.model, str) else self.model.name
+
+    @field_serializer("model")
+    def _by_name(self, _: object) -> str:
+        return self.name
+
+    @field_validator("base_url")
+    @classmethod
+    def _holds_no_secret(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("must start with http:// or https:// and name a host")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("is stored, so it cannot hold a password or query; use api_key_env")
+        return url.rstrip("/")
+
+    def connection(self) -> "ModelSettings":
+        """These settings without those that a seat adds."""
+        return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
+
+    def describe(self) -> dict[str, Any]:
+        """The settings that bear on results, as they are stored."""
+        # A revision names the weights, which frees the server to move.
+        ignored = OPERATIONAL | ({"base_url"} if self.revision else set())
+        described = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        return {"model": self.name, **described}
+
+    def refuse(self, *names: str) -> None:
+        """Raise if the user set any of `names`, which this model cannot honour."""
+        for name in names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(f"{self.name} cannot honour the setting {name!r}. Remove it.")
