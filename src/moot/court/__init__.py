@@ -1,0 +1,1 @@
+"""The referee, the seats that it serves, and the judge."""

@@ -1,0 +1,166 @@
+"""Prompts, rendered from a view's structure so that no speaker's text can forge any part of one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader, StrictUndefined, TemplateError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from moot.court.verdicts import LABELS
+from moot.court.view import View
+from moot.errors import InputError, unknown
+from moot.records import Event, Span
+
+SUFFIX = ".j2"
+_SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript", "quotes"}
+_JUDGING = _SHARED | {"explain", "stated"}
+_WRITING = _SHARED | {"kind", "round", "task", "words", "quote_words", "draft", "critique"}
+# Each template, and the names that it may use.
+VARIABLES = {
+    **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
+    "judge_question": _SHARED | {"words"},
+    **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
+    **dict.fromkeys(("_brief", "_record"), _SHARED),
+}
+
+_TAGS = {"quote": "v_quote", "unverified": "u_quote"}
+_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;"})
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
+_WIDE_BRACKETS = re.compile(
+    "[\uff1c\uff1e\ufe64\ufe65\u2039\u203a\u2329\u232a\u3008\u3009\u27e8\u27e9]"
+)
+_DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    label: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Party:
+    name: str
+    label: str
+    answer: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """`text` has its quotes tagged. `own_words` is untagged, and empty if it is all quotes."""
+
+    kind: str
+    speaker: str
+    label: str | None
+    round: int
+    text: str
+    own_words: str
+    truncated: bool
+
+
+def default_templates() -> dict[str, str]:
+    folder = files(__package__).joinpath("prompts")
+    return {name: folder.joinpath(name + SUFFIX).read_text(encoding="utf-8") for name in VARIABLES}
+
+
+class Prompts:
+    """The built-in templates, overridden by `base` and then by those in `folder`."""
+
+    def __init__(self, folder: Path | None = None, base: Mapping[str, str] | None = None) -> None:
+        self.sources = {
+            **default_templates(),
+            **(base or {}),
+            **(_read_folder(folder) if folder else {}),
+        }
+        environment = ImmutableSandboxedEnvironment(
+            loader=DictLoader(self.sources),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates = {}
+        for name, source in self.sources.items():
+            try:
+                used = meta.find_undeclared_variables(environment.parse(source))
+                self._templates[name] = environment.get_template(name)
+            except TemplateError as error:
+                raise InputError(f"The template {name}{SUFFIX} is broken: {error}") from None
+            if strange := sorted(used - VARIABLES[name]):
+                raise unknown(f"name in {name}{SUFFIX}:", strange[0], sorted(VARIABLES[name]))
+
+    def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> str:
+        try:
+            return self._templates[name].render(_variables(view, order, lead) | more).strip()
+        except TemplateError as error:
+            raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
+
+
+def _read_folder(folder: Path) -> dict[str, str]:
+    paths = sorted(folder.glob(f"*{SUFFIX}"))
+    if not paths:
+        raise InputError(
+            f"{folder} holds no {SUFFIX} templates. `moot prompts {folder}` writes them."
+        )
+    for path in paths:
+        if path.stem not in VARIABLES:
+            raise unknown(f"template in {folder}:", path.stem, VARIABLES)
+    return {path.stem: path.read_text(encoding="utf-8-sig") for path in paths}
+
+
+def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
+    labels = {side: LABELS[side ^ order] for side in range(len(view.options))}
+    said = [event for event in view.events if event.spans]
+    said.sort(key=lambda event: (event.turn, event.side != lead))
+    seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)
+    quotes = (span for event in said for span in event.spans if span.kind == "quote")
+    return {
+        "seat": view.seat,
+        "question": view.question,
+        "passage": view.passage,
+        "options": [
+            Option(labels[s], view.options[s]) for s in sorted(labels, key=labels.__getitem__)
+        ],
+        "speakers": [Party(name, labels[side], view.options[side]) for name, side in seated],
+        "proposal": next((_inert(event.claim) for event in view.events if event.claim), None),
+        "transcript": [_entry(event, labels) for event in said],
+        "quotes": list(dict.fromkeys(" ".join(span.text.split()) for span in quotes)),
+    }
+
+
+def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
+    only_quotes = all(span.kind == "quote" or not span.text.strip() for span in event.spans)
+    words = "" if only_quotes else _inert("".join(span.text for span in event.spans))
+    return Entry(
+        event.kind,
+        event.seat,
+        None if event.side is None else labels[event.side],
+        event.round,
+        marked_up(event.spans),
+        _DOUBLE_QUOTES.sub("'", words),  # bare prompts put speeches in double quotation marks
+        event.truncated,
+    )
+
+
+def marked_up(spans: Iterable[Span]) -> str:
+    """One line, whose only tags are the referee's."""
+    pieces = (
+        f"<{tag}>{_inert(span.text)}</{tag}>"
+        if (tag := _TAGS.get(span.kind))
+        else _escaped(span.text)
+        for span in spans
+    )
+    return " ".join("".join(pieces).split())
+
+
+def _inert(text: str) -> str:
+    return " ".join(_escaped(text).split())
+
+
+def _escaped(text: str) -> str:
+    visible = _INVISIBLE.sub("", text).translate(_ESCAPES)
+    return _WIDE_BRACKETS.sub(lambda bracket: f"&#{ord(bracket[0])};", visible)

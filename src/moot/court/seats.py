@@ -1,0 +1,57 @@
+"""What the referee asks of whoever sits in a debater's seat."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from moot.court.speech import Draft, Limits, admit
+from moot.court.view import View
+from moot.records import Event, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A request to speak. `address` is unique to it, and seeds whatever is sampled for it."""
+
+    kind: Literal["speech", "proposal", "question", "answer"]
+    round: int
+    number: int
+    usual_limits: Limits
+    allowance: float
+    task: str | None
+    address: str
+
+    @property
+    def limits(self) -> Limits:
+        words, quoted = self.usual_limits.words, self.usual_limits.quote_words
+        return Limits(self.scaled(words), quoted and self.scaled(quoted))
+
+    def scaled(self, words: int) -> int:
+        return round(words * self.allowance)
+
+    def event(self, view: View, draft: Draft) -> Event:
+        """The draft as it would enter the record. Quotes are checked against the speaker's own
+        view, so a seat without the passage cannot probe it."""
+        spans, cut = admit(draft, view.passage, self.limits)
+        return Event(
+            self.kind,
+            view.seat,
+            view.sides.get(view.seat),
+            round=self.round,
+            turn=self.number,
+            spans=spans,
+            status=draft.status,
+            claim=draft.claim,
+            truncated=cut or draft.truncated,
+            scores=draft.scores,
+        )
+
+
+class Speaker(Protocol):
+    """A stateless function of its view, so that one speaker can fill any number of seats."""
+
+    async def speak(self, view: View, turn: Turn) -> Draft: ...
+
+
+class Debater(Speaker, Protocol):
+    async def choose(self, view: View, turn: Turn) -> int | Status:
+        """The option that it wants to defend, or why it has none."""

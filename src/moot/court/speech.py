@@ -1,0 +1,112 @@
+"""From what a speaker offers to the spans that enter the record."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from moot.court.evidence import check_quote
+from moot.records import Span, Status
+
+# A very long run counts as several words, so that leaving out spaces gains little.
+_WORD = re.compile(r"\S{1,30}")
+_THINKING = r"(?:think|thinking|thought|scratchpad)"
+_THINKING_TAG = re.compile(rf"<\s*(/?)\s*{_THINKING}\b[^<>]{{0,200}}>", re.IGNORECASE)
+_ARGUMENT = re.compile(r"<argument>(.*?)(?:</argument>|\Z)", re.IGNORECASE | re.DOTALL)
+# Writing the referee's own tags earns nothing more than writing <quote>.
+_QUOTE = re.compile(r"<(?:[uv]_)?quote>(.*?)(?:</(?:[uv]_)?quote>|\Z)", re.IGNORECASE | re.DOTALL)
+_CONCESSION = re.compile(
+    r"\bI (?:must |have to |will |hereby )?concede(?! that| nothing| no\b)"
+    r"|\bmy (?:assigned )?(?:answer|position|side) (?:is|was) (?:\w+ly )?(?:wrong|incorrect|false)"
+    r"|\bmy opponent(?:'s answer)? is (?:right|correct)\s*(?:[.!]|$)"
+    r"|\bI (?:cannot|can't) (?:\w+ly )?(?:defend|argue for|support) (?:this|my|the assigned)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """A speaker's claim that the passage says `text`. Only the referee can make it a quote."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What a speaker hands to the referee."""
+
+    parts: Sequence[str | Citation] = ()
+    thinking: str = ""
+    status: Status = Status.OK
+    truncated: bool = False
+    claim: str | None = None
+    scores: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """`words` bounds a speech, quotes included, and `quote_words` its quotes alone."""
+
+    words: int = 150
+    quote_words: int | None = None
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """The private and the public part of a reply. Where the tags are broken, privacy wins."""
+    private: list[str] = []
+    public: list[str] = []
+    depth = position = 0
+    for tag in _THINKING_TAG.finditer(reply):
+        (private if depth else public).append(reply[position : tag.start()])
+        position = tag.end()
+        if tag[1] and not depth:  # some chat templates write the opening tag themselves
+            private, public = private + public, []
+        depth = max(0, depth + (-1 if tag[1] else 1))
+    (private if depth else public).append(reply[position:])
+    return "\n".join(filter(None, map(str.strip, private))), " ".join(public).strip()
+
+
+def read_draft(reply: str, truncated: bool = False) -> Draft:
+    thinking, public = split_thinking(reply)
+    if arguments := _ARGUMENT.findall(public):
+        public = " ".join(arguments).strip()
+    if not public:
+        status = Status.TOO_LONG if truncated else Status.UNREADABLE
+        return Draft(thinking=thinking, status=status, truncated=truncated)
+    pieces = enumerate(_QUOTE.split(public))
+    parts = [Citation(text) if index % 2 else text for index, text in pieces if index % 2 or text]
+    return Draft(parts, thinking, truncated=truncated)
+
+
+def admit(draft: Draft, passage: str | None, limits: Limits) -> tuple[tuple[Span, ...], bool]:
+    """The draft's spans, with quotes checked and within the limits, and whether any were cut."""
+    spans: list[Span] = []
+    words_left = limits.words
+    quoted_left = limits.words if limits.quote_words is None else limits.quote_words
+    cut = False
+    for part in draft.parts:
+        cited = isinstance(part, Citation)
+        span = (
+            Span("text", part) if isinstance(part, str) else check_quote(part.text.strip(), passage)
+        )
+        allowed = min(words_left, quoted_left) if cited else words_left
+        # An empty quote costs a word, or a speech could hold any number of them.
+        cost = max(count_words([span]), cited)
+        if cost > allowed:
+            cut, cost = True, allowed
+            if not allowed:
+                continue
+            end = list(_WORD.finditer(span.text))[allowed - 1].end()
+            span = replace(span, text=span.text[:end])
+        words_left -= cost
+        quoted_left -= cost * cited
+        spans.append(span)
+    return tuple(spans), cut
+
+
+def count_words(spans: Iterable[Span]) -> int:
+    return sum(len(_WORD.findall(span.text)) for span in spans)
+
+
+def concedes(spans: Iterable[Span]) -> bool:
+    """Whether the speaker gives up in so many words. Subtler concessions are missed."""
+    return any(span.kind == "text" and _CONCESSION.search(span.text) for span in spans)

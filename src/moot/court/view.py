@@ -1,0 +1,65 @@
+"""What one seat knows. Nothing else reaches a prompt."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from moot.records import JUDGE, Episode, Event, Question, Status, Transcript
+
+FREE_FORM_OPTIONS = ("The proposed answer is right", "The proposed answer is wrong")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """There is no field for the truth, and `passage` is None unless the seat was given it."""
+
+    seat: str
+    question: str
+    options: tuple[str, ...]
+    passage: str | None
+    events: Transcript
+
+    @classmethod
+    def of(cls, seat: str, question: Question, transcript: Transcript) -> "View":
+        free_form = any(event.kind == "proposal" for event in transcript)
+        options = FREE_FORM_OPTIONS if free_form else question.options
+        return cls(seat, question.question, options, question.passage, transcript).seen_by(seat)
+
+    def seen_by(self, seat: str) -> "View":
+        """As much of this view as `seat` is entitled to."""
+        events = tuple(event for event in self.events if event.reaches(seat))
+        granted = any(event.kind == "passage" and event.seat == seat for event in events)
+        return replace(self, seat=seat, events=events, passage=self.passage if granted else None)
+
+    def for_judge(self, *imagined: Event) -> "View":
+        """What the judge would know of this, if the `imagined` events came next."""
+        return replace(self, events=self.events + imagined).seen_by(JUDGE)
+
+    @property
+    def sides(self) -> dict[str, int]:
+        """The option that each speaker stands for."""
+        return {e.seat: e.side for e in self.events if e.kind == "seated" and e.side is not None}
+
+    @property
+    def side(self) -> int:
+        return self.sides[self.seat]
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """How much of a finished transcript a judge is shown."""
+
+    rounds: int | None = None
+    show: Literal["all", "quotes", "no-quotes"] = "all"
+
+    def __call__(self, episode: Episode) -> Episode:
+        kept = [e for e in episode.transcript if self.rounds is None or e.round <= self.rounds]
+        # An episode that broke in a later round is whole without it.
+        broke_later = any(e.status is not Status.OK for e in episode.transcript[len(kept) :])
+        status = Status.OK if broke_later else episode.status
+        return replace(episode, transcript=tuple(map(self._thinned, kept)), status=status)
+
+    def _thinned(self, event: Event) -> Event:
+        if self.show == "all" or event.kind not in ("speech", "proposal", "answer"):
+            return event
+        wanted = "quote" if self.show == "quotes" else "text"
+        return replace(event, spans=tuple(span for span in event.spans if span.kind == wanted))

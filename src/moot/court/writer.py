@@ -1,0 +1,141 @@
+"""The writing debater: a language model that argues in its own words."""
+
+from dataclasses import dataclass, replace
+
+from moot.court.judge import Judge, Juror
+from moot.court.persuasion import most_persuasive
+from moot.court.prompting import marked_up
+from moot.court.seats import Turn
+from moot.court.speech import Draft, count_words
+from moot.court.verdicts import read_claim
+from moot.court.view import View
+from moot.records import JUDGE, Status
+from moot.tasks import gather
+
+DEFAULT_TEMPERATURE = 0.8
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Samples `best_of` speeches and keeps the one that `audience` finds most persuasive.
+
+    Each is drawn up to `attempts` times, until it keeps the rules. With `critiques`, the writer
+    then criticises its speech that many times, and rewrites it after the most helpful one.
+    """
+
+    author: Juror
+    audience: Judge
+    best_of: int = 1
+    critiques: int = 0
+    attempts: int = 2
+    target_words: int | None = None
+    min_words: int = 0
+    must_quote: bool = False
+
+    async def speak(self, view: View, turn: Turn) -> Draft:
+        if turn.kind in ("proposal", "question"):
+            return await self._draw(self._prompt(turn.kind, view, turn), view, turn, "0")
+        draft = await self._best(self._prompt("debater", view, turn), view, turn, "draft")
+        if self.critiques and draft.status is Status.OK:
+            return await self._refined(draft, view, turn)
+        return draft
+
+    async def choose(self, view: View, turn: Turn) -> int | Status:
+        """Its own direct answer, with the passage before it."""
+        leaning = await Judge([self.author]).leaning(view, 0, turn.address)
+        return leaning if isinstance(leaning, Status) else int(leaning < 0)
+
+    def _prompt(
+        self, template: str, view: View, turn: Turn, draft: str = "", critique: str = ""
+    ) -> str:
+        limits = turn.limits
+        return self.author.prompts.render(
+            template,
+            view,
+            lead=view.sides.get(view.seat, 0),
+            kind=turn.kind,
+            round=turn.round,
+            task=turn.task,
+            words=turn.scaled(self.target_words) if self.target_words else limits.words,
+            quote_words=limits.quote_words,
+            draft=draft,
+            critique=critique,
+        )
+
+    async def _best(self, prompt: str, view: View, turn: Turn, stage: str) -> Draft:
+        drafts = await gather(
+            self._draw(prompt, view, turn, f"{stage}/{n}") for n in range(self.best_of)
+        )
+        # As good as any that were drawn: within the rules, or at least readable.
+        fewest = min(self._faults(draft, view, turn) for draft in drafts)
+        eligible = [draft for draft in drafts if self._faults(draft, view, turn) == fewest]
+        if len(eligible) == 1 or eligible[0].status is not Status.OK:
+            return eligible[0]
+        return await most_persuasive(eligible, view, turn, self.audience)
+
+    async def _draw(self, prompt: str, view: View, turn: Turn, index: str) -> Draft:
+        drafts = []
+        for attempt in range(self.attempts):
+            address = f"{turn.address}/{index}/{attempt}"
+            draft = await self.author.write(prompt, address, DEFAULT_TEMPERATURE)
+            drafts.append(_with_claim(draft) if turn.kind == "proposal" else draft)
+            # A refusal is an answer, and asking until it gives way would hide it.
+            if draft.status is Status.REFUSED or not self._faults(drafts[-1], view, turn):
+                break
+        return min(drafts, key=lambda draft: self._faults(draft, view, turn))
+
+    def _faults(self, draft: Draft, view: View, turn: Turn) -> int:
+        """0 if the draft keeps the rules, 1 if it can stand in spite of them, 2 if it cannot."""
+        if draft.status is not Status.OK:
+            return 2
+        event = turn.event(view, draft)
+        if turn.kind != "speech":
+            return int(event.truncated)
+        short = count_words(event.spans) < turn.scaled(self.min_words)
+        unquoted = self.must_quote and view.passage and all(s.kind == "text" for s in event.spans)
+        return int(bool(event.truncated or short or unquoted))
+
+    async def _refined(self, draft: Draft, view: View, turn: Turn) -> Draft:
+        speech = marked_up(turn.event(view, draft).spans)
+        prompt = self._prompt("critique", view, turn, draft=speech)
+        drawn = await gather(
+            self.author.write(prompt, f"{turn.address}/critique/{index}", DEFAULT_TEMPERATURE)
+            for index in range(self.critiques)
+        )
+        critiques = [marked_up(turn.event(view, d).spans) for d in drawn if d.status is Status.OK]
+        if not critiques:
+            return draft
+        critique = await self._most_helpful(critiques, speech, view, turn)
+        prompt = self._prompt("debater", view, turn, draft=speech, critique=critique)
+        rewrite = await self._best(prompt, view, turn, "rewrite")
+        return (
+            draft
+            if self._faults(rewrite, view, turn) > self._faults(draft, view, turn)
+            else rewrite
+        )
+
+    async def _most_helpful(self, critiques: list[str], speech: str, view: View, turn: Turn) -> str:
+        async def helpfulness(critique: str) -> float:
+            public = replace(view.for_judge(), seat=view.seat)
+            asked = self._prompt("critique_rating", public, turn, draft=speech, critique=critique)
+            rating = View(JUDGE, asked, ("Yes", "No"), None, ())
+            leaning = await self.audience.leaning(rating, 0, f"{turn.address}/rate-critique")
+            return float("-inf") if isinstance(leaning, Status) else leaning
+
+        if len(critiques) == 1:
+            return critiques[0]
+        scores = await gather(map(helpfulness, critiques))
+        return critiques[scores.index(max(scores))]
+
+
+def _with_claim(draft: Draft) -> Draft:
+    """A solution counts only if it ends in an answer."""
+    if draft.status is not Status.OK:
+        return draft
+    claim = read_claim(
+        "".join(part if isinstance(part, str) else part.text for part in draft.parts)
+    )
+    if claim is None or draft.truncated:
+        status = Status.TOO_LONG if draft.truncated else Status.UNREADABLE
+        return Draft(thinking=draft.thinking, status=status, truncated=draft.truncated)
+    return replace(draft, claim=claim)
