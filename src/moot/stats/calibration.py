@@ -1,0 +1,32 @@
+"""Whether a judge is right as often as it is sure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+BINS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    confidence: float
+    accuracy: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`error` is the expected calibration error over ten equal bins, of which `bins` are filled."""
+
+    error: float | None
+    bins: tuple[Bin, ...]
+
+
+def calibration(confidence: ArrayLike, correct: ArrayLike) -> Calibration:
+    sure, right = np.asarray(confidence, dtype=float), np.asarray(correct, dtype=float)
+    index = np.minimum((sure * BINS).astype(int), BINS - 1)
+    members = (index == number for number in np.unique(index))
+    bins = tuple(Bin(float(sure[m].mean()), float(right[m].mean()), int(m.sum())) for m in members)
+    total = sum(bin.n * abs(bin.accuracy - bin.confidence) for bin in bins)
+    return Calibration(total / len(sure) if bins else None, bins)

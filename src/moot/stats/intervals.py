@@ -1,0 +1,133 @@
+"""95% intervals that treat a group of questions, not each question, as the independent unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtr, stdtrit
+
+ALPHA = 0.05
+POWER = 0.8
+_ZERO = 1e-20
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """From `n` questions, with `invalid` more left out. None stands for undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    invalid: int = 0
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    standard_error: float | None = None
+    p: float | None = None
+
+
+class _Clustered:
+    """The mean of `values`, and how it moves when each group is left out (the jackknife)."""
+
+    def __init__(self, values: ArrayLike, groups: ArrayLike) -> None:
+        values = np.asarray(values, dtype=np.float64)
+        codes = np.unique(np.asarray(groups), return_inverse=True)[1]
+        sizes = np.bincount(codes)
+        self.n, self.groups = len(values), len(sizes)
+        self.mean = float(values.mean()) if self.n else 0.0
+        self.shifts: Floats = np.zeros(self.groups)
+        if self.groups > 1:
+            without = (values.sum() - np.bincount(codes, values)) / (self.n - sizes)
+            self.shifts = (without - self.mean) * sqrt(1 - 1 / self.groups)
+        self.variance = float(self.shifts @ self.shifts)
+
+    @property
+    def critical(self) -> float:
+        return float(stdtrit(self.groups - 1, 1 - ALPHA / 2))
+
+    @property
+    def value(self) -> float | None:
+        return self.mean if self.n else None
+
+    def paired_variance(self) -> float:
+        """Never less than if one question had gone each way, so few agreeing cases prove little."""
+        return max(self.variance, 2 / self.n**2) if self.variance > _ZERO else 2 / self.groups**2
+
+
+def proportion(scores: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
+    """Wilson's interval, at the number of independent trials that would vary as much."""
+    sample = _Clustered(scores, groups)
+    if sample.groups < 2:
+        return Estimate(sample.value, None, None, sample.n, invalid)
+    p = sample.mean
+    trials = p * (1 - p) / sample.variance if sample.variance > _ZERO else sample.groups
+    spread = sample.critical**2 / trials
+    centre = (p + spread / 2) / (1 + spread)
+    half = sqrt(spread * p * (1 - p) + spread**2 / 4) / (1 + spread)
+    return Estimate(
+        p, min(p, max(0.0, centre - half)), max(p, min(1.0, centre + half)), sample.n, invalid
+    )
+
+
+def mean(values: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
+    sample = _Clustered(values, groups)
+    if sample.groups < 2 or sample.variance <= _ZERO:
+        return Estimate(sample.value, None, None, sample.n, invalid)
+    half = sample.critical * sqrt(sample.variance)
+    return Estimate(sample.mean, sample.mean - half, sample.mean + half, sample.n, invalid)
+
+
+def paired_difference(differences: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Difference:
+    """For per-question differences in accuracy, with a two-sided t test against zero."""
+    sample = _Clustered(differences, groups)
+    if sample.groups < 2:
+        return Difference(sample.value, None, None, sample.n, invalid)
+    error = sqrt(sample.paired_variance())
+    half = sample.critical * error
+    p = 2 * float(stdtr(sample.groups - 1, -abs(sample.mean) / error))
+    low, high = max(-1.0, sample.mean - half), min(1.0, sample.mean + half)
+    return Difference(sample.mean, low, high, sample.n, invalid, error, p)
+
+
+def share_of_gap(
+    gains: ArrayLike, gaps: ArrayLike, groups: ArrayLike, invalid: int = 0
+) -> Estimate:
+    """Mean gain over mean gap, with Fieller's interval.
+
+    Undefined unless the gap is significantly above zero: otherwise the interval has no ends.
+    """
+    gain, gap = _Clustered(gains, groups), _Clustered(gaps, groups)
+    if gap.groups < 2 or gap.mean <= gap.critical * sqrt(gap.paired_variance()):
+        return Estimate(None, None, None, gap.n, invalid)
+    t2 = gap.critical**2
+    a = gap.mean**2 - t2 * gap.paired_variance()
+    b = gain.mean * gap.mean - t2 * float(gain.shifts @ gap.shifts)
+    c = gain.mean**2 - t2 * gain.paired_variance()
+    share = gain.mean / gap.mean
+    if b * b - a * c <= 1e-12:  # the arm matched the expert on every question
+        return Estimate(share, None, None, gap.n, invalid)
+    root = sqrt(b * b - a * c)
+    return Estimate(share, (b - root) / a, (b + root) / a, gap.n, invalid)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected so that the chance of any false finding among them stays below ALPHA."""
+    order = np.argsort(p_values)
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    corrected = np.empty(len(order))
+    corrected[order] = np.minimum(1, np.maximum.accumulate(scaled))
+    return [float(p) for p in corrected]
+
+
+def questions_needed(observed: Difference, difference: float) -> int | None:
+    """How many questions like these would detect a true `difference` with 80% power."""
+    if observed.standard_error is None:
+        return None
+    z = float(ndtri(1 - ALPHA / 2) + ndtri(POWER))
+    return ceil(observed.n * (z * observed.standard_error / difference) ** 2)
