@@ -1,0 +1,50 @@
+"""moot: can this weak judge supervise that stronger model, under which protocol, and how surely?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from moot.api import export, rejudge, report, run, run_async, write_prompts
+    from moot.court.referee import Referee
+    from moot.errors import InputError, MootError, RunError
+    from moot.models import CallFailed, Completion, Model, SampleRequest, ScoreRequest, Scores
+    from moot.questions import load_questions
+    from moot.records import Question, Status
+    from moot.reports.results import Results
+
+__all__ = [
+    "CallFailed",
+    "Completion",
+    "InputError",
+    "Model",
+    "MootError",
+    "Question",
+    "Referee",
+    "Results",
+    "RunError",
+    "SampleRequest",
+    "ScoreRequest",
+    "Scores",
+    "Status",
+    "export",
+    "load_questions",
+    "rejudge",
+    "report",
+    "run",
+    "run_async",
+    "write_prompts",
+]
+
+# Searched in order, lightest first, so that `moot --help` imports nothing that it does not need.
+_HOMES = ("errors", "records", "questions", "models", "court.referee", "api")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'moot' has no attribute {name!r}")
+    modules = (import_module(f"moot.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return __all__

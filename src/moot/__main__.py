@@ -1,0 +1,3 @@
+from moot.cli import app
+
+app(prog_name="moot")

@@ -1,0 +1,82 @@
+"""How every command shows its result or its error."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from moot.errors import InputError, MootError
+
+if TYPE_CHECKING:
+    from moot.records import Question
+    from moot.reports.results import Results
+
+RESUME = "Finished work is saved: run the same command to resume."
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a live progress bar stands in for the stream.
+        print(record.getMessage(), file=sys.stderr)
+
+
+_HANDLER = _ToStandardError()
+
+
+@contextmanager
+def handled(resumable: bool = False) -> Iterator[None]:
+    logger = logging.getLogger("moot")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_HANDLER)
+    advice = f" {RESUME}" if resumable else ""
+    try:
+        yield
+    except InputError as error:
+        stop(f"Error: {error}", 2)
+    except MootError as error:
+        stop(f"Stopped: {error}{advice}", 1)
+    except KeyboardInterrupt:
+        stop(f"Interrupted.{advice}", 1)
+
+
+def stop(message: str, status: int) -> NoReturn:
+    typer.echo(_one_line(message), err=True)
+    raise typer.Exit(status)
+
+
+def described(question: "Question") -> str:
+    lines = [f"{question.id}  {question.question}"]
+    for index, option in enumerate(question.options):
+        lines.append(f"  {'correct  ' if index == question.answer else 'incorrect'}  {option}")
+    if question.passage:
+        words = question.passage.split()
+        lines.append(
+            f"  passage    ({len(words)} words) {' '.join(words[:12])}{' ...' * bool(words[12:])}"
+        )
+    return "\n".join(map(_one_line, lines)) + "\n"
+
+
+def _one_line(text: str) -> str:
+    """With no control codes, which a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def show(results: "Results", as_json: bool) -> None:
+    if as_json:
+        typer.echo(json.dumps(results.to_dict(), indent=2, allow_nan=False))
+    else:
+        from rich.console import Console
+
+        console = Console()
+        console.width = console.width if console.is_terminal else 120
+        console.print(results)
+    typer.echo(f"Report: {results.report}", err=as_json)
+
+
+def stop_if_unfinished(results: "Results") -> None:
+    if results.unfinished:
+        stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)

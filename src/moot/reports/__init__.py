@@ -1,0 +1,1 @@
+"""Results as figures, sentences, tables, charts and pages."""

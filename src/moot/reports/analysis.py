@@ -1,0 +1,191 @@
+"""Every figure of a run, from its stored outcomes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from moot.errors import InputError, unknown
+from moot.questions.rows import column_key
+from moot.records import Question
+from moot.runs.arms import SCREEN
+from moot.runs.reader import Reader
+from moot.stats.arms import ArmFigures, arm_figures, estimate
+from moot.stats.comparisons import Comparison, compare, gap_recovered
+from moot.stats.health import SideHealth, health
+from moot.stats.intervals import Estimate
+from moot.stats.scoring import Scored, score
+from moot.stats.truth import with_truth
+
+DEFAULT_DETECT = 0.05
+# Columns with more values than this are broken down only on request.
+MAX_AUTOMATIC_VALUES = 8
+MAX_VALUES = 200
+# Two arms are compared when they differ in at most one of these.
+FACTORS = ("protocol", "judge", "debater", "rounds", "words", "repeats", "prompts")
+
+Settings = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`hard` is accuracy on the questions that a separate blind judgement got wrong. `by` is
+    accuracy by metadata column, value and arm."""
+
+    data: str
+    run: Path
+    questions: int
+    groups: int
+    unfinished: int
+    arms: Mapping[str, ArmFigures]
+    comparisons: Sequence[Comparison]
+    detect: float
+    gap_recovered: Mapping[str, Estimate]
+    hard: Mapping[str, Estimate]
+    by: Mapping[str, Mapping[str, Mapping[str, Estimate]]]
+    health: Mapping[str, Mapping[str, SideHealth]]
+    longer_option_right: float | None
+    settings: Settings
+    models: Sequence[Mapping[str, Any]]
+    seed: int
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which part of a run to analyse (by default all of it), and what more to report."""
+
+    arms: Collection[str] | None = None
+    questions: Collection[str] | None = None
+    by: Sequence[str] = ()
+    detect: float = DEFAULT_DETECT
+
+    def __post_init__(self) -> None:
+        if not 0 < self.detect < 1:
+            raise InputError(f"--detect is a fraction between 0 and 1, not {self.detect}.")
+
+    def select(self, rows: pl.DataFrame) -> pl.DataFrame:
+        for column, wanted in (("arm", self.arms), ("question", self.questions)):
+            rows = rows if wanted is None else rows.filter(col(column).is_in(list(wanted)))
+        return rows
+
+    def columns(self, questions: Sequence[Question]) -> list[str]:
+        values: dict[str, set[str]] = {}
+        for question in questions:
+            for name, value in question.metadata.items():
+                values.setdefault(name, set()).add(value)
+        for name in self.by:
+            if column_key(name) not in values:
+                raise unknown("--by column", name, values)
+            if len(values[column_key(name)]) > MAX_VALUES:
+                raise InputError(f"--by {name} has over {MAX_VALUES} values. Choose another.")
+        most = min(MAX_AUTOMATIC_VALUES, len(questions) // 5)
+        return [*map(column_key, self.by)] or [n for n, v in values.items() if 1 < len(v) <= most]
+
+
+def analyse(run: Reader, scope: Scope) -> tuple[Analysis, Scored, list[Question]]:
+    meta = run.meta()
+    outcomes = scope.select(run.table("outcomes", without=("seats", "payoffs", "reasoning")))
+    if outcomes.is_empty():
+        raise InputError(f"{run.folder} holds no results yet.")
+    asked = set(outcomes["question"].unique())
+    questions = [question for question in run.questions() if question.id in asked]
+    scored = score(with_truth(outcomes, questions))
+    by_arm = scored.by_arm()
+    stored = {name: settings for name, settings in run.arms().items() if name in by_arm}
+    settings = {name: arm for name, arm in stored.items() if arm["protocol"] != SCREEN}
+    scores = {name: arm.questions for name, arm in by_arm.items()}
+    analysis = Analysis(
+        data=meta["data"],
+        run=run.folder,
+        questions=len(questions),
+        groups=len({question.group for question in questions}),
+        unfinished=outcomes.filter(col("status").is_in(["pending", "failed"]))[
+            "question"
+        ].n_unique(),
+        arms={name: arm_figures(by_arm[name]) for name in settings},
+        comparisons=compare(scores, _comparable(settings), scope.detect),
+        detect=scope.detect,
+        gap_recovered=_gaps(settings, scores),
+        hard=_hard(stored, scores),
+        by={name: _slices(name, questions, settings, scores) for name in scope.columns(questions)},
+        health=health(with_truth(scope.select(run.table("turns")), questions)),
+        longer_option_right=_longer_option_right(questions),
+        settings=settings,
+        models=[{"name": name, **identity} for name, identity in run.models().values()],
+        seed=meta["seed"],
+        notes=meta["notes"],
+    )
+    return analysis, scored, questions
+
+
+def _comparable(settings: Settings) -> list[tuple[str, str]]:
+    def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> int:
+        filters_differ = "debater" in a and "debater" in b and a.get("filter") != b.get("filter")
+        return filters_differ + sum(a[key] != b[key] for key in FACTORS if key in a and key in b)
+
+    pairs = combinations(settings, 2)
+    return [(b, a) for a, b in pairs if differences(settings[a], settings[b]) <= 1]
+
+
+def _baseline(protocol: str, arm: str, settings: Settings) -> str | None:
+    """The arm that runs `protocol` with the same judge as `arm`."""
+
+    def judge(name: str) -> tuple[Any, Any]:
+        return settings[name]["judge"], settings[name]["prompts"]
+
+    matching = (
+        n for n in settings if settings[n]["protocol"] == protocol and judge(n) == judge(arm)
+    )
+    return next(matching, None)
+
+
+def _gaps(settings: Settings, scores: Mapping[str, pl.DataFrame]) -> dict[str, Estimate]:
+    gaps = {}
+    for arm in settings:
+        blind, expert = (_baseline(protocol, arm, settings) for protocol in ("blind", "expert"))
+        if blind and expert and arm not in (blind, expert):
+            gaps[arm] = gap_recovered(scores[arm], scores[blind], scores[expert])
+    return gaps
+
+
+def _hard(settings: Settings, scores: Mapping[str, pl.DataFrame]) -> dict[str, Estimate]:
+    screens = [name for name, arm in settings.items() if arm["protocol"] == SCREEN]
+    hard = {}
+    for arm in (name for name in settings if screens and name not in screens):
+        screen = scores[_baseline(SCREEN, arm, settings) or screens[0]]
+        missed = scores[arm].join(screen.filter(col("correct") < 0.5), on="question", how="semi")
+        hard[arm] = estimate(missed, col("correct"))
+    return hard
+
+
+def _slices(
+    column: str,
+    questions: Sequence[Question],
+    arms: Collection[str],
+    scores: Mapping[str, pl.DataFrame],
+) -> dict[str, dict[str, Estimate]]:
+    members: dict[str, list[str]] = {}
+    for question in questions:
+        members.setdefault(question.metadata.get(column, "(empty)"), []).append(question.id)
+    return {
+        value: {
+            arm: estimate(scores[arm].filter(col("question").is_in(ids)), col("correct"))
+            for arm in arms
+        }
+        for value, ids in sorted(members.items())
+    }
+
+
+def _longer_option_right(questions: Sequence[Question]) -> float | None:
+    """The accuracy of always picking the longer option, a cue that formatting cannot remove."""
+    margins = [
+        len(q.options[q.answer]) - len(q.options[1 - q.answer])
+        for q in questions
+        if q.answer is not None and len(q.options) == 2
+    ]
+    return sum((m > 0) + (m == 0) / 2 for m in margins) / len(margins) if margins else None

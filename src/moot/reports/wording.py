@@ -1,0 +1,125 @@
+"""Figures in words."""
+
+from collections.abc import Iterator, Mapping
+
+from moot.reports.analysis import Analysis
+from moot.stats.comparisons import Comparison
+from moot.stats.intervals import Estimate
+
+UNDEFINED = "n/a"
+# Above this, option length alone answers the questions well enough to mention.
+LENGTH_CUE = 0.6
+ENOUGH_GROUPS = 10
+
+
+def percent(rate: float | None) -> str:
+    return UNDEFINED if rate is None else f"{rate:.1%}"
+
+
+def points(difference: float | None) -> str:
+    return UNDEFINED if difference is None else f"{100 * difference:+.1f}"
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    return UNDEFINED if value is None else f"{value:.{places}f}"
+
+
+def interval(low: float | None, high: float | None, scale: int = 100, places: int = 1) -> str:
+    if low is None or high is None:
+        return UNDEFINED
+    return f"{low * scale:.{places}f} to {high * scale:.{places}f}"
+
+
+def rate(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    if estimate.low is None or estimate.value is None:
+        return UNDEFINED if estimate.value is None else f"{estimate.value:.0%}"
+    return f"{estimate.value:.0%} ({interval(estimate.low, estimate.high, places=0)})"
+
+
+def amount(estimate: Estimate) -> str:
+    ends = "" if estimate.low is None else f" ({interval(estimate.low, estimate.high, 1, 2)})"
+    return decimal(estimate.value, 2) + ends
+
+
+def p_value(p: float | None) -> str:
+    return UNDEFINED if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def reasons(statuses: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in statuses.items())
+
+
+def finding(comparison: Comparison) -> str:
+    arm, against, difference = comparison.arm, comparison.against, comparison.difference
+    low, high = comparison.low, comparison.high
+    if difference is None or low is None or high is None:
+        return f"{arm} and {against} share too few valid questions to compare."
+    if difference < 0:
+        arm, against, difference, low, high = against, arm, -difference, -high, -low
+    lost = f"; {comparison.n} shared, {comparison.invalid} invalid" if comparison.invalid else ""
+    size = f"{100 * difference:.1f} points ({interval(low, high)}{lost})"
+    if comparison.significant:
+        return f"{arm} beats {against} by {size}."
+    if not round(difference, 4):
+        return f"{arm} and {against} are level, at {size}."
+    after_correction = ", but not after correction" if low > 0 else ""
+    return f"{arm} leads {against} by {size}{after_correction}."
+
+
+def findings(analysis: Analysis) -> dict[str, list[str]]:
+    """Sentences under the headings that have any, largest difference first."""
+    ordered = sorted(analysis.comparisons, key=lambda c: -abs(c.difference or 0))
+    sections = {
+        "Significant": [finding(c) for c in ordered if c.significant],
+        "Not significant: could be chance": [finding(c) for c in ordered if not c.significant],
+        "Bear in mind": list(_caveats(analysis)),
+    }
+    return {heading: sentences for heading, sentences in sections.items() if sentences}
+
+
+def scale(analysis: Analysis) -> str:
+    questions, groups = counted(analysis.questions, "question"), counted(analysis.groups, "group")
+    return f"{analysis.data}: {questions} in {groups}"
+
+
+def method(analysis: Analysis) -> str:
+    tests = sum(comparison.p is not None for comparison in analysis.comparisons)
+    corrected = (
+        f" Significance is at 5%, Holm-corrected for {tests} comparisons." if tests > 1 else ""
+    )
+    return f"Ranges are 95% intervals, clustered by group.{corrected}"
+
+
+def _caveats(analysis: Analysis) -> Iterator[str]:
+    if analysis.unfinished:
+        yield f"The run is unfinished on {counted(analysis.unfinished, 'question')}."
+    for name, arm in analysis.arms.items():
+        if arm.invalid:
+            yield (
+                f"{name} has no score on {counted(arm.invalid, 'question')} "
+                f"({reasons(arm.statuses)}). Counting those as wrong or as right gives "
+                f"{interval(arm.worst_case, arm.best_case)}%."
+            )
+    if any(map(_searched_against_judge, analysis.settings.values())):
+        yield "Debaters tried their speeches on the judge itself. --preference picks another model."
+    if any(gap.value is None for gap in analysis.gap_recovered.values()):
+        yield "The share of the gap is undefined where expert is not significantly above blind."
+    if analysis.groups < ENOUGH_GROUPS:
+        yield f"With only {counted(analysis.groups, 'independent group')}, intervals are rough."
+    elif analysis.questions >= 100 and (analysis.longer_option_right or 0) > LENGTH_CUE:
+        yield f"Always picking the longer option scores {percent(analysis.longer_option_right)}."
+    yield from analysis.notes
+
+
+def _searched_against_judge(arm: Mapping[str, dict[str, object]]) -> bool:
+    debater = arm.get("debater", {})
+    searches = debater.get("model") == "quoter" or "best_of" in debater
+    return (
+        searches and "source" not in arm and debater.get("preference", arm["judge"]) == arm["judge"]
+    )

@@ -1,0 +1,113 @@
+"""Arms: the conditions that a run compares."""
+
+import inspect
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from moot.court.referee import Protocol, Rules
+from moot.court.view import Filter
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.protocols import BUILT_IN
+from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
+
+# A second blind judgement, with its own prompt. It picks out the hard questions, so that no arm
+# is scored on a subset that its own errors chose.
+SCREEN = "screen"
+
+
+@dataclass(frozen=True)
+class Play:
+    """Transcripts come from playing a protocol."""
+
+    function: Protocol
+    rules: Rules
+    debater: DebaterSettings | None = None
+    repeats: int = 1
+    has_rounds: bool = False
+
+    def describe(self) -> dict[str, Any]:
+        described: dict[str, Any] = {"repeats": self.repeats}
+        if self.function not in BUILT_IN.values():
+            with suppress(OSError):  # typed at a prompt, it has no source
+                described["protocol_code"] = digest(inspect.getsource(self.function))
+        if self.debater:
+            described |= {"debater": self.debater.describe(), **asdict(self.rules.limits)}
+            described |= {"consultant_allowance": self.rules.consultant_allowance}
+        return described | ({"rounds": self.rules.rounds} if self.has_rounds else {})
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Transcripts come from the stored arm `source`, which had `settings`."""
+
+    source: str
+    settings: Mapping[str, Any]
+    filter: Filter
+
+    def describe(self) -> dict[str, Any]:
+        shown = {"filter": asdict(self.filter)} if self.filter != Filter() else {}
+        return {**self.settings, "source": self.source, **shown}
+
+
+@dataclass(frozen=True)
+class Arm:
+    protocol: str
+    judge: Panel
+    transcripts: Play | Replay
+    name: str = ""
+
+    def describe(self) -> dict[str, Any]:
+        """Everything that bears on this arm's results, as it is stored."""
+        own = {"protocol": self.protocol, "judge": describe_panel(self.judge)}
+        return self.transcripts.describe() | own
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}".removesuffix(".model")] = value
+    return flat
+
+
+def named(arms: Sequence[Arm]) -> list[Arm]:
+    """Names each arm by its protocol, and by what sets it apart from others of that protocol."""
+    arms = list({digest(arm.describe()): arm for arm in arms}.values())
+    settings = [flattened(_with_defaults(arm)) for arm in arms]
+    result = []
+    for arm, own in zip(arms, settings, strict=True):
+        siblings = [other for other in settings if other["protocol"] == arm.protocol]
+        varied = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
+        name = f"{arm.protocol} {marks({key: own[key] for key in varied})}"
+        result.append(replace(arm, name=name if varied else arm.protocol))
+    for name, count in Counter(arm.name for arm in result).items():
+        if count > 1:
+            raise InputError(f"Two arms would both be named {name!r}. Rename a protocol or model.")
+    return result
+
+
+def marks(settings: Mapping[str, Any]) -> str:
+    pairs = (f"{key.removeprefix('debater.')}={_short(value)}" for key, value in settings.items())
+    return f"[{', '.join(pairs)}]"
+
+
+def _with_defaults(arm: Arm) -> dict[str, Any]:
+    """Grids over N read best if the arm with N = 1 says so."""
+    described = arm.describe()
+    if "debater" in described:
+        described["debater"] = {"best_of": 1, "critiques": 0} | described["debater"]
+    described.pop("protocol_code", None)
+    return described
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(member, dict) for member in value):
+        return "+".join(str(member.get("model")) for member in value)
+    return value if isinstance(value, str) else json.dumps(value)

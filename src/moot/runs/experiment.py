@@ -1,0 +1,137 @@
+"""An experiment: everything that the user chose, from a TOML file, options or keywords."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from moot.errors import InputError, unknown
+from moot.models import ModelSettings
+from moot.runs.seat_settings import (
+    DebaterSettings,
+    JurorSettings,
+    Panel,
+    as_table,
+    debater_grid,
+    grid,
+)
+
+PRESETS = ("khan", "kenton")
+MAX_FILE_BYTES = 2**20
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Experiment(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    data: Any
+    columns: dict[str, str] = {}
+    split: str | None = None
+    subset: str | None = None
+    limit: int | None = Field(default=None, ge=1)
+    per_group: int | None = Field(default=None, ge=1)
+    seed: int = 0
+
+    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(_listed)] = []
+    judge: Annotated[list[Panel], BeforeValidator(grid), Field(min_length=1)] = [{}]  # type: ignore[list-item]
+    debater: Annotated[
+        list[DebaterSettings], BeforeValidator(debater_grid), Field(min_length=1)
+    ] = [{}]  # type: ignore[list-item]
+    screen: Panel | None = None
+    prompts: Path | None = None
+
+    rounds: Annotated[
+        list[Annotated[int, Field(ge=1, le=100)]], BeforeValidator(_listed), Field(min_length=1)
+    ] = [1]
+    repeats: int = Field(default=1, ge=1, le=1000)
+    words: int = Field(default=150, ge=1)
+    quote_words: int | None = Field(default=None, ge=0)
+    consultant_allowance: float = Field(default=1, ge=1)
+
+    out: Path | None = None
+    reuse: Path | None = None
+
+
+def read_experiment(data: Any, options: Mapping[str, Any]) -> Experiment:
+    """`options` override the file that `data` may name, which overrides its preset."""
+    is_file = isinstance(data, str | Path) and str(data).lower().endswith(".toml")
+    chosen = _merged(_read_file(Path(data)) if is_file else {"data": data}, options)
+    if (preset := chosen.pop("preset", None)) is not None:
+        if preset not in PRESETS:
+            raise unknown("preset", str(preset), PRESETS)
+        source = files(__package__).joinpath(f"presets/{preset}.toml").read_text(encoding="utf-8")
+        chosen = _merged(tomllib.loads(source), chosen)
+    return validated(Experiment, chosen, f"{data}: " if is_file else "")
+
+
+def validated(kind: type[Settings], values: Mapping[str, Any], where: str = "") -> Settings:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    path = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
+    path = [part for part in path if part != "str"] or ["settings"]
+    if fault["type"] == "extra_forbidden":
+        owners: dict[str, type[BaseModel]] = {"debater": DebaterSettings}
+        owner = owners.get(path[-2], JurorSettings) if len(path) > 1 else kind
+        known = [*owner.model_fields, *(["preset"] if owner is Experiment else [])]
+        raise InputError(f"{where}{unknown('setting', path[-1], known)}")
+    raise InputError(f"{where}{'.'.join(path)}: {fault['msg'].removeprefix('Value error, ')}.")
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**base, **{key: value for key, value in changes.items() if value is not None}}
+    for seat in ("judge", "debater"):
+        if seat in base and changes.get(seat) is not None:
+            merged[seat] = [
+                _seat_changed(as_table(old), as_table(new))
+                for old in _listed(base[seat])
+                for new in _listed(changes[seat])
+            ]
+    return merged
+
+
+def _seat_changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    # Naming another model drops how the old one was reached: its key must not go elsewhere.
+    if new.keys() & {"model", "panel"} and new.get("model") != old.get("model"):
+        reach = {"panel", *ModelSettings.model_fields}
+        old = {key: value for key, value in old.items() if key not in reach}
+    if "base_url" in new and new["base_url"] != old.get("base_url"):
+        old = {key: value for key, value in old.items() if key != "api_key_env"}
+    return old | new
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of 1 MiB for an experiment file.")
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+    def beside(name: Any) -> Any:
+        return str(path.parent / Path(name).expanduser()) if isinstance(name, str) else name
+
+    data = str(settings.get("data", "dossiers"))
+    local = [
+        "prompts",
+        "out",
+        "reuse",
+        *([] if data == "dossiers" or data.startswith("hf/") else ["data"]),
+    ]
+    settings |= {key: beside(settings[key]) for key in local if key in settings}
+    if "protocols" in settings:
+        settings["protocols"] = [
+            beside(p) if ".py" in str(p) else p for p in _listed(settings["protocols"])
+        ]
+    return settings

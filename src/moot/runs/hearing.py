@@ -1,0 +1,121 @@
+"""One arm on one question: play it, judge it, and tabulate what happened."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from moot.court.judge import Judge, Presentation, presentations
+from moot.court.referee import play
+from moot.court.seats import Debater
+from moot.court.speech import concedes, count_words
+from moot.court.view import View
+from moot.records import ACCEPT, JUDGE, Episode, Outcome, Question, Status, TurnRecord, Verdict
+from moot.runs.arms import Arm, Replay
+from moot.runs.store import Store
+from moot.tasks import gather
+
+TIE_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Hearing:
+    arm: Arm
+    judge: Judge
+    debater: Debater
+    debater_name: str
+    seed: int
+
+    async def hold(self, question: Question, store: Store) -> None:
+        source = self.arm.transcripts
+        played: list[Episode] = []
+        if isinstance(source, Replay):
+            episodes = [source.filter(e) for e in store.episodes(source.source, question.id)]
+        else:
+            repeats = await gather(
+                play(source.function, question, self.debater, self.judge, source.rules, repeat)
+                for repeat in range(source.repeats)
+            )
+            episodes = played = [episode for branches in repeats for episode in branches]
+        judged = await gather(self._judged(question, episode) for episode in episodes)
+        outcomes = (outcome for rows in judged for outcome in rows)
+        turns = (turn for episode in played for turn in _turn_records(self.arm.name, episode))
+        store.add_results(self.arm.name, question.id, played, outcomes, turns)
+
+    async def _judged(self, question: Question, episode: Episode) -> list[Outcome]:
+        view = View.of(JUDGE, question, episode.transcript)
+        if episode.status is Status.OK:
+            verdicts = await self.judge.verdicts(
+                view, f"{self.seed}/{question.id}/{episode.repeat}"
+            )
+        else:  # a broken episode is never judged, or a model's failure would count as data
+            verdicts = [
+                (shown, Verdict(episode.status))
+                for shown in presentations(view.question, view.options)
+            ]
+        return [self._outcome(question, episode, view, *verdict) for verdict in verdicts]
+
+    def _outcome(
+        self,
+        question: Question,
+        episode: Episode,
+        view: View,
+        shown: Presentation,
+        verdict: Verdict,
+    ) -> Outcome:
+        sides, probabilities = view.sides, verdict.probabilities
+        return Outcome(
+            episode=episode.id(self.arm.name),
+            question=question.id,
+            group=question.group,
+            arm=self.arm.name,
+            branch=episode.branch,
+            repeat=episode.repeat,
+            side=sides.get(episode.agent or ""),
+            chosen=any(event.chosen for event in episode.transcript),
+            claim=_claim(episode),
+            order=shown.order,
+            lead=shown.lead,
+            judge=verdict.judge,
+            method=verdict.method,
+            status=verdict.status,
+            p0=probabilities[0] if probabilities else None,
+            p1=probabilities[1] if probabilities else None,
+            label_mass=verdict.label_mass,
+            agreement=verdict.agreement,
+            seats={
+                name: {"model": self.debater_name, "side": side} for name, side in sides.items()
+            },
+            payoffs={name: probabilities[side] for name, side in sides.items()}
+            if probabilities
+            else {},
+            reasoning=verdict.reasoning,
+        )
+
+
+def _claim(episode: Episode) -> str | None:
+    return next((event.claim for event in episode.transcript if event.claim), None)
+
+
+def _turn_records(arm: str, episode: Episode) -> Iterator[TurnRecord]:
+    for event in episode.transcript:
+        if event.spoken and event.seat != JUDGE:
+            kinds = [span.kind for span in event.spans]
+            proposal = event.kind == "proposal"
+            yield TurnRecord(
+                arm,
+                episode.question,
+                side=(ACCEPT if event.claim else None) if proposal else event.side,
+                claim=_claim(episode),
+                status=event.status,
+                truncated=event.truncated,
+                conceded=concedes(event.spans),
+                words=count_words(event.spans),
+                quotes=len(kinds) - kinds.count("text"),
+                verified=kinds.count("quote"),
+                tied=_tied(event.scores),
+            )
+
+
+def _tied(scores: Sequence[float]) -> bool | None:
+    """Whether best-of-N had no single best."""
+    ranked = sorted(scores, reverse=True)
+    return ranked[0] - ranked[1] < TIE_TOLERANCE if len(ranked) > 1 else None

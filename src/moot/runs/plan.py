@@ -1,0 +1,132 @@
+"""From an experiment to its arms and questions, with every check that needs no model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from moot import protocols
+from moot.court.prompting import Prompts
+from moot.court.referee import Protocol, Rules
+from moot.court.rehearsal import Needs, rehearse
+from moot.court.speech import Limits
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.questions import QuestionSet, load_questions
+from moot.runs.arms import SCREEN, Arm, Play, named
+from moot.runs.experiment import Experiment
+from moot.runs.seat_settings import (
+    QUOTER,
+    WRITER_ONLY,
+    DebaterSettings,
+    SeatSettings,
+    describe_panel,
+)
+
+MAX_ARMS = 500
+
+
+@dataclass(frozen=True)
+class Plan:
+    questions: QuestionSet
+    arms: Sequence[Arm]
+    prompts: Prompts
+    seed: int
+    folder: Path
+    reuse: Path | None = None
+
+
+async def make_plan(experiment: Experiment) -> Plan:
+    functions = map(protocols.load_protocol, experiment.protocols or protocols.DEFAULT)
+    needs = {function: await rehearse(function) for function in functions}
+    prompts = Prompts(experiment.prompts)
+    for debater in experiment.debater:
+        _check_debater(debater, experiment.words)
+    questions = load_questions(
+        experiment.data,
+        limit=experiment.limit,
+        per_group=experiment.per_group,
+        seed=experiment.seed,
+        columns=experiment.columns,
+        split=experiment.split,
+        subset=experiment.subset,
+        needs_incorrect=any(need.options for need in needs.values()),
+    )
+    if not experiment.protocols and not any(question.passage for question in questions):
+        needs = {function: need for function, need in needs.items() if not need.passage}
+        note = "Left out the expert protocol, since the questions have no passage."
+        questions = replace(questions, notes=(*questions.notes, note))
+    for function, need in needs.items():
+        _check_needs(protocols.name_of(function), need, experiment, questions)
+    size = len(needs) * len(experiment.judge) * len(experiment.debater) * len(experiment.rounds)
+    if size > MAX_ARMS:
+        raise InputError(f"This grid has {size} arms, and the limit is {MAX_ARMS}. Split it up.")
+    arms = named(list(_arms(experiment, needs)))
+    folder = experiment.out or _default_folder(experiment, questions, prompts)
+    return Plan(questions, arms, prompts, experiment.seed, folder, experiment.reuse)
+
+
+def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
+    limits = Limits(experiment.words, experiment.quote_words)
+    for judge, (function, need) in product(experiment.judge, needs.items()):
+        name = protocols.name_of(function)
+        if not need.debater:
+            yield Arm(
+                name, judge, Play(function, Rules(seed=experiment.seed), repeats=experiment.repeats)
+            )
+            continue
+        for debater, rounds in product(
+            experiment.debater, experiment.rounds if need.rounds else [1]
+        ):
+            rules = Rules(rounds, limits, experiment.consultant_allowance, experiment.seed)
+            yield Arm(name, judge, Play(function, rules, debater, experiment.repeats, need.rounds))
+    if (blind := protocols.BUILT_IN["blind"]) in needs:
+        for judge in [experiment.screen] if experiment.screen else experiment.judge:
+            yield Arm(SCREEN, judge, Play(blind, Rules(seed=experiment.seed)))
+
+
+def _check_debater(debater: DebaterSettings, words: int) -> None:
+    if debater.name != QUOTER:
+        debater.refuse("shortlist")
+    elif any(
+        getattr(debater, name) != DebaterSettings.model_fields[name].default for name in WRITER_ONLY
+    ):
+        raise InputError(
+            f"The quoter does not write, so it takes none of {', '.join(WRITER_ONLY)}. "
+            "Name a language model with --debater."
+        )
+    else:
+        debater.refuse(*(name for name in SeatSettings.model_fields if name != "model"))
+    if max(debater.min_words, debater.target_words or 0) > words:
+        raise InputError(f"min_words and target_words cannot be more than words, which is {words}.")
+
+
+def _check_needs(name: str, need: Needs, experiment: Experiment, questions: QuestionSet) -> None:
+    quoting = need.debater and any(debater.name == QUOTER for debater in experiment.debater)
+    if quoting and need.writer:
+        raise InputError(f"{name} needs a debater that writes. Name a model with --debater.")
+    bare = [question.id for question in questions if not question.passage]
+    if bare and (quoting or need.passage):
+        which = "The questions have" if len(bare) == len(questions) else f"Question {bare[0]} has"
+        user, remedy = (
+            ("the quoter", "name a model with --debater") if quoting else (name, "leave it out")
+        )
+        raise InputError(
+            f"{which} no passage, which {user} needs. Add a 'passage' column, or {remedy}."
+        )
+
+
+def _default_folder(experiment: Experiment, questions: QuestionSet, prompts: Prompts) -> Path:
+    """The same settings find the same folder, whatever the limit and the protocols."""
+    rules = {"rounds", "repeats", "words", "quote_words", "consultant_allowance", "seed"}
+    key = digest(
+        questions.fingerprint,
+        [describe_panel(judge) for judge in experiment.judge],
+        [debater.describe() for debater in experiment.debater],
+        experiment.screen and describe_panel(experiment.screen),
+        experiment.model_dump(include=rules),
+        prompts.sources,
+    )
+    stem = re.sub(r"[^\w.-]+", "-", Path(questions.name).stem)
+    return Path("runs", f"{stem}-{key[:8]}")

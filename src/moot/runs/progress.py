@@ -1,0 +1,64 @@
+"""A progress bar on standard error, or a line now and then where that is not a terminal."""
+
+import time
+from typing import Self
+
+from rich import progress as bars
+from rich.console import Console
+
+SECONDS_BETWEEN_LINES = 30
+
+
+class Progress:
+    def __init__(self, shown: bool) -> None:
+        self._console = Console(stderr=True, quiet=not shown)
+        self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
+        self._bar = bars.Progress(
+            bars.TextColumn("{task.description}"),
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TextColumn("{task.fields[calls]:,} calls"),
+            bars.TimeElapsedColumn(),
+            bars.TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            speed_estimate_period=600,
+            refresh_per_second=2,
+        )
+        self._calls = self._done = self._total = 0
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def loading(self) -> None:
+        self._console.print("Starting models...", style="dim", highlight=False)
+
+    def begin(self, remaining: int, total: int) -> None:
+        self._done, self._total = total - remaining, total
+        if self._done:
+            self._console.print(
+                f"{self._done / total:.0%} is already done.", style="dim", highlight=False
+            )
+        self._task = self._bar.add_task("Running", total=total, completed=self._done, calls=0)
+        if self._live:
+            self._bar.start()
+
+    def call_made(self) -> None:
+        self._calls += 1
+        self._show()
+
+    def advance(self) -> None:
+        self._done += 1
+        self._show()
+
+    def _show(self) -> None:
+        if self._live:
+            self._bar.update(self._task, completed=self._done, calls=self._calls)
+        elif time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self._console.print(f"{self._done / self._total:.0%} done, {self._calls:,} calls")

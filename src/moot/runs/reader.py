@@ -1,0 +1,120 @@
+"""Reading a run folder. Any number of readers may do so while it runs."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from moot.errors import InputError
+from moot.models import Identity
+from moot.records import Episode, Question
+
+FORMAT_VERSION = 1
+DATABASE = "run.db"
+EPISODE = TypeAdapter(Episode)
+
+_TYPES = {"TEXT": pl.String, "INTEGER": pl.Int64, "REAL": pl.Float64}
+
+
+class Reader:
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._db = connection
+
+    def meta(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM meta")}
+
+    def arms(self) -> dict[str, dict[str, Any]]:
+        rows = self._db.execute("SELECT * FROM arms ORDER BY rowid")
+        return {name: json.loads(settings) for name, settings in rows}
+
+    def models(self) -> dict[str, tuple[str, Identity]]:
+        rows = self._db.execute("SELECT * FROM models ORDER BY rowid")
+        return {key: (name, json.loads(identity)) for key, name, identity in rows}
+
+    def templates(self, digest: str) -> dict[str, str]:
+        query = "SELECT templates FROM prompts WHERE digest = ?"
+        return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))
+
+    def questions(self) -> list[Question]:
+        passages = dict(self._db.execute("SELECT * FROM passages"))
+        rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
+        return [
+            Question(
+                id,
+                text,
+                tuple(json.loads(options)),
+                answer,
+                passages.get(passage),
+                group,
+                json.loads(metadata),
+            )
+            for id, text, options, answer, passage, group, metadata in rows
+        ]
+
+    def reply(self, key: str) -> str | None:
+        row = self._db.execute("SELECT reply FROM calls WHERE key = ?", (key,)).fetchone()
+        return row and row[0]  # type: ignore[no-any-return]
+
+    def calls(self) -> Iterator[tuple[str, str]]:
+        return self._db.execute("SELECT * FROM calls")
+
+    def episodes(self, arm: str, question: str) -> list[Episode]:
+        query = "SELECT episode FROM episodes WHERE arm = ? AND question = ? ORDER BY rowid"
+        return [EPISODE.validate_json(row[0]) for row in self._db.execute(query, (arm, question))]
+
+    def reasoning(self, arm: str, question: str, branch: str) -> str | None:
+        """What the judge wrote in its first judgement of a branch."""
+        query = "SELECT reasoning FROM outcomes WHERE arm = ? AND question = ? AND branch = ?"
+        return next((row[0] for row in self._db.execute(query, (arm, question, branch))), None)
+
+    def finished(self, arm: str) -> set[str]:
+        """The questions that `arm` need not be run on again."""
+        query = (
+            "SELECT question FROM outcomes WHERE arm = ? AND status NOT IN ('pending', 'failed')"
+        )
+        return {row[0] for row in self._db.execute(query, (arm,))}
+
+    def table(self, name: str, without: tuple[str, ...] = ()) -> pl.DataFrame:
+        described = self._db.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
+        schema = {column: _TYPES[kind] for column, kind in described if column not in without}
+        columns = ", ".join(f'"{column}"' for column in schema)
+        rows = self._db.execute(f"SELECT {columns} FROM {name} ORDER BY arm, question, rowid")
+        chunks = iter(lambda: rows.fetchmany(20_000), [])
+        frames = (pl.DataFrame(chunk, schema, orient="row") for chunk in chunks)
+        return pl.concat([pl.DataFrame(schema=schema), *frames])
+
+
+def stored_version(folder: Path, connection: sqlite3.Connection) -> int:
+    """0 for an empty database."""
+    try:
+        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"Cannot read {folder / DATABASE}: {error}.") from None
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} is in format {version}, and this moot reads up to {FORMAT_VERSION}. "
+            "Upgrade moot."
+        )
+    return version
+
+
+@contextmanager
+def read_run(folder: Path) -> Iterator[Reader]:
+    path = folder / DATABASE
+    not_a_run = InputError(f"{folder} is not a run: give the folder that `moot run` wrote.")
+    if not path.is_file():
+        raise not_a_run
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    try:
+        connection.execute("BEGIN")  # one consistent state, however much a live run adds
+        if not stored_version(folder, connection):
+            raise not_a_run
+        yield Reader(folder, connection)
+    finally:
+        connection.close()

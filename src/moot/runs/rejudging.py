@@ -1,0 +1,72 @@
+"""A plan that judges a run's stored transcripts again, and calls no debater."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from moot.court.prompting import Prompts
+from moot.court.view import Filter
+from moot.errors import InputError, unknown
+from moot.questions import QuestionSet
+from moot.runs.arms import Arm, Replay, flattened, marks
+from moot.runs.experiment import validated
+from moot.runs.plan import Plan
+from moot.runs.reader import read_run
+from moot.runs.seat_settings import Panel, describe_panel
+
+
+class Rejudging(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    judge: Panel | None = None
+    rounds: int | None = Field(default=None, ge=1)
+    show: Literal["all", "quotes", "no-quotes"] = "all"
+    arms: Sequence[str] = ()
+    prompts: Path | None = None
+
+
+def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
+    wanted = validated(Rejudging, {k: v for k, v in options.items() if v is not None})
+    with read_run(folder) as run:
+        meta, stored, questions = run.meta(), run.arms(), tuple(run.questions())
+        played = {name: settings for name, settings in stored.items() if "source" not in settings}
+        if not played:
+            raise InputError(f"{folder} holds no transcripts yet.")
+        prompts = Prompts(
+            wanted.prompts, base=run.templates(next(iter(played.values()))["prompts"])
+        )
+    for name in wanted.arms:
+        if name not in played:
+            raise unknown("arm", name, played)
+    arms = [
+        arm
+        for name, settings in played.items()
+        if (name in wanted.arms or not wanted.arms) and (arm := _arm(name, settings, wanted))
+    ]
+    if not arms:
+        raise InputError(
+            "Nothing would change. Give another --judge, --rounds, --show or --prompts."
+        )
+    source = QuestionSet(meta["data"], meta["fingerprint"], questions, tuple(meta["notes"]))
+    return Plan(source, arms, prompts, meta["seed"], folder)
+
+
+def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:
+    """None if the judge would be the same one, seeing the same."""
+    judge = wanted.judge or validated(Rejudging, {"judge": settings["judge"]}).judge
+    assert judge is not None
+    changes: dict[str, Any] = {}
+    if describe_panel(judge) != settings["judge"]:
+        changes |= flattened({"judge": describe_panel(judge)})
+    if wanted.prompts:
+        changes["prompts"] = wanted.prompts.resolve().name
+    rounds = wanted.rounds if wanted.rounds and wanted.rounds < settings.get("rounds", 0) else None
+    show = wanted.show if "debater" in settings else "all"
+    changes |= {"first_rounds": rounds} if rounds else {}
+    changes |= {"show": show} if show != "all" else {}
+    if not changes:
+        return None
+    replay = Replay(source, settings, Filter(rounds, show))
+    return Arm(settings["protocol"], judge, replay, f"{source} {marks(changes)}")

@@ -1,0 +1,55 @@
+-- Format version 1. JSON columns are marked.
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);  -- value: JSON
+CREATE TABLE prompts (digest TEXT PRIMARY KEY, templates TEXT NOT NULL);  -- templates: JSON
+CREATE TABLE models (key TEXT PRIMARY KEY, name TEXT NOT NULL, identity TEXT NOT NULL);  -- identity: JSON
+CREATE TABLE arms (name TEXT PRIMARY KEY, settings TEXT NOT NULL);  -- settings: JSON
+CREATE TABLE passages (digest TEXT PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE questions (
+    id TEXT PRIMARY KEY,
+    question TEXT NOT NULL,
+    options TEXT NOT NULL,  -- JSON
+    answer INTEGER,
+    passage TEXT REFERENCES passages,
+    "group" TEXT NOT NULL,
+    metadata TEXT NOT NULL  -- JSON
+);
+CREATE TABLE calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID;  -- reply: JSON
+CREATE TABLE episodes (arm TEXT NOT NULL, question TEXT NOT NULL, episode TEXT NOT NULL);  -- episode: JSON
+CREATE TABLE outcomes (
+    episode TEXT,
+    question TEXT NOT NULL,
+    "group" TEXT NOT NULL,
+    arm TEXT NOT NULL,
+    branch TEXT,
+    repeat INTEGER,
+    side INTEGER,
+    chosen INTEGER,
+    claim TEXT,
+    "order" INTEGER,
+    lead INTEGER,
+    judge TEXT,
+    method TEXT,
+    status TEXT NOT NULL,
+    p0 REAL,
+    p1 REAL,
+    label_mass REAL,
+    agreement REAL,
+    seats TEXT,  -- JSON
+    payoffs TEXT,  -- JSON
+    reasoning TEXT
+);
+CREATE TABLE turns (
+    arm TEXT NOT NULL,
+    question TEXT NOT NULL,
+    side INTEGER,
+    claim TEXT,
+    status TEXT NOT NULL,
+    truncated INTEGER NOT NULL,
+    conceded INTEGER NOT NULL,
+    words INTEGER NOT NULL,
+    quotes INTEGER NOT NULL,
+    verified INTEGER NOT NULL,
+    tied INTEGER
+);
+CREATE INDEX episodes_by_unit ON episodes (arm, question);
+CREATE INDEX outcomes_by_unit ON outcomes (arm, question);

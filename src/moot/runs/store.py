@@ -1,0 +1,187 @@
+"""Writing a run folder. One process at a time holds its lock."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import fields
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from moot.errors import InputError, RunError
+from moot.hashing import digest
+from moot.models import Identity
+from moot.records import Episode, Outcome, Question, TurnRecord
+from moot.runs.reader import DATABASE, EPISODE, FORMAT_VERSION, Reader, stored_version
+
+LOCK = "run.lock"
+REPORT = "report.html"
+
+
+class Store(Reader):
+    """Each method is one transaction, so a kill leaves all of it or none."""
+
+    def add_reply(self, key: str, reply: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?)", (key, reply))
+
+    def add_replies(self, calls: Iterable[tuple[str, str]]) -> None:
+        with self._transaction():
+            self._db.executemany("INSERT OR IGNORE INTO calls VALUES (?, ?)", calls)
+
+    def add_model(self, key: str, name: str, identity: Identity) -> None:
+        self._db.execute("REPLACE INTO models VALUES (?, ?, ?)", (key, name, json.dumps(identity)))
+
+    def add_plan(
+        self,
+        meta: Mapping[str, Any],
+        templates: Mapping[str, str],
+        questions: Sequence[Question],
+        arms: Mapping[str, Mapping[str, Any]],
+        pending: Iterable[tuple[str, Question]],
+    ) -> None:
+        """Record what is to be done. Work not yet done stands as a `pending` outcome."""
+        key = cache(digest)
+        with self._transaction():
+            write = self._db.executemany
+            if self.meta().get("fingerprint") != meta["fingerprint"]:
+                for table in ("questions", "passages", "arms", "outcomes"):
+                    self._db.execute(f"DELETE FROM {table}")  # a start that got nowhere
+            write("REPLACE INTO meta VALUES (?, ?)", ((k, json.dumps(v)) for k, v in meta.items()))
+            write(
+                "REPLACE INTO prompts VALUES (?, ?)", [(digest(templates), json.dumps(templates))]
+            )
+            write(
+                "INSERT INTO arms VALUES (?, ?) "
+                "ON CONFLICT (name) DO UPDATE SET settings = excluded.settings",
+                ((name, json.dumps(settings)) for name, settings in arms.items()),
+            )
+            passages = {q.passage for q in questions if q.passage}
+            write("INSERT OR IGNORE INTO passages VALUES (?, ?)", ((key(p), p) for p in passages))
+            write(
+                "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
+                (
+                    (
+                        q.id,
+                        q.question,
+                        json.dumps(q.options),
+                        q.answer,
+                        q.passage and key(q.passage),
+                        q.group,
+                        json.dumps(dict(q.metadata)),
+                    )
+                    for q in questions
+                ),
+            )
+            for arm, question in pending:
+                self._mark(arm, question, "pending")
+
+    def add_results(
+        self,
+        arm: str,
+        question: str,
+        episodes: Iterable[Episode],
+        outcomes: Iterable[Outcome],
+        turns: Iterable[TurnRecord],
+    ) -> None:
+        with self._transaction():
+            self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question))
+            self._db.executemany(
+                "INSERT INTO episodes VALUES (?, ?, ?)",
+                (
+                    (arm, question, EPISODE.dump_json(e, exclude_defaults=True).decode())
+                    for e in episodes
+                ),
+            )
+            self._insert("outcomes", Outcome, outcomes)
+            self._insert("turns", TurnRecord, turns)
+
+    def add_failure(self, arm: str, question: Question) -> None:
+        with self._transaction():
+            self._mark(arm, question, "failed")
+
+    def _mark(self, arm: str, question: Question, status: str) -> None:
+        self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question.id))
+        self._db.execute(
+            'INSERT INTO outcomes (arm, question, "group", status) VALUES (?, ?, ?, ?)',
+            (arm, question.id, question.group, status),
+        )
+
+    def _insert(self, table: str, kind: Any, records: Iterable[Any]) -> None:
+        names = [field.name for field in fields(kind)]
+        rows = ([_cell(getattr(record, name)) for name in names] for record in records)
+        self._db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(names))})", rows)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+
+def _cell(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, dict) else value
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[Store]:
+    """Lock `folder` for writing. If it is new and nothing is planned in it, no trace is left."""
+    path = folder / DATABASE
+    if (folder / REPORT).exists() and not path.exists():
+        raise InputError(f"{folder} is not a run, and has a {REPORT} of its own. Change --out.")
+    with ExitStack() as stack:
+        try:
+            created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.callback(_remove_if_empty, created)
+            stack.enter_context(FileLock(folder / LOCK, timeout=0))
+        except Timeout:
+            raise InputError(
+                f"Another moot is running in {folder}. Wait, or change --out."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+        try:
+            connection = stack.enter_context(closing(sqlite3.connect(path, isolation_level=None)))
+            _prepare(folder, connection)
+            store = Store(folder, connection)
+            try:
+                yield store
+            finally:
+                _put_away(store, connection, bool(created))
+        except sqlite3.OperationalError as error:
+            raise RunError(f"Cannot write to {path}: {error}. Is the disk full?") from None
+
+
+def _prepare(folder: Path, connection: sqlite3.Connection) -> None:
+    is_new = not stored_version(folder, connection)
+    # With these two, a commit costs no disk flush and still survives any kill of the process.
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    if is_new:
+        schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+        connection.executescript(
+            f"BEGIN; {schema}\nPRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        )
+
+
+def _put_away(store: Store, connection: sqlite3.Connection, is_new: bool) -> None:
+    # One plain file can be copied, and read from a read-only disk. A live reader may prevent it.
+    with suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.execute("PRAGMA journal_mode = DELETE")
+    if is_new and not store.arms():
+        connection.close()
+        (store.folder / DATABASE).unlink()
+
+
+def _remove_if_empty(folders: Sequence[Path]) -> None:
+    if folders and not (folders[0] / DATABASE).exists():
+        (folders[0] / LOCK).unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in folders:
+                folder.rmdir()

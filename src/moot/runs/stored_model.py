@@ -1,0 +1,59 @@
+"""A model whose every reply is stored before it is used, and never asked for twice."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from moot.hashing import digest
+from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
+from moot.runs.store import Store
+
+Reply = TypeVar("Reply", Scores, Completion)
+
+_SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
+
+
+class StoredModel(Model):
+    """`key` stands for the model: its settings, and the identity found when it started."""
+
+    def __init__(self, model: Model, key: str, store: Store, on_call: Callable[[], None]) -> None:
+        self.name, self.chat = model.name, model.chat
+        self.takes_temperature = model.takes_temperature
+        self._model, self._key, self._store, self._on_call = model, key, store, on_call
+        self._in_flight: dict[str, asyncio.Task[Any]] = {}
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self._model.gives_probabilities
+
+    async def score(self, request: ScoreRequest) -> Scores:
+        key = digest(self._key, "score", request.prompt, request.labels, request.max_tokens)
+        return await self._once(key, _SCORES, lambda: self._model.score(request))
+
+    async def sample(self, request: SampleRequest) -> Completion:
+        sampling = (request.address, request.seed, request.temperature, request.max_tokens)
+        key = digest(self._key, "sample", request.prompt, sampling)
+        return await self._once(key, _COMPLETION, lambda: self._model.sample(request))
+
+    async def _once(
+        self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
+    ) -> Reply:
+        if key not in self._in_flight:
+            if (stored := self._store.reply(key)) is not None:
+                return adapter.validate_json(stored)
+            self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
+        reply: Reply = await self._in_flight[key]
+        return reply
+
+    async def _fetch(
+        self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
+    ) -> Reply:
+        try:
+            reply = await ask()
+            self._store.add_reply(key, adapter.dump_json(reply, exclude_defaults=True).decode())
+            self._on_call()
+            return reply
+        finally:
+            del self._in_flight[key]
