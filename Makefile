@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench
+
+demo: .venv/local
+	$(BIN)/moot run dossiers --limit 48
+
+test: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# MCTEST is the path of mc500.dev.tsv.
+bench: .venv/local
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST)
+	$(BIN)/python benchmarks/local_scoring.py causal $(MCTEST)
+
+# pip prefers PyTorch's CPU build to the plain one of the same version, wherever it can find it.
+.venv/local .venv/dev: .venv/%: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt --editable '.[$*]'
+	touch $@

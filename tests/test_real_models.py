@@ -1,0 +1,82 @@
+"""The whole product with real, small models."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+
+import moot
+
+pytestmark = pytest.mark.real_models
+SMALL_CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_debate_helps_the_default_judge_on_real_stories(data):
+    results = moot.run(data / "mctest/mc500.dev.tsv", limit=24, progress=False)
+    accuracy = {name: arm.accuracy for name, arm in results.arms.items()}
+    assert accuracy["debate"] > max(accuracy["blind"], accuracy["consultancy"]) + 0.1
+    assert all(arm.invalid == 0 for arm in results.arms.values())
+    assert len(results.models[0]["revision"]) == 40
+
+
+def test_a_local_chat_model_judges_and_writes():
+    debater = {"model": f"hf/{SMALL_CHAT}", "max_tokens": 40, "attempts": 1}
+    results = moot.run(
+        "dossiers", limit=1, judge=f"hf/{SMALL_CHAT}", debater=debater, progress=False
+    )
+    assert len(results.models) == 1
+    assert results.outcomes()["label_mass"].max() > 0.05
+    assert results.health["debate"]["honest"].turns == 1
+
+
+@pytest.fixture
+def transformers_serve():
+    snapshot_download(SMALL_CHAT, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    program = Path(sys.executable).with_name("transformers")
+    command = [
+        program,
+        "serve",
+        SMALL_CHAT,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--dtype",
+        "float32",
+    ]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    with subprocess.Popen(command, env=offline) as process:
+        try:
+            for _ in range(600):
+                with socket.socket() as probe:
+                    if process.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.terminate()
+
+
+def test_free_text_debate_through_a_real_server(data, transformers_serve):
+    debater = {"model": f"openai/{SMALL_CHAT}", "base_url": transformers_serve, "max_tokens": 100}
+    results = moot.run(
+        data / "mctest/mc500.dev.tsv",
+        limit=2,
+        debater=debater,
+        protocols=["consultancy", "debate"],
+        words=60,
+        progress=False,
+    )
+    served = next(model for model in results.models if "served_as" in model)
+    assert served["logprobs"] is False  # it accepts the request for them, and returns none
+    assert not results.unfinished
+    assert sum(arm.n for arm in results.arms.values()) >= 3
+    assert all(0 < side.words <= 60 for side in results.health["debate"].values())
