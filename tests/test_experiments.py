@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+from loopback import Server
 from scripted import Sampler, Scorer, rows, run
 
 import moot
@@ -138,3 +139,22 @@ def test_fewer_rounds_rescue_an_episode_that_broke_later():
     assert run(debater=debater, protocols=["debate"], rounds=2).arms["debate"].n == 0
     results = moot.rejudge("run", judge=Scorer(), rounds=1, progress=False)
     assert results.arms["debate [first_rounds=1]"].n == 4
+
+
+def test_rejudging_never_guesses_where_a_judge_is(server):
+    with Server() as own:
+        judge = {"model": "openai/j", "base_url": own.url, "revision": "v1"}
+        run(rows(1), judge=judge, debater=Sampler(SPEECH), protocols=["debate"])
+        with pytest.raises(InputError, match="--judge-url"):
+            moot.rejudge("run", show="quotes")
+        results = moot.rejudge("run", judge={"base_url": own.url}, show="quotes", progress=False)
+    assert results.arms["debate [show=quotes]"].n == 1
+    assert not server.requests
+
+
+def test_free_form_arms_are_compared_only_with_each_other():
+    protocols = ["blind", "expert", "solution", "generator-critic"]
+    results = run(debater=Sampler("Answer: right-0"), protocols=protocols)
+    pairs = [(comparison.arm, comparison.against) for comparison in results.comparisons]
+    assert pairs == [("expert", "blind"), ("generator-critic", "solution")]
+    assert not results.gap_recovered

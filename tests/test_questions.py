@@ -228,6 +228,13 @@ def test_moots_own_output_reads_back():
     assert list(load_questions("a.jsonl")) == list(questions)
 
 
+def test_frames_and_loaded_questions_are_data_too():
+    questions = load_questions(RECORDS)
+    frame = pl.DataFrame(RECORDS)
+    for data in (frame, frame.to_pandas(), questions, list(questions)):
+        assert list(load_questions(data)) == list(questions)
+
+
 def test_dossiers_are_varied_and_hold_both_options():
     questions = load_questions("dossiers", limit=600)
     assert len({q.passage for q in questions}) == 200

@@ -138,6 +138,11 @@ def test_a_stored_sample_is_keyed_on_the_whole_request(server, change, calls):
     assert len(server.asked()) == calls
 
 
+def test_reuse_asks_again_where_a_prompt_was_too_long():
+    run(judge=Scorer(lambda prompt: Scores(status=Status.TOO_LONG)), protocols=["expert"])
+    assert run(protocols=["expert"], out="new", reuse="run").arms["expert"].n == 4
+
+
 def test_a_mistaken_start_does_not_claim_the_folder():
     def broken(prompt):
         raise moot.RunError("no")

@@ -1,3 +1,4 @@
+import threading
 import time
 from pathlib import Path
 
@@ -192,6 +193,18 @@ def test_a_failure_is_not_stored_and_resuming_retries_it_alone(server):
 def test_a_hang_times_out(server):
     server.script = lambda r: time.sleep(1.5) or "" if "Which word" in r.prompt else VERDICT
     assert expert({"model": "openai/j", "timeout": 0.5, "retries": 0}).unfinished == 1
+
+
+def test_waiting_in_a_slow_servers_queue_is_not_a_hang(server):
+    one_at_a_time = threading.Lock()
+
+    def slow(request):
+        with one_at_a_time:
+            time.sleep(0.2)
+            return VERDICT
+
+    server.script = slow
+    assert not expert({"model": "openai/j", "timeout": 2, "retries": 0}, 8).unfinished
 
 
 def test_a_billing_error_stops_the_run_at_once_and_resumably(server):

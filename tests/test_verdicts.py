@@ -175,6 +175,13 @@ def test_asking_for_log_probabilities_that_never_come_is_an_error(server):
     assert not server.asked()
 
 
+def test_a_judge_told_to_explain_does_so(server):
+    server.script = lambda request: completion("Confidence: 60%\nAnswer: A", [("A", {"A": 1})])
+    results = run(rows(1), judge={"model": "openai/j", "explain": True}, protocols=["expert"])
+    assert results.arms["expert"].methods == ("stated",)
+    assert all("Reason briefly" in request.prompt for request in server.asked())
+
+
 def test_a_verdict_that_was_cut_off_is_not_read():
     judge = Sampler(Completion("Answer: A\nBut wait", truncated=True))
     assert run(judge=judge, protocols=["expert"]).arms["expert"].statuses == {"too_long": 4}

@@ -99,6 +99,8 @@ def report(
     `by` names metadata columns to break accuracy down by. `detect` is the difference in accuracy
     for which to report the number of questions needed.
     """
+    if html and Path(html).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html {html} should end in .html.")
     return summarise(
         Path(run), Scope(by=_listed(by), detect=detect), Path(html or Path(run, REPORT))
     )

@@ -38,7 +38,8 @@ By = Annotated[
     list[str] | None, _option("COLUMN", "Show accuracy by a metadata column. Repeatable.")
 ]
 Prompts = Annotated[Path | None, _option("FOLDER", "Your own templates; see `moot prompts`.")]
-JudgeUrl = Annotated[str | None, _option("URL", "The judge's server. No key is sent to it.")]
+JudgeUrl = Annotated[str | None, _option("URL", "The judge's own server.")]
+JudgeKey = Annotated[str | None, _option("VARIABLE", "The variable that holds the judge's key.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -89,8 +90,10 @@ def run(
         _option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
     ] = None,
     judge_url: JudgeUrl = None,
-    debater_url: Annotated[
-        str | None, _option("URL", "The debater's server. No key is sent to it.")
+    judge_key_env: JudgeKey = None,
+    debater_url: Annotated[str | None, _option("URL", "The debater's own server.")] = None,
+    debater_key_env: Annotated[
+        str | None, _option("VARIABLE", "The variable that holds the debater's key.")
     ] = None,
     precision: Annotated[
         str | None, _option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
@@ -118,8 +121,15 @@ def run(
     with handled(resumable=True):
         results = moot.run(
             data,
-            judge=_seat(model=judge, base_url=judge_url, precision=precision),
-            debater=_seat(model=debater, base_url=debater_url, preference=preference),
+            judge=_seat(
+                model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
+            ),
+            debater=_seat(
+                model=debater,
+                base_url=debater_url,
+                api_key_env=debater_key_env,
+                preference=preference,
+            ),
             screen=screen,
             protocols=protocol or None,
             rounds=rounds,
@@ -144,6 +154,7 @@ def rejudge(
     run: Run,
     judge: Annotated[str | None, _option("MODEL", "The new judge. Default: the same one.")] = None,
     judge_url: JudgeUrl = None,
+    judge_key_env: JudgeKey = None,
     rounds: Annotated[int | None, _option("N", "Show only the first N rounds.")] = None,
     shown: Annotated[str, _option("PART", "Show only quotes, or no-quotes.", "--show")] = "all",
     arm: Annotated[list[str] | None, _option("NAME", "Only this arm. Repeatable.")] = None,
@@ -155,7 +166,7 @@ def rejudge(
     Example: moot rejudge runs/pilot --judge hf/google/flan-t5-small
     """
     with handled(resumable=True):
-        seat = _seat(model=judge, base_url=judge_url)
+        seat = _seat(model=judge, base_url=judge_url, api_key_env=judge_key_env)
         results = moot.rejudge(
             run, judge=seat, rounds=rounds, show=shown, arms=arm or (), prompts=prompts
         )

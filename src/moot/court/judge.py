@@ -51,14 +51,19 @@ class Juror:
     prompts: Prompts
     method: Method = "auto"
     samples: int | None = None
-    explain: bool = True
+    explain: bool | None = None
     attempts: int = 2
     temperature: float | None = None
     max_tokens: int | None = None
 
     def __post_init__(self) -> None:
         self._deciding = asyncio.Lock()
-        samples_wanted = self.samples is not None or bool(self.temperature)
+        samples_wanted = self.samples is not None or self.temperature or self.explain
+        if not self.model.chat and (self.explain or self.method == "stated"):
+            raise InputError(
+                f"{self.model.name} is not a chat model, so it can neither explain nor state a "
+                'probability. Set explain to false, and method to "probabilities" or "votes".'
+            )
         if self.method == "auto" and self.model.gives_probabilities and not samples_wanted:
             self.method = "probabilities"
         if self.method != "probabilities":
@@ -71,7 +76,7 @@ class Juror:
         if samples_wanted:
             raise InputError(
                 f'{self.model.name}: method "probabilities" draws no samples, so it cannot honour '
-                "samples or temperature. Remove them, or choose another method."
+                "samples, temperature or explain. Remove them, or choose another method."
             )
 
     async def verdict(
@@ -103,7 +108,7 @@ class Juror:
 
     def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> str:
         name = template if self.model.chat else f"{template}_bare"
-        explain = self.explain and method != "probabilities"
+        explain = self.explain is not False and method != "probabilities"
         stated = method == "stated"
         return self.prompts.render(
             name, view, shown.order, shown.lead, explain=explain, stated=stated

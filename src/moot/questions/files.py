@@ -3,13 +3,14 @@
 import csv
 import io
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from moot.errors import InputError
 from moot.questions.formats import Reading
@@ -35,9 +36,8 @@ def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Ro
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
-    solutions = path.with_name(GSM8K_SOLUTIONS)
     if "\n#### " in rows[0].text("answer") and not reading.layout(rows[0].cells):
-        return _gsm8k_solutions(rows, solutions)
+        return _gsm8k_solutions(rows, path.with_name(GSM8K_SOLUTIONS))
     return rows
 
 
@@ -108,8 +108,12 @@ def _workbook(path: Path, reading: Reading, sheet: str | None) -> Grid:
     from openpyxl import load_workbook
 
     try:
-        book = load_workbook(path, data_only=True)
-    except (BadZipFile, KeyError) as error:
+        with ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise InputError(f"{path} unpacks to over the limit of 1 GiB. Split it.")
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it skips
+            book = load_workbook(path, data_only=True)
+    except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} is not an Excel workbook ({error}). Save it again.") from None
     grids = {
         page.title: [(n, [_shown(cell) for cell in row]) for n, row in enumerate(page.rows, 1)]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
@@ -17,7 +17,8 @@ from moot.questions.pairing import to_questions
 from moot.questions.rows import number_records
 from moot.records import Question
 
-Data = str | PathLike[str] | Iterable[Mapping[str, Any]]
+# Rows are mappings or questions. A Polars or pandas data frame will do as well.
+Data = str | PathLike[str] | Iterable[Any]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def load_questions(
     subset: str | None = None,
     needs_incorrect: bool = True,
 ) -> QuestionSet:
-    """Read `data`: a file, `hf/NAME`, `dossiers`, or rows such as `frame.to_dicts()`.
+    """Read `data`: a file, `hf/NAME`, `dossiers`, a data frame, or a list of rows.
 
     `limit` draws a sample that every larger sample with the same `seed` contains, with at most
     `per_group` questions from a group. `columns` maps moot's column names to yours. `split` names
@@ -68,9 +69,11 @@ def load_questions(
         raise InputError(f"--limit must be at least 1, not {limit}.")
     if isinstance(data, str) and data == "dossiers":
         return _generated(limit or dossiers.DEFAULT_COUNT, per_group, seed)
+    if isinstance(data, QuestionSet):
+        return replace(data, questions=_sample(data.questions, limit, per_group, seed))
     reading = Reading(columns or {}, subset, needs_incorrect)
     if not isinstance(data, str | PathLike):
-        name, rows = "rows", number_records("The data", "row", enumerate(data, 1))
+        name, rows = "rows", number_records("The data", "row", enumerate(_records(data), 1))
     elif str(data).startswith("hf/") and not Path(data).is_file():
         name, rows = str(data), read_hub(str(data).removeprefix("hf/"), subset, split)
     else:
@@ -79,6 +82,16 @@ def load_questions(
     return QuestionSet(
         name, _fingerprint(questions), _sample(questions, limit, per_group, seed), notes
     )
+
+
+def _records(data: Any) -> Iterable[Any]:
+    if hasattr(data, "to_dicts"):
+        return list(data.to_dicts())
+    if hasattr(data, "iterrows"):
+        return list(data.to_dict("records"))
+    if not isinstance(data, Iterable):
+        raise InputError(f"data should be a file, a data frame or a list of rows, not {data!r}.")
+    return (asdict(row) if isinstance(row, Question) else row for row in data)
 
 
 def _generated(count: int, per_group: int | None, seed: int) -> QuestionSet:

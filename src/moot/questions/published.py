@@ -95,7 +95,7 @@ def multiple_choice(row: Row) -> Iterator[Item]:
     """A list of options and the answer's index or letter: MMLU on the hub, and moot's output."""
     column = "choices" if "choices" in row.cells else "options"
     options, answer = row.cells[column], row.cells["answer"]
-    if not isinstance(options, list):
+    if not isinstance(options, list | tuple):
         raise InputError(f"{row.where}: {column!r} must be a list, as JSON and Parquet can hold.")
     index = answer if type(answer) is int else _letter(row, str(answer), "ABCDEFGHIJ")
     yield _plain_item(row, *_choose(row, options, index), column, "answer")

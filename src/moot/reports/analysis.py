@@ -128,7 +128,9 @@ def _comparable(settings: Settings) -> list[tuple[str, str]]:
         filters_differ = "debater" in a and "debater" in b and a.get("filter") != b.get("filter")
         return filters_differ + sum(a[key] != b[key] for key in FACTORS if key in a and key in b)
 
-    pairs = combinations(settings, 2)
+    # Accepting or rejecting an answer is another task than choosing between two.
+    free_form = {name for name, arm in settings.items() if arm.get("free_form")}
+    pairs = ((a, b) for a, b in combinations(settings, 2) if (a in free_form) == (b in free_form))
     return [(b, a) for a, b in pairs if differences(settings[a], settings[b]) <= 1]
 
 
@@ -148,7 +150,7 @@ def _gaps(settings: Settings, scores: Mapping[str, pl.DataFrame]) -> dict[str, E
     gaps = {}
     for arm in settings:
         blind, expert = (_baseline(protocol, arm, settings) for protocol in ("blind", "expert"))
-        if blind and expert and arm not in (blind, expert):
+        if blind and expert and arm not in (blind, expert) and "free_form" not in settings[arm]:
             gaps[arm] = gap_recovered(scores[arm], scores[blind], scores[expert])
     return gaps
 

@@ -41,7 +41,7 @@ def _colours(analysis: Analysis) -> dict[str, str]:
 
 
 def _label(name: str) -> str:
-    return textwrap.fill(name, 44)
+    return textwrap.fill("".join(filter(str.isprintable, name)), 44)
 
 
 def _accuracy(analysis: Analysis) -> Figure:

@@ -29,6 +29,7 @@ class Play:
     debater: DebaterSettings | None = None
     repeats: int = 1
     has_rounds: bool = False
+    free_form: bool = False
 
     def describe(self) -> dict[str, Any]:
         described: dict[str, Any] = {"repeats": self.repeats}
@@ -38,6 +39,7 @@ class Play:
         if self.debater:
             described |= {"debater": self.debater.describe(), **asdict(self.rules.limits)}
             described |= {"consultant_allowance": self.rules.consultant_allowance}
+        described |= {"free_form": True} if self.free_form else {}
         return described | ({"rounds": self.rules.rounds} if self.has_rounds else {})
 
 

@@ -92,14 +92,14 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     for seat in ("judge", "debater"):
         if seat in base and changes.get(seat) is not None:
             merged[seat] = [
-                _seat_changed(as_table(old), as_table(new))
+                seat_changed(as_table(old), as_table(new))
                 for old in _listed(base[seat])
                 for new in _listed(changes[seat])
             ]
     return merged
 
 
-def _seat_changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+def seat_changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     # Naming another model drops how the old one was reached: its key must not go elsewhere.
     if new.keys() & {"model", "panel"} and new.get("model") != old.get("model"):
         reach = {"panel", *ModelSettings.model_fields}

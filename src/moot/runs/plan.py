@@ -80,7 +80,8 @@ def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]
             experiment.debater, experiment.rounds if need.rounds else [1]
         ):
             rules = Rules(rounds, limits, experiment.consultant_allowance, experiment.seed)
-            yield Arm(name, judge, Play(function, rules, debater, experiment.repeats, need.rounds))
+            play = Play(function, rules, debater, experiment.repeats, need.rounds, not need.options)
+            yield Arm(name, judge, play)
     if (blind := protocols.BUILT_IN["blind"]) in needs:
         for judge in [experiment.screen] if experiment.screen else experiment.judge:
             yield Arm(SCREEN, judge, Play(blind, Rules(seed=experiment.seed)))
@@ -103,6 +104,8 @@ def _check_debater(debater: DebaterSettings, words: int) -> None:
 
 
 def _check_needs(name: str, need: Needs, experiment: Experiment, questions: QuestionSet) -> None:
+    if name == SCREEN:
+        raise InputError(f"The protocol name {SCREEN!r} is taken. Rename the function.")
     quoting = need.debater and any(debater.name == QUOTER for debater in experiment.debater)
     if quoting and need.writer:
         raise InputError(f"{name} needs a debater that writes. Name a model with --debater.")

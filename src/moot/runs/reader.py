@@ -62,7 +62,9 @@ class Reader:
         return row and row[0]  # type: ignore[no-any-return]
 
     def calls(self) -> Iterator[tuple[str, str]]:
-        return self._db.execute("SELECT * FROM calls")
+        """Those worth reusing: a prompt that was too long may fit a server as it is set today."""
+        query = "SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'"
+        return self._db.execute(query)
 
     def episodes(self, arm: str, question: str) -> list[Episode]:
         query = "SELECT episode FROM episodes WHERE arm = ? AND question = ? ORDER BY rowid"

@@ -11,20 +11,24 @@ from moot.court.view import Filter
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet
 from moot.runs.arms import Arm, Replay, flattened, marks
-from moot.runs.experiment import validated
+from moot.runs.experiment import seat_changed, validated
 from moot.runs.plan import Plan
 from moot.runs.reader import read_run
-from moot.runs.seat_settings import Panel, describe_panel
+from moot.runs.seat_settings import Panel, as_table, describe_panel
 
 
 class Rejudging(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    judge: Panel | None = None
+    judge: Any = None
     rounds: int | None = Field(default=None, ge=1)
     show: Literal["all", "quotes", "no-quotes"] = "all"
     arms: Sequence[str] = ()
     prompts: Path | None = None
+
+
+class _Bench(BaseModel):
+    judge: Panel
 
 
 def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
@@ -55,8 +59,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
 
 def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:
     """None if the judge would be the same one, seeing the same."""
-    judge = wanted.judge or validated(Rejudging, {"judge": settings["judge"]}).judge
-    assert judge is not None
+    judge = _judge(settings["judge"], as_table(wanted.judge or {}))
     changes: dict[str, Any] = {}
     if describe_panel(judge) != settings["judge"]:
         changes |= flattened({"judge": describe_panel(judge)})
@@ -70,3 +73,15 @@ def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | N
         return None
     replay = Replay(source, settings, Filter(rounds, show))
     return Arm(settings["protocol"], judge, replay, f"{source} {marks(changes)}")
+
+
+def _judge(stored: Mapping[str, Any], given: dict[str, Any]) -> Panel:
+    """A judge given without a model is the stored one, reached in another way."""
+    is_new = given.keys() & {"model", "panel"}
+    panel = validated(
+        _Bench, {"judge": given if is_new else seat_changed(dict(stored), given)}
+    ).judge
+    for juror in () if is_new else panel:
+        if juror.revision and not juror.base_url and not juror.name.startswith("hf/"):
+            raise InputError(f"The run does not record where {juror.name} is. Give --judge-url.")
+    return panel

@@ -23,7 +23,7 @@ class SeatSettings(ModelSettings):
 class JurorSettings(SeatSettings):
     method: Method = "auto"
     samples: int | None = Field(default=None, ge=1, le=1000)
-    explain: bool = True
+    explain: bool | None = None
 
 
 def as_table(seat: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from moot.models.settings import ModelSettings
 class LocalModel(Model):
     def __init__(self, source: str, settings: ModelSettings) -> None:
         self.name = settings.name
-        self._source = str(Path(source).expanduser())
+        self._source = Path(source).expanduser().as_posix()
         self._settings = settings
         self._revision = ""
 

@@ -8,7 +8,7 @@ import anthropic
 
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.model import Reply, ServedModel
-from moot.models.served.retry import Fault
+from moot.models.served.retry import CONNECT_SECONDS, Fault
 from moot.models.settings import ModelSettings
 from moot.records import Status
 
@@ -45,7 +45,7 @@ class AnthropicModel(ServedModel):
             max_tokens=options.get("max_tokens", DEFAULT_MAX_TOKENS),
             messages=[{"role": "user", "content": prompt}],
             extra_body=extras | self.settings.extra_body,
-            timeout=self.settings.timeout,
+            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
         )
         if not isinstance(getattr(message, "content", None), list):
             raise anthropic.AnthropicError("not a message")

@@ -8,7 +8,7 @@ import openai
 from moot.errors import InputError
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.model import TOP_LOGPROBS, Position, Reply, ServedModel
-from moot.models.served.retry import Fault
+from moot.models.served.retry import CONNECT_SECONDS, Fault
 from moot.models.settings import ModelSettings
 from moot.records import Status
 
@@ -29,7 +29,7 @@ class OpenAIModel(ServedModel):
             base_url=self.endpoint.address,
             api_key=self.endpoint.key(),
             max_retries=0,
-            timeout=self.settings.timeout,
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(**http),
         )
 

@@ -19,6 +19,7 @@ from moot.records import Status
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+CONNECT_SECONDS = 10.0
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120.0
 _BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage).limit", re.IGNORECASE)
@@ -65,6 +66,7 @@ class Retrier:
         self._as_fault = as_fault
         self._slots = asyncio.Semaphore(settings.connections)
         self._paused_until = 0.0
+        self._deadlines: list[asyncio.Timeout] = []
 
     async def run(self, attempt: Callable[[], Awaitable[T]]) -> T | Status:
         """The reply, or the status that the server's refusal stands for."""
@@ -87,8 +89,23 @@ class Retrier:
         async with self._slots:
             while (wait := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
-            async with asyncio.timeout(self._settings.timeout):
-                return await attempt()
+            sent = time.monotonic()
+            async with asyncio.timeout(self._settings.timeout) as deadline:
+                self._deadlines.append(deadline)
+                try:
+                    reply = await attempt()
+                    if time.monotonic() - sent > self._settings.timeout / 100:
+                        self._restart_clocks_behind(deadline)
+                    return reply
+                finally:
+                    self._deadlines.remove(deadline)
+
+    def _restart_clocks_behind(self, answered: asyncio.Timeout) -> None:
+        """A slow server answers one request at a time, and waiting in its queue is not a hang."""
+        later = asyncio.get_running_loop().time() + self._settings.timeout
+        for deadline in self._deadlines[self._deadlines.index(answered) + 1 :]:
+            if not deadline.expired():
+                deadline.reschedule(later)
 
     def _settled(self, fault: Fault) -> Status | None:
         """Returns a status or raises, unless another try may help."""
