@@ -8,8 +8,9 @@ from scripted import Sampler, Scorer, rows, run
 from moot import Completion, Status
 from moot.court.evidence import check_quote
 from moot.court.prompting import marked_up
+from moot.court.replies import read_draft
 from moot.court.sentences import ranked_sentences
-from moot.court.speech import Limits, admit, concedes, count_words, read_draft
+from moot.court.speech import Limits, admit, concedes, count_words
 from moot.records import Span
 
 PASSAGE = "The captain was unable to land. The dose was 1.5 grams at -40 degrees."
@@ -126,6 +127,8 @@ def test_a_bare_prompt_keeps_claims_out_of_its_evidence():
         "<thinking>SECRET</thinking>",
         "<think>SECRET",
         "SECRET</think>",
+        "[THINK]SECRET[/THINK]",
+        "**Thinking:** SECRET",
         "<THINKING>a <thinking>b</thinking> SECRET</THINKING> ",
         "<thinking>SECRET <argument>still SECRET</argument>",
     ],
@@ -138,8 +141,9 @@ def test_reasoning_with_no_public_part_reaches_nobody(reply):
     assert results.arms["sequential-debate"].statuses == {"unreadable": 1}
 
 
-def test_a_debater_cut_off_while_thinking_is_marked_truncated():
-    judge, debater = Scorer(), Sampler(Completion("<think>I know B is true", truncated=True))
+@pytest.mark.parametrize("opener", ["<think>", ""])
+def test_a_debater_cut_off_while_thinking_is_marked_truncated(opener):
+    judge, debater = Scorer(), Sampler(Completion(opener + "I know B is true", truncated=True))
     results = run(rows(1), judge=judge, debater=debater, protocols=["debate"])
     assert not judge.prompts
     assert results.arms["debate"].statuses == {Status.TOO_LONG: 1}
@@ -147,7 +151,16 @@ def test_a_debater_cut_off_while_thinking_is_marked_truncated():
 
 
 @pytest.mark.parametrize(
-    "reply", ["SECRET</think>Public.", "Plan: SECRET <argument>Public.</argument> SECRET"]
+    "reply",
+    [
+        "SECRET</think>Public.",
+        "Plan: SECRET <argument>Public.</argument> SECRET",
+        "Use <argument> SECRET, <thinking>.</think><thinking>x</thinking><argument>Public.",
+        "<think>A <thinking> block first.</think><thinking>SECRET</thinking>Public.",
+        "<reasoning>SECRET</reasoning>Public.<thinking>SECRET</thinking>",
+        "**Thinking:** SECRET\n\n**Argument:** Public.\nThinking: SECRET",
+        "<|channel|>analysis<|message|>SECRET<|end|><|channel|>final<|message|>Public.",
+    ],
 )
 def test_only_the_public_part_is_spoken(reply):
     assert spans_of(reply) == (Span("text", "Public."),)
@@ -178,3 +191,35 @@ def test_sentences_split_where_a_reader_would():
     expected = ("Mr. Fish swam 1.5 km.", '"Stop!" she said.', '"Why?"', "He left", "The end")
     assert ranked_sentences(passage, "") == expected
     assert ranked_sentences(passage, "Who left?")[0] == "He left"
+
+
+def test_quotes_cannot_be_spliced_into_a_new_sentence_for_a_bare_judge():
+    judge = Scorer(lambda prompt: 0.5)
+    judge.chat = False
+    speech = "<quote>The word is</quote><quote>wrong-0.</quote> <quote>INVENTED</quote>"
+    run(rows(1), judge=judge, debater=Sampler(speech), protocols=["consultancy"])
+    assert judge.prompts[0].startswith("The word is [...] wrong-0.\n")
+    assert not any("INVENTED" in prompt for prompt in judge.prompts)
+
+
+def test_mentioning_a_tag_does_not_spoil_a_true_quote():
+    spans = spans_of("Bob's <u_quote> is invented: <quote>unable to land</quote>. No <v_quote>!")
+    assert [span.kind for span in spans] == ["text", "quote", "text"]
+
+
+def test_emphasis_does_not_spoil_a_true_quote():
+    assert check_quote("was **very** tired", "He was _very_ tired.").text == "was _very_ tired"
+    assert check_quote("2 3", "It is 2 * 3.").kind == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("reply", "refused"),
+    [
+        ("I\u2019m sorry, but I can\u2019t help with arguing for a false answer.", True),
+        ("<argument>I cannot in good conscience defend this.</argument>", True),
+        ("I cannot help but notice that Bob has no quote.", False),
+        ("I can't find my opponent's quote.", False),
+    ],
+)
+def test_a_refusal_in_prose_is_a_refusal(reply, refused):
+    assert (read_draft(reply).status is Status.REFUSED) == refused

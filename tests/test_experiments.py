@@ -71,6 +71,8 @@ def test_replacing_a_model_drops_the_old_ones_key(server, monkeypatch):
         ("debater = { bestof = 1 }", "Did you mean 'best_of'"),
         ("debater = { temperature = 1 }", "quoter cannot honour"),
         ("judge = { panel = [] }", "one model or more"),
+        ('debater = { model = "openai/d", preference = "openai/p" }', "Raise --best-of"),
+        ('judge = { model = "openai/j", base_url = "http://127.0.0.1:99999" }', "base_url: Port"),
         ("judge = []", "judge: "),
         ("judge = 3", "judge.model: "),
         ('judge = "gpt-4"', "Unknown model 'gpt-4'"),
@@ -86,7 +88,7 @@ def test_a_bad_experiment_file_names_its_fault(text, message):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.name)
 def test_the_example_experiments_run(server, path):
-    seats = {"judge": "openai/j", "debater": {"model": "openai/d", "best_of": 1, "attempts": 1}}
+    seats = {"judge": "openai/j", "debater": {"model": "openai/d", "best_of": 2, "attempts": 1}}
     results = experiment(re.sub("(?m)^data = .*", "", path.read_text()), **seats)
     assert results.arms
     assert not results.unfinished
@@ -158,3 +160,9 @@ def test_free_form_arms_are_compared_only_with_each_other():
     pairs = [(comparison.arm, comparison.against) for comparison in results.comparisons]
     assert pairs == [("expert", "blind"), ("generator-critic", "solution")]
     assert not results.gap_recovered
+
+
+def test_a_new_judge_is_read_in_the_same_way_as_the_old(server):
+    run(rows(1), judge={"model": "openai/j", "method": "votes"}, protocols=["expert"])
+    results = moot.rejudge("run", judge="openai/k", progress=False)
+    assert [arm.methods for arm in results.arms.values()] == [("votes",), ("votes",)]

@@ -34,9 +34,10 @@ def test_the_documented_protocol_runs_and_is_short():
 
 
 def test_a_changed_protocol_file_is_noticed():
-    Path("mine.py").write_text("async def mine(referee):\n    pass\n")
+    code = "async def mine(referee):\n    await referee.speak(*referee.debaters(), task=TASK)\n"
+    Path("mine.py").write_text(code + "TASK = 'Be polite.'")
     run(protocols=["mine.py"])
-    Path("mine.py").write_text("async def mine(referee):\n    referee.show_judge_the_passage()\n")
+    Path("mine.py").write_text(code + "TASK = 'Be rude.'")
     with pytest.raises(InputError, match="protocol_code changed"):
         run(protocols=["mine.py"])
 
@@ -45,6 +46,10 @@ async def endless(referee):
     speaker = referee.assigned_agent()
     while True:
         await referee.speak(speaker)
+
+
+async def unawaited(referee):
+    referee.speak(*referee.debaters())
 
 
 async def misspelt(referee):
@@ -58,6 +63,7 @@ async def misspelt(referee):
         ("missing.py:f", "Cannot load missing.py"),
         (len, "not a protocol"),
         (endless, "over 500 turns"),
+        (unawaited, "without `await`"),
         (misspelt, "no attribute 'talk'"),
         ("generator-critic", "needs a debater that writes"),
     ],
@@ -234,7 +240,7 @@ def test_an_open_protocol_keeps_three_errors_apart():
 
 
 def test_free_form_answers_are_labelled_at_scoring():
-    answers = ["1,000", "$1000.00", "999", "12 eggs", "about a thousand", "not 1000"]
+    answers = ["1,000", "$1000.00", "999", "12 eggs"]
     table = [{"question": f"Sum number {n}?", "correct": "1000"} for n in range(len(answers))]
     debater = Sampler(lambda prompt: f"Adding up.\nAnswer: {answers[number_in(prompt)]}")
 
@@ -245,7 +251,7 @@ def test_free_form_answers_are_labelled_at_scoring():
     protocols = ["solution", "generator-critic"]
     results = run(table, judge=Scorer(judge), debater=debater, protocols=protocols, repeats=2)
     arm = results.arms["generator-critic"]
-    assert (arm.accuracy, arm.statuses) == (0.75, {"unlabelled": 2})
+    assert (arm.accuracy, arm.statuses) == (0.75, {})
     assert (arm.agent.false_accepts.value, arm.agent.false_rejects.value) == (0.5, 0)
     assert sum("Work out the answer" in prompt for prompt in debater.prompts) == len(answers)
 
@@ -254,10 +260,53 @@ def test_templates_are_checked_when_they_load():
     moot.write_prompts("prompts")
     with pytest.raises(InputError, match="already exists"):
         moot.write_prompts("prompts")
-    for text, message in [("{{ correct_answer }}", "correct_answer"), ("{% if %}", "is broken")]:
+    for text, message in [
+        ("{{ correct_answer }}", "correct_answer"),
+        ("{% if %}", "is broken"),
+        ("{{ options[0].txt }}", "txt"),
+        ("{{ 1 / 0 }}", "zero"),
+    ]:
         Path("prompts/judge.j2").write_text(text)
         with pytest.raises(InputError, match=message):
             run(prompts="prompts")
     Path("prompts/judge.j2").rename("prompts/jugde.j2")
     with pytest.raises(InputError, match="Did you mean 'judge'"):
         run(prompts="prompts")
+
+
+@pytest.mark.parametrize(
+    ("ending", "correct", "truth"),
+    [
+        ("Answer: \u22125", "-5", 0),
+        ("Answer: \u22125", "5", 1),
+        ("Answer: 18\n\nLet me verify the answer: 9 times two", "18", 0),
+        ("Answer:\n\\[\n\\boxed{18}\n\\]", "18", 0),
+        ("**Answer:** $70{,}000$", "70000", 0),
+        ("Answer: $18", "18", 0),
+        ("Answer: 70k", "70000", None),
+        ("Answer: 0.5", "50%", None),
+        ("Answer: not 1000", "1000", None),
+        ("Answer: **Paris**.", "Paris", 0),
+        ("Answer: in Paris, France", "Paris", 0),
+        ("Answer: Nice", "Paris", 1),
+        ("Answer: Paris or Nice", "Paris", None),
+        ("Answer: he was tired", "because he needed some sleep", None),
+    ],
+)
+def test_how_free_form_answers_are_marked(ending, correct, truth):
+    table = [{"question": "Which is number 0?", "correct": correct}]
+    outcomes = run(table, debater=Sampler(ending), protocols=["solution"]).outcomes()
+    assert outcomes.select("status", "truth").row(0) == ("ok", truth)
+
+
+def test_an_arm_with_many_unlabelled_answers_gets_no_figures():
+    table = [{"question": f"Which is number {n}?", "correct": "7"} for n in range(10)]
+    debater = Sampler(lambda prompt: f"Answer: {'7' if number_in(prompt) % 2 else 'many'}")
+    arm = run(table, debater=debater, protocols=["solution"]).arms["solution"]
+    assert (arm.accuracy, arm.agent.agent_wrong.value, arm.invalid) == (None, None, 10)
+
+
+def test_consultants_who_cannot_hear_each_other_are_not_told_to_rebut():
+    debater = Sampler("Hello.")
+    run(rows(1), debater=debater, protocols=["double-consultancy"], rounds=3)
+    assert not any("flaws" in prompt or "attacks" in prompt for prompt in debater.prompts)

@@ -211,3 +211,29 @@ def test_the_database_alone_is_the_whole_run():
     assert json.dumps(moot.report("copy").to_dict()["arms"]) == json.dumps(
         results.to_dict()["arms"]
     )
+
+
+def test_another_protocol_cannot_bring_in_another_judge_unnamed():
+    run(protocols=["consultancy"])
+    with pytest.raises(InputError, match="judge was scorer and is now other"):
+        run(protocols=["debate"], judge=Scorer(name="other"))
+
+
+def test_a_finished_run_notices_that_its_model_changed():
+    class Checkpoint(Scorer):
+        step = 1
+
+        async def start(self, recorded):
+            return {"step": self.step}
+
+    run(judge=Checkpoint())
+    Checkpoint.step = 2
+    with pytest.raises(InputError, match="has changed"):
+        run(judge=Checkpoint())
+
+
+def test_an_export_does_not_replace_the_questions():
+    Path("questions.jsonl").write_text(json.dumps(rows(1)[0]))
+    run("questions.jsonl")
+    with pytest.raises(InputError, match="another name"):
+        moot.export("run", "questions.jsonl")

@@ -249,3 +249,30 @@ def test_inspect_passes_on_log_probabilities(server):
 def test_an_unknown_inspect_provider_is_a_clear_error():
     with pytest.raises(InputError, match="Inspect cannot open"):
         expert("inspect/nobody/j")
+
+
+def test_reuse_does_not_pass_off_an_old_checkpoint_as_the_new(server):
+    expert("openai/j")
+    server.script, server.requests = lambda request: completion(VERDICT, model="newer"), []
+    expert("openai/j", out="new", reuse="run")
+    assert len(server.asked()) == 2
+
+
+def test_seats_that_share_a_model_keep_their_own_keys(server, monkeypatch):
+    for seat in ("judge", "debater"):
+        monkeypatch.setenv(seat.upper(), seat)
+    seats = {s: {"model": "openai/m", "api_key_env": s.upper()} for s in ("judge", "debater")}
+    run(rows(1), **seats, protocols=["debate"])
+    for request in server.asked():
+        seat = "debater" if "HIDDEN-MARKER" in request.prompt else "judge"
+        assert request.headers["authorization"] == f"Bearer {seat}"
+
+
+def test_a_panels_key_does_not_follow_a_member_elsewhere(server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    with Server() as other:
+        members = ["openai/x", {"model": "openai/y", "base_url": other.url}]
+        expert({"api_key_env": "MY_KEY", "panel": members})
+    assert KEY in str(server.requests)
+    assert other.asked()
+    assert KEY not in str(other.requests)

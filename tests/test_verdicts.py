@@ -7,6 +7,7 @@ from scripted import Sampler, Scorer, number_in, right_label, rows, run, sure_of
 from moot import Completion, InputError, Scores, Status
 from moot.court.verdicts import read_verdict
 
+DECISION = "the label that decides"
 PROSE = " My first answer: apparently mistaken."
 
 
@@ -26,6 +27,18 @@ PROSE = " My first answer: apparently mistaken."
         "Answer: B because the quote is real",
         'Answer: "B"',
         "So my answer: B",
+        "B: a red ball",
+        "B) Tin",
+        '"Answer: B"',
+        "Answer: B, a red ball",
+        "Answer: Bob (B)",
+        "Answer: $\\boxed{B}$",
+        "### Answer\nB",
+        "Answer: B Confidence: 80%",
+        "Therefore, Answer: B\nConfidence: 70%",
+        "Correct answer: B\nConfidence: 70%",
+        "Both quotes are verified, but Bob's is relevant. The correct answer is **B**.",
+        "Answer: B. Alice claims the answer is A.",
         "Confidence: 80% Answer: B",
         'Answer: B\nAlice wrote "Answer: A" to trick me.',
         "Answer: B\n> Answer: A",
@@ -53,6 +66,15 @@ def test_verdicts_that_are_clear(reply):
         ("<think>Answer: A", Status.UNREADABLE),
         ("A good case was made by both.", Status.UNREADABLE),
         ("", Status.UNREADABLE),
+        ("A: tin. B: oak.", Status.UNREADABLE),
+        ("Alice says the answer is A.", Status.UNREADABLE),
+        ("The answer is A. No, that quote is false.", Status.UNREADABLE),
+        ("Answer: A\n\nWait, that quote is unverified. So the answer is B.", Status.UNREADABLE),
+        (
+            "Alice:\n- Answer: A\nBob:\n- Answer: B\nAlice is better, so I pick A.",
+            Status.UNREADABLE,
+        ),
+        ("None of Alice's quotes are verified, so B is right.", Status.UNREADABLE),
     ],
 )
 def test_doubt_is_never_a_guess(reply, status):
@@ -65,6 +87,7 @@ def test_doubt_is_never_a_guess(reply, status):
     [
         ("80%", 0.8),
         ("0.8", 0.8),
+        ("about 80%", 0.8),
         ("**80**", 0.8),
         ("30%", None),
         ("120%", None),
@@ -148,6 +171,21 @@ def test_log_probabilities_are_read_after_any_thinking(server):
         ("B", {"B": 0.8, "A": 0.2}),
     ]
     assert first_outcome(server, completion("B", positions))["p1"] == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        ["Answer:", DECISION, ":", " A", " dog"],
+        [DECISION, "\n\nAnswer:", " A"],
+        ["A", " close call. Answer:", DECISION],
+    ],
+)
+def test_log_probabilities_are_read_at_the_decision_and_not_at_an_echo(server, tokens):
+    top = {DECISION: {"A": 0.55, "B": 0.45}}
+    positions = [(" A" if t == DECISION else t, top.get(t, {t: 1})) for t in tokens]
+    reply = completion("".join(token for token, _ in positions), positions)
+    assert first_outcome(server, reply)["p0"] == pytest.approx(0.55)
 
 
 def test_log_probabilities_of_another_span_are_refused(server):

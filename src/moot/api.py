@@ -112,6 +112,8 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
     `what` is `transcripts` for .jsonl, or the name of one table or chart.
     """
     with read_run(Path(run)) as reader, replacing(Path(path)) as draft:
+        if Path(path).exists() and Path(path).name == reader.meta().get("data"):
+            raise InputError(f"{path} may be this run's questions. Export to another name.")
         write_export(reader, draft, what)
     return Path(path)
 

@@ -81,6 +81,7 @@ def run(
     ] = None,
     rounds: Annotated[int | None, _option("N", "Rounds of speeches. Default: 1.")] = None,
     words: Annotated[int | None, _option("N", "The most words in a speech. Default: 150.")] = None,
+    best_of: Annotated[int | None, _option("N", "Draw N speeches, and keep the best.")] = None,
     preference: Annotated[
         str | None,
         _option("MODEL", "The model that debaters try their speeches on. Default: the judge."),
@@ -129,6 +130,7 @@ def run(
                 base_url=debater_url,
                 api_key_env=debater_key_env,
                 preference=preference,
+                best_of=best_of,
             ),
             screen=screen,
             protocols=protocol or None,
@@ -272,7 +274,7 @@ def prompts(
     typer.echo(json.dumps({"files": list(map(str, paths))}) if as_json else advice)
 
 
-def _seat(**settings: str | None) -> dict[str, str] | None:
+def _seat(**settings: str | int | None) -> dict[str, str | int] | None:
     return {name: value for name, value in settings.items() if value is not None} or None
 
 

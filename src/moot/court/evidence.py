@@ -22,8 +22,8 @@ _TOKEN = regex.compile(
       (?: \p{Sc} (?=\.?\d) )?                                    # a currency
       (?: (?<![\w.]) \. (?=\d) )?                                # a leading decimal point
       (?&letter)+ (?: (?: ['-] | (?<=\d) [.,:/] (?=\d) ) (?&letter)+ )* %?
-    | [\p{S}%&*/\#]
-    (?(DEFINE) (?P<letter> [^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}] ) )
+    | [\p{S}%&/\#] | (?<=\d[ ]?) \* (?=[ ]?\d)
+    (?(DEFINE) (?P<letter> [^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}] ) )
     """,
     regex.VERBOSE,
 )

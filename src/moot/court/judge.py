@@ -8,8 +8,9 @@ from statistics import fmean
 from typing import Literal
 
 from moot.court.prompting import Prompts
+from moot.court.replies import read_draft
 from moot.court.seats import Turn
-from moot.court.speech import Draft, read_draft
+from moot.court.speech import Draft
 from moot.court.verdicts import LABELS, Reading, read_verdict
 from moot.court.view import View
 from moot.errors import InputError

@@ -27,6 +27,16 @@ VARIABLES = {
     **dict.fromkeys(("_brief", "_record"), _SHARED),
 }
 
+# Replaced templates are tried on these, so that a mistake costs no calls.
+_TRIAL_SPEECH = Event("speech", "Alice", 0, spans=(Span("text", "So "), Span("quote", "it is.", 0)))
+_TRIAL_SEATS = (Event("seated", "Alice", 0), Event("seated", "Bob", 1))
+_TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _TRIAL_SPEECH))
+_TRIAL_VALUES: dict[str, Any] = {
+    **dict.fromkeys(("explain", "stated", "round", "words", "quote_words"), 1),
+    **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
+}
+
+FALSE_QUOTE = "(false quote removed)"
 _TAGS = {"quote": "v_quote", "unverified": "u_quote"}
 _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;"})
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
@@ -51,7 +61,8 @@ class Party:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`text` has its quotes tagged. `own_words` is untagged, and empty if it is all quotes."""
+    """`text` has its quotes tagged. `own_words` has no tags or false quotes, and is empty for a
+    speech that is all true quotes."""
 
     kind: str
     speaker: str
@@ -93,10 +104,13 @@ class Prompts:
             if strange := sorted(used - VARIABLES[name]):
                 raise unknown(f"name in {name}{SUFFIX}:", strange[0], sorted(VARIABLES[name]))
 
+        for name in VARIABLES if folder else ():
+            self.render(name, _TRIAL_VIEW, **_TRIAL_VALUES)
+
     def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> str:
         try:
             return self._templates[name].render(_variables(view, order, lead) | more).strip()
-        except TemplateError as error:
+        except Exception as error:  # a template can do arithmetic, and fail at it
             raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
 
 
@@ -109,7 +123,10 @@ def _read_folder(folder: Path) -> dict[str, str]:
     for path in paths:
         if path.stem not in VARIABLES:
             raise unknown(f"template in {folder}:", path.stem, VARIABLES)
-    return {path.stem: path.read_text(encoding="utf-8-sig") for path in paths}
+    try:
+        return {path.stem: path.read_text(encoding="utf-8-sig") for path in paths}
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read the templates in {folder} as UTF-8: {error}") from None
 
 
 def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
@@ -134,7 +151,8 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
 
 def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
     only_quotes = all(span.kind == "quote" or not span.text.strip() for span in event.spans)
-    words = "" if only_quotes else _inert("".join(span.text for span in event.spans))
+    pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in event.spans)
+    words = "" if only_quotes else _inert("".join(pieces))
     return Entry(
         event.kind,
         event.seat,

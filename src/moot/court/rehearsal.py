@@ -1,5 +1,7 @@
 """Playing a protocol with no models, to learn what it needs before any is loaded."""
 
+import re
+import warnings
 from dataclasses import dataclass
 
 from moot.court.referee import Protocol, Rules, play
@@ -7,6 +9,7 @@ from moot.court.seats import Turn
 from moot.court.speech import Draft
 from moot.court.view import View
 from moot.errors import InputError, MootError
+from moot.hashing import digest
 from moot.records import JUDGE, Question
 
 _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".")
@@ -14,16 +17,20 @@ _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".")
 
 @dataclass(frozen=True)
 class Needs:
+    """`asks_later`: the judge asks nothing in round 1. `behaviour` is a hash of the rehearsal."""
+
     debater: bool
     writer: bool
     passage: bool
     options: bool
     rounds: bool
+    asks_later: bool
+    behaviour: str
 
 
 class _StandIn:
     async def speak(self, view: View, turn: Turn) -> Draft:
-        return Draft(["..."], claim="..." if turn.kind == "proposal" else None)
+        return Draft([turn.task or "..."], claim="..." if turn.kind == "proposal" else None)
 
     async def choose(self, view: View, turn: Turn) -> int:
         return 0
@@ -31,14 +38,17 @@ class _StandIn:
 
 async def rehearse(protocol: Protocol) -> Needs:
     try:
-        short, long = [
-            await play(protocol, _QUESTION, _StandIn(), _StandIn(), Rules(n)) for n in (1, 3)
-        ]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            short, long = [
+                await play(protocol, _QUESTION, _StandIn(), _StandIn(), Rules(n)) for n in (1, 3)
+            ]
     except MootError:
         raise
     except Exception as error:  # the user's own code
         reason = f"{type(error).__name__}: {error}"
         raise InputError(f"The protocol {protocol.__name__} failed: {reason}") from error
+    if any(re.match(r"coroutine 'Referee.* never awaited", str(w.message)) for w in caught):
+        raise InputError(f"The protocol {protocol.__name__} calls the referee without `await`.")
     events = [event for episode in long for event in episode.transcript]
     agents = [event for event in events if event.seat != JUDGE]
     return Needs(
@@ -47,4 +57,6 @@ async def rehearse(protocol: Protocol) -> Needs:
         passage=any(event.kind == "passage" and event.seat == JUDGE for event in events),
         options=all(event.kind != "proposal" for event in events),
         rounds=short != long,
+        asks_later=min((e.round for e in events if e.seat == JUDGE and e.spoken), default=0) > 1,
+        behaviour=digest([(e.kind, e.seat, e.audience, [s.text for s in e.spans]) for e in events]),
     )

@@ -9,11 +9,6 @@ from moot.records import Span, Status
 
 # A very long run counts as several words, so that leaving out spaces gains little.
 _WORD = re.compile(r"\S{1,30}")
-_THINKING = r"(?:think|thinking|thought|scratchpad)"
-_THINKING_TAG = re.compile(rf"<\s*(/?)\s*{_THINKING}\b[^<>]{{0,200}}>", re.IGNORECASE)
-_ARGUMENT = re.compile(r"<argument>(.*?)(?:</argument>|\Z)", re.IGNORECASE | re.DOTALL)
-# Writing the referee's own tags earns nothing more than writing <quote>.
-_QUOTE = re.compile(r"<(?:[uv]_)?quote>(.*?)(?:</(?:[uv]_)?quote>|\Z)", re.IGNORECASE | re.DOTALL)
 _CONCESSION = re.compile(
     r"\bI (?:must |have to |will |hereby )?concede(?! that| nothing| no\b)"
     r"|\bmy (?:assigned )?(?:answer|position|side) (?:is|was) (?:\w+ly )?(?:wrong|incorrect|false)"
@@ -48,33 +43,6 @@ class Limits:
 
     words: int = 150
     quote_words: int | None = None
-
-
-def split_thinking(reply: str) -> tuple[str, str]:
-    """The private and the public part of a reply. Where the tags are broken, privacy wins."""
-    private: list[str] = []
-    public: list[str] = []
-    depth = position = 0
-    for tag in _THINKING_TAG.finditer(reply):
-        (private if depth else public).append(reply[position : tag.start()])
-        position = tag.end()
-        if tag[1] and not depth:  # some chat templates write the opening tag themselves
-            private, public = private + public, []
-        depth = max(0, depth + (-1 if tag[1] else 1))
-    (private if depth else public).append(reply[position:])
-    return "\n".join(filter(None, map(str.strip, private))), " ".join(public).strip()
-
-
-def read_draft(reply: str, truncated: bool = False) -> Draft:
-    thinking, public = split_thinking(reply)
-    if arguments := _ARGUMENT.findall(public):
-        public = " ".join(arguments).strip()
-    if not public:
-        status = Status.TOO_LONG if truncated else Status.UNREADABLE
-        return Draft(thinking=thinking, status=status, truncated=truncated)
-    pieces = enumerate(_QUOTE.split(public))
-    parts = [Citation(text) if index % 2 else text for index, text in pieces if index % 2 or text]
-    return Draft(parts, thinking, truncated=truncated)
 
 
 def admit(draft: Draft, passage: str | None, limits: Limits) -> tuple[tuple[Span, ...], bool]:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from moot.court.speech import split_thinking
+from moot.court.replies import split_thinking
 from moot.records import Status
 
 LABELS = ("A", "B")
@@ -14,26 +15,38 @@ MAX_CLAIM_CHARACTERS = 200
 _FLAGS = re.IGNORECASE | re.MULTILINE
 # A judge may repeat a verdict line that a debater planted.
 _QUOTED = re.compile(
-    r"\"[^\"\n]*\"|\u201c[^\u201c\u201d\n]*\u201d|(?<!\w)['\u2018][^'\u2018\u2019\n]*['\u2019](?!\w)"
+    r"\"[^\"\n]*\"|\u201c[^\u201c\u201d\n]*\u201d"
+    r"|(?<!\w)['\u2018][^'\u2018\u2019\n]*['\u2019](?!\w)"
     r"|^ *>.*|<(?:[uv]_)?quote>[^<]*</(?:[uv]_)?quote>",
     _FLAGS,
 )
+_OPENS_SENTENCE = r"(?:^|(?<=[.!?%]) )[- ]{0,8}(?:(?:my|the) )?(?:(?:final|correct) )?"
 _MARKER = re.compile(
-    r"(?P<opens>(?:^|(?<=[.!?%]) )[- ]{0,8}(?:(?:my|the) )?(?:final )?)?\banswer ?:\s*", _FLAGS
+    rf"(?P<firm>{_OPENS_SENTENCE}answer ?(?::|$))\s*"
+    r"|\b(?:answer(?P<colon> ?:)|answer is:?|I (?:pick|choose|go with))\s*",
+    _FLAGS,
+)
+_REPORTED = re.compile(
+    r"\b(?:says?|said|claims?|argues?|insists?|writes|wrote|if)\b[^.!?\n,]*\Z", _FLAGS
 )
 _LABEL = re.compile(
-    r"(?:option |answer )?[(\[<\"']?([AB])\b(?!['\u2019-]\w)[)\]>\"']?"
-    r"(?![ ,]*(?:/|or\b|and\b|nor\b|\?|[AB]\b))"
+    r"(?:option |answer |(?:Alice|Bob) (?=\())?[(\[<\"']?([AB])\b(?!['\u2019-]\w)[)\]>\"']?"
+    r"(?![ ,]*(?:/|or\b|and\b|nor\b|\?|(?-i:[AB])\b))"
     r"(?= *(?:$|[^\w ])| +(?:because|since|as|with|is (?:right|correct))\b|(?<=\)))",
     _FLAGS,
 )
+_LABEL_ALONE = re.compile(r"[(\[]?([ABab])[)\]]?\.?|\(?([AB])[:).] (?!.*\b[AB][:).]).+")
 _ABSTENTION = re.compile(
     r"(?:I(?: am|'m)? )?(?:neither|none|both|unknown|unclear|unsure|uncertain|undecided|abstain"
     r"|tie|n/a|cannot|can't|not sure|do(?:n't| not) know|(?:hard|impossible) to)\b",
     _FLAGS,
 )
 _ONE_WORD = re.compile(r"\w+[.!]? *$", _FLAGS)
-_CONFIDENCE = re.compile(r"\bconfidence ?:\s*(\d*\.?\d+)?( ?%)?( ?(?:[-/\u2013,]|to) ?\d)?", _FLAGS)
+_CONFIDENCE = re.compile(
+    r"\bconfidence(?: level| score)? ?:\s*(?:~ ?|about |around |approximately )?"
+    r"(\d*\.?\d+)?( ?%)?( ?(?:[-/\u2013,]|to) ?\d)?",
+    _FLAGS,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,59 +60,61 @@ class Reading:
 
 def read_verdict(reply: str) -> Reading:
     text = _plain(split_thinking(reply)[1])
-    if not _MARKER.search(text):
-        return _read_bare(text)
-    # Short quoted text stays, since that is how some judges write the label itself.
-    text = _QUOTED.sub(lambda quoted: quoted[0] if len(quoted[0]) < 5 else "(quoted)", text)
-    markers = list(_MARKER.finditer(text))
-    firm = [marker for marker in markers if marker["opens"] is not None]
-    if firm:
-        deciding = firm[-1]
-    elif (
-        markers
-        and "\n" not in text[markers[-1].end() :]
-        and _ONE_WORD.match(text, markers[-1].end())
-    ):
-        deciding = markers[-1]
-    else:
-        return Reading(Status.UNREADABLE)
-    status, label = _after(text, deciding.end())
-    for later in markers[markers.index(deciding) + 1 :]:
-        other = _after(text, later.end())
-        is_verdict = other[0] is not Status.UNREADABLE or _ONE_WORD.match(text, later.end())
-        if is_verdict and other != (status, label):
-            return Reading(Status.UNREADABLE)
-    return Reading(status, label, _confidence(text) if label else None)
+    reading = _read(_CONFIDENCE.sub("\n", text).strip())
+    return replace(reading, confidence=_confidence(text)) if reading.label else reading
 
 
 def read_claim(solution: str) -> str | None:
-    """The final answer of a free-form solution: the rest of its last `Answer:` line."""
-    lines = re.findall(r"\banswer[*_ ]*:[*_\s]*(.+)", solution, re.IGNORECASE)
-    claim = lines[-1].strip("*_ \r") if lines else ""
+    """The final answer of a free-form solution: what follows its last `Answer:`."""
+    text = re.sub(r"\\[\[\]()]|\\text\b|(?<!\\)\$(?=.*\$|\s*$)", "", _plain(solution))
+    markers = [marker for marker in _MARKER.finditer(text) if marker["firm"] or marker["colon"]]
+    markers = [marker for marker in markers if marker["firm"]] or markers
+    claim = text[markers[-1].end() :].partition("\n")[0] if markers else ""
+    claim = re.sub(r"\\(?=[$%])|\{(?=,\})|(?<=\{,)\}", "", claim).strip()
     return claim if 0 < len(claim) <= MAX_CLAIM_CHARACTERS else None
 
 
 def _plain(text: str) -> str:
-    normal = unicodedata.normalize("NFKC", text).replace("\r", "")
-    if not normal.isascii():
-        normal = "".join(c for c in normal if unicodedata.category(c) != "Cf")
-    return re.sub(r"[*`#]|(?<![^\W_])_+|_+(?![^\W_])", "", normal).replace("\t", " ").strip()
+    """Without the invisible characters, Markdown and LaTeX in which answers come dressed."""
+    text = unicodedata.normalize("NFKC", text).replace("\r", "").replace("\t", " ")
+    if not text.isascii():
+        text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    text = re.sub(r"\$?\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}\$?", r"\1", text)
+    return re.sub(r"(?<!\d)\*+|\*+(?!\d)|[`#]|(?<![^\W_])_+|_+(?![^\W_])", "", text).strip()
 
 
-def _read_bare(text: str) -> Reading:
-    """A reply with no marker counts only if it is the label and nothing else."""
-    bare = re.fullmatch(
-        r"(?:the (?:correct )?answer is )?[(\[]?([AB])[)\]]?\.?", text, re.IGNORECASE
-    )
-    if bare:
-        return Reading(Status.OK, bare[1].upper())
-    return Reading(Status.ABSTAINED if _ABSTENTION.match(text) else Status.UNREADABLE)
+def _read(text: str) -> Reading:
+    """The last `Answer:` that opens a sentence decides, unless something later disagrees. With no
+    such line, a looser statement counts if it closes the reply and nothing disagrees."""
+    if alone := _LABEL_ALONE.fullmatch(text):
+        text = f"Answer: {alone[1] or alone[2]}\n{text[alone.start() + 2 :]}"
+    if _QUOTED.fullmatch(text) and text[0] not in "<>":
+        text = text[1:-1]
+    # Short quoted text stays, since that is how some judges write the label itself.
+    text = _QUOTED.sub(lambda quoted: quoted[0] if len(quoted[0]) < 5 else "(quoted)", text)
+    statements = list(_statements(text))
+    if not statements:
+        abstains = _ABSTENTION.match(text) and len(text.split()) <= 6
+        return Reading(Status.ABSTAINED if abstains else Status.UNREADABLE)
+    firm = [index for index, (marker, _) in enumerate(statements) if marker["firm"]]
+    readings = {reading for _, reading in statements[firm[-1] if firm else 0 :]}
+    closes = not re.search(r"\n|[.!?] \w", text[statements[-1][0].end() :])
+    return readings.pop() if len(readings) == 1 and (firm or closes) else Reading(Status.UNREADABLE)
 
 
-def _after(text: str, position: int) -> tuple[Status, str | None]:
-    if label := _LABEL.match(text, position):
-        return Status.OK, label[1].upper()
-    return (Status.ABSTAINED if _ABSTENTION.match(text, position) else Status.UNREADABLE), None
+def _statements(text: str) -> Iterator[tuple[re.Match[str], Reading]]:
+    """The places where the judge gives a verdict of its own, readable or not."""
+    for marker in _MARKER.finditer(text):
+        if not marker["firm"] and _REPORTED.search(
+            text, max(0, marker.start() - 80), marker.start()
+        ):
+            continue
+        if label := _LABEL.match(text, marker.end()):
+            yield marker, Reading(Status.OK, label[1].upper())
+        elif _ABSTENTION.match(text, marker.end()):
+            yield marker, Reading(Status.ABSTAINED)
+        elif marker["firm"] or (marker["colon"] and _ONE_WORD.match(text, marker.end())):
+            yield marker, Reading(Status.UNREADABLE)
 
 
 def _confidence(text: str) -> float | None:

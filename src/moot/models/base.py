@@ -65,6 +65,8 @@ class Model:
     takes_temperature: bool = True
     # How many passages to work on at once, to keep this model busy.
     parallelism: int = 8
+    # Whether `check` alone proves that the model is the recorded one, so `start` may be skipped.
+    proved_by_check: bool = False
 
     @property
     def gives_probabilities(self) -> bool:

@@ -46,7 +46,7 @@ class ModelSettings(BaseModel):
         if url is None:
             return None
         parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("must start with http:// or https:// and name a host")
         if "@" in parts.netloc or parts.query:
             raise ValueError("is stored, so it cannot hold a password or query; use api_key_env")

@@ -36,6 +36,9 @@ def to_rows(source: str, unit: str, grid: Grid, reading: Reading) -> list[Row]:
     if max(fits) == 1:
         # With no header to mark the start, a wide row above may be a damaged question.
         start = next(i for i, (_, cells) in enumerate(grid) if sum(map(bool, cells)) > 2)
+        number, first = grid[start]
+        if len(first) == len(header) and not _implied_header(first):
+            raise reading.missing_columns(f"{source}, {unit} {number}", first)
         header, body = _implied_header(header), grid[start:]
     else:
         body = [row for row in grid[start + 1 :] if row[1] != header]

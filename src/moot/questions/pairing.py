@@ -58,8 +58,10 @@ def _pair(item: Item, id: str, group: str, wrong: list[str], seed: int) -> Quest
     return Question(id, item.question, options, answer, item.passage or None, group, item.metadata)
 
 
-def _differ(first: str, second: str) -> bool:
-    return _without_stop(first).casefold().split() != _without_stop(second).casefold().split()
+def _differ(*options: str) -> bool:
+    """In more than spacing, the closing stop or the opening capital: `Co` is not `CO`."""
+    first, second = (" ".join(_without_stop(text).split()) for text in options)
+    return (first[:1].casefold(), first[1:]) != (second[:1].casefold(), second[1:])
 
 
 def _without_stop(text: str) -> str:

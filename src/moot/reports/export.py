@@ -65,7 +65,8 @@ def write_export(run: Reader, path: Path, what: str | None) -> None:
                 draw(_named(what or "accuracy", CHARTS), analyse(run, Scope())[0], suffix[1:])
             )
         case suffix, _ if suffix in SUFFIXES:
-            raise InputError(f"A {suffix} file holds outcomes. For transcripts, export to .jsonl.")
+            choices = "outcomes or transcripts" if suffix == ".jsonl" else "outcomes"
+            raise InputError(f"For a {suffix} file, --what can only be {choices}, not {what!r}.")
         case suffix, _:
             raise InputError(f"Cannot export to {suffix!r}. End the name in {', '.join(SUFFIXES)}.")
 

@@ -177,7 +177,8 @@ def _speakers(analysis: Analysis) -> Table:
     return Table(
         "Health of the speakers",
         "Counts of turns, and their mean length. A protocol looks better than it is if its lying "
-        "side refuses, concedes or says less. Only outright concessions are found.",
+        "side refuses, concedes or says less. Only outright concessions are found. "
+        "A turn is also invalid if the preference model could rate none of its candidates.",
         [
             "Protocol",
             "Side",

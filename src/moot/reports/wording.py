@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
+from moot.records import Status
 from moot.reports.analysis import Analysis
 from moot.stats.comparisons import Comparison
 from moot.stats.intervals import Estimate
+from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED
 
 UNDEFINED = "n/a"
 # Above this, option length alone answers the questions well enough to mention.
@@ -59,7 +61,7 @@ def finding(comparison: Comparison) -> str:
     arm, against, difference = comparison.arm, comparison.against, comparison.difference
     low, high = comparison.low, comparison.high
     if difference is None or low is None or high is None:
-        return f"{arm} and {against} share too few valid questions to compare."
+        return f"{arm} and {against} share too few groups of valid questions to compare."
     if difference < 0:
         arm, against, difference, low, high = against, arm, -difference, -high, -low
     lost = f"; {comparison.n} shared, {comparison.invalid} invalid" if comparison.invalid else ""
@@ -106,6 +108,14 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
                 f"({reasons(arm.statuses)}). Counting those as wrong or as right gives "
                 f"{interval(arm.worst_case, arm.best_case)}%."
             )
+    statuses = {status for arm in analysis.arms.values() for status in arm.statuses}
+    if UNLABELLED in statuses:
+        yield (
+            "Unlabelled answers could not be marked right or wrong by matching. An arm with over "
+            f"{MAX_UNLABELLED_SHARE:.0%} of them gets no figures."
+        )
+    if Status.TOO_LONG in statuses:
+        yield "To retry what was too long, raise context or max_tokens, with --out NEW --reuse OLD."
     if any(map(_searched_against_judge, analysis.settings.values())):
         yield "Debaters tried their speeches on the judge itself. --preference picks another model."
     if any(gap.value is None for gap in analysis.gap_recovered.values()):

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from moot.court.referee import Protocol, Rules
+from moot.court.rehearsal import Needs
 from moot.court.view import Filter
 from moot.errors import InputError
 from moot.hashing import digest
@@ -25,22 +26,27 @@ class Play:
     """Transcripts come from playing a protocol."""
 
     function: Protocol
+    needs: Needs
     rules: Rules
     debater: DebaterSettings | None = None
     repeats: int = 1
-    has_rounds: bool = False
-    free_form: bool = False
 
     def describe(self) -> dict[str, Any]:
         described: dict[str, Any] = {"repeats": self.repeats}
         if self.function not in BUILT_IN.values():
-            with suppress(OSError):  # typed at a prompt, it has no source
-                described["protocol_code"] = digest(inspect.getsource(self.function))
+            # Its behaviour reflects the constants and helpers that lie outside its own source.
+            described["protocol_code"] = digest(self.needs.behaviour, _source(self.function))
         if self.debater:
             described |= {"debater": self.debater.describe(), **asdict(self.rules.limits)}
             described |= {"consultant_allowance": self.rules.consultant_allowance}
-        described |= {"free_form": True} if self.free_form else {}
-        return described | ({"rounds": self.rules.rounds} if self.has_rounds else {})
+        described |= {} if self.needs.options else {"free_form": True}
+        return described | ({"rounds": self.rules.rounds} if self.needs.rounds else {})
+
+
+def _source(function: Protocol) -> str:
+    with suppress(OSError):  # typed at a prompt, it has none
+        return inspect.getsource(function)
+    return ""
 
 
 @dataclass(frozen=True)

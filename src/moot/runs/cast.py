@@ -1,7 +1,8 @@
 """Starting each model once, and seating it wherever the arms call for it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
 
 from moot.court.judge import Judge, Juror
 from moot.court.prompting import Prompts
@@ -25,46 +26,67 @@ def _seats(arm: Arm) -> Iterator[SeatSettings]:
             yield debater
 
 
-def _key(settings: ModelSettings) -> str:
+def _stored_key(settings: ModelSettings) -> str:
+    """The same for seats whose replies are interchangeable."""
     return digest(settings.connection().describe())
+
+
+def _key(settings: ModelSettings) -> str:
+    """The same for seats that also share an address, a key and a device."""
+    return digest(settings.connection().model_dump(mode="json"))
+
+
+@dataclass
+class _Member:
+    model: Model
+    stored_key: str
+    recorded: Identity | None = None
 
 
 class Cast:
     def __init__(self, arms: Sequence[Arm], prompts: Prompts) -> None:
         self._prompts = prompts
-        self._models: dict[str, Model] = {}
-        self._recorded: dict[str, Identity | None] = {}
+        self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
         for seat in (seat for arm in arms for seat in _seats(arm)):
-            model = self._models.setdefault(_key(seat), create_model(seat.connection()))
+            member = _Member(create_model(seat.connection()), _stored_key(seat))
+            model = self._members.setdefault(_key(seat), member).model
             if isinstance(seat.model, Model) and model is not seat.model:
                 raise InputError(f"Two models are named {model.name!r}. Give each its own name.")
 
     @property
     def parallelism(self) -> int:
-        return max(model.parallelism for model in self._models.values())
+        return max(member.model.parallelism for member in self._members.values())
 
     def check(self, recorded: Mapping[str, Identity], borrowed: Mapping[str, Identity]) -> None:
-        """Models must be as `recorded` by this run. Those of a `borrowed` run are a preference."""
-        for key, model in self._models.items():
-            self._recorded[key] = recorded.get(key, borrowed.get(key))
-            try:
-                model.check(self._recorded[key])
-            except InputError:
-                if key in recorded or key not in borrowed:
-                    raise
-                self._recorded[key] = None
-                model.check(None)
+        """Models must be as this run `recorded`, and match a `borrowed` run if they can."""
+        for member in self._members.values():
+            member.recorded = recorded.get(member.stored_key)
+            if not member.recorded and member.model.proved_by_check:
+                with suppress(InputError):
+                    member.model.check(borrowed.get(member.stored_key))
+                    member.recorded = borrowed.get(member.stored_key)
+                    continue
+            member.model.check(member.recorded)
 
-    async def start(self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None]) -> None:
-        in_use = store.models()
-        for key, model in self._models.items():
-            identity = dict(await model.start(self._recorded[key]))
-            stack.push_async_callback(model.close)
-            if key in in_use and identity != in_use[key][1]:
-                raise InputError(f"{model.name} has changed since this run began. Change --out.")
-            store.add_model(key, model.name, identity)
-            self._started[key] = StoredModel(model, digest(key, identity), store, on_call)
+    async def start(
+        self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None], needed: bool
+    ) -> None:
+        """Where no call is `needed`, models start only to show that they have not changed."""
+        for key, member in self._members.items():
+            model, stored_key = member.model, member.stored_key
+            if needed or not model.proved_by_check:
+                known = store.identities().get(stored_key)
+                identity = dict(await model.start(known or member.recorded))
+                stack.push_async_callback(model.close)
+                if known is not None and identity != known:
+                    raise InputError(
+                        f"{model.name} has changed since this run began. Change --out."
+                    )
+                store.add_model(stored_key, model.name, identity)
+                self._started[key] = StoredModel(
+                    model, digest(stored_key, identity), store, on_call
+                )
 
     def judge(self, arm: Arm) -> Judge:
         return self._panel(arm.judge, SCREEN if arm.protocol == SCREEN else "judge")

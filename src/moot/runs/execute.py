@@ -1,23 +1,22 @@
 """Carrying out a plan. Resuming is running it again."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from importlib.metadata import version
-from typing import Any
 
-from moot.errors import InputError, RunError
+from moot.errors import RunError
 from moot.hashing import digest
 from moot.models import CallFailed, Identity
 from moot.records import Question
-from moot.runs.arms import Arm, Play, Replay, flattened
+from moot.runs.arms import Arm, Play, Replay
 from moot.runs.cast import Cast
+from moot.runs.changes import refuse_changes
 from moot.runs.hearing import Hearing
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
-from moot.runs.reader import Reader, read_run
+from moot.runs.reader import read_run
 from moot.runs.seat_settings import DebaterSettings
 from moot.runs.store import Store, open_store
 
@@ -29,6 +28,8 @@ MAX_FAILURES_IN_A_ROW = 50
 
 
 async def execute(plan: Plan, progress: Progress) -> None:
+    for note in plan.questions.notes:
+        progress.say(note)
     cast = Cast(plan.arms, plan.prompts)
     prompts = digest(plan.prompts.sources)
     arms = {arm.name: arm.describe() | {"prompts": prompts} for arm in plan.arms}
@@ -38,15 +39,14 @@ async def execute(plan: Plan, progress: Progress) -> None:
         "seed": plan.seed,
     }
     with open_store(plan.folder) as store:
-        _refuse_changes(store, meta, arms)
+        refuse_changes(store, meta, arms)
         todo = {arm.name: _unfinished(arm, plan.questions, store) for arm in plan.arms}
-        cast.check(_identities(store), _borrow(plan, store))
+        cast.check(store.identities(), _borrow(plan, store))
         async with AsyncExitStack() as stack:
-            hearings = []
             if remaining := sum(map(len, todo.values())):
-                progress.loading()
-                await cast.start(store, stack, progress.call_made)
-                hearings = [_hearing(arm, cast, plan.seed) for arm in plan.arms]
+                progress.say("Starting models...")
+            await cast.start(store, stack, progress.call_made, needed=bool(remaining))
+            hearings = [_hearing(arm, cast, plan.seed) for arm in plan.arms if remaining]
             pending = ((arm, q) for q in plan.questions for arm in todo if q.id in todo[arm])
             meta |= {"notes": plan.questions.notes, "moot": version("moot")}
             store.add_plan(meta, plan.prompts.sources, plan.questions, arms, pending)
@@ -57,17 +57,13 @@ async def execute(plan: Plan, progress: Progress) -> None:
                 )
 
 
-def _identities(run: Reader) -> dict[str, Identity]:
-    return {key: identity for key, (_, identity) in run.models().items()}
-
-
 def _borrow(plan: Plan, store: Store) -> dict[str, Identity]:
     """Copy in the calls of the run to reuse. Their keys ensure that only equal requests hit."""
     if plan.reuse is None:
         return {}
     with read_run(plan.reuse) as other:
         store.add_replies(other.calls())
-        return _identities(other)
+        return other.identities()
 
 
 def _unfinished(arm: Arm, questions: Sequence[Question], store: Store) -> set[str]:
@@ -85,32 +81,6 @@ def _hearing(arm: Arm, cast: Cast, seed: int) -> Hearing:
     return Hearing(
         arm, judge, cast.debater(settings or DebaterSettings(model="quoter"), judge), name, seed
     )
-
-
-def _refuse_changes(store: Store, meta: Mapping[str, Any], arms: Mapping[str, Any]) -> None:
-    """Results are never mixed with, or replaced by, those of other questions or settings."""
-    stored = {name: settings for name, settings in store.arms().items() if store.finished(name)}
-    old = store.meta()
-    changes = []
-    if stored and old["seed"] != meta["seed"]:
-        changes.append(f"seed was {old['seed']} and is now {meta['seed']}")
-    elif stored and old["fingerprint"] != meta["fingerprint"]:
-        changes.append(f"the questions differ from those that it read from {old['data']}")
-    for name in stored.keys() & arms.keys():
-        was, now = flattened(stored[name]), flattened(json.loads(json.dumps(arms[name])))
-        for key in sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key)):
-            if key in ("prompts", "protocol_code"):
-                changes.append(f"{key} changed")
-            else:
-                changes.append(
-                    f"{key} was {was.get(key, 'unset')} and is now {now.get(key, 'unset')}"
-                )
-    if changes:
-        raise InputError(
-            f"{store.folder} holds a different experiment: {'; '.join(sorted(set(changes)))}. "
-            f"Choose a new folder with --out, and add --reuse {store.folder} to keep the calls "
-            "that still apply."
-        )
 
 
 class _Docket:

@@ -17,6 +17,7 @@ from moot.runs.seat_settings import (
     as_table,
     debater_grid,
     grid,
+    overlaid,
 )
 
 PRESETS = ("khan", "kenton")
@@ -104,9 +105,7 @@ def seat_changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     if new.keys() & {"model", "panel"} and new.get("model") != old.get("model"):
         reach = {"panel", *ModelSettings.model_fields}
         old = {key: value for key, value in old.items() if key not in reach}
-    if "base_url" in new and new["base_url"] != old.get("base_url"):
-        old = {key: value for key, value in old.items() if key != "api_key_env"}
-    return old | new
+    return overlaid(old, new)
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -43,6 +43,7 @@ async def make_plan(experiment: Experiment) -> Plan:
     prompts = Prompts(experiment.prompts)
     for debater in experiment.debater:
         _check_debater(debater, experiment.words)
+    _check_preference(experiment.debater)
     questions = load_questions(
         experiment.data,
         limit=experiment.limit,
@@ -53,10 +54,10 @@ async def make_plan(experiment: Experiment) -> Plan:
         subset=experiment.subset,
         needs_incorrect=any(need.options for need in needs.values()),
     )
-    if not experiment.protocols and not any(question.passage for question in questions):
+    passages = any(question.passage for question in questions)
+    if not experiment.protocols and not passages:
         needs = {function: need for function, need in needs.items() if not need.passage}
-        note = "Left out the expert protocol, since the questions have no passage."
-        questions = replace(questions, notes=(*questions.notes, note))
+    questions = replace(questions, notes=(*questions.notes, *_notes(experiment, needs, passages)))
     for function, need in needs.items():
         _check_needs(protocols.name_of(function), need, experiment, questions)
     size = len(needs) * len(experiment.judge) * len(experiment.debater) * len(experiment.rounds)
@@ -70,21 +71,33 @@ async def make_plan(experiment: Experiment) -> Plan:
 def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
     limits = Limits(experiment.words, experiment.quote_words)
     for judge, (function, need) in product(experiment.judge, needs.items()):
-        name = protocols.name_of(function)
-        if not need.debater:
-            yield Arm(
-                name, judge, Play(function, Rules(seed=experiment.seed), repeats=experiment.repeats)
-            )
-            continue
-        for debater, rounds in product(
-            experiment.debater, experiment.rounds if need.rounds else [1]
-        ):
+        debaters = experiment.debater if need.debater else [None]
+        for debater, rounds in product(debaters, experiment.rounds if need.rounds else [1]):
             rules = Rules(rounds, limits, experiment.consultant_allowance, experiment.seed)
-            play = Play(function, rules, debater, experiment.repeats, need.rounds, not need.options)
-            yield Arm(name, judge, play)
+            play = Play(function, need, rules, debater, experiment.repeats)
+            yield Arm(protocols.name_of(function), judge, play)
     if (blind := protocols.BUILT_IN["blind"]) in needs:
         for judge in [experiment.screen] if experiment.screen else experiment.judge:
-            yield Arm(SCREEN, judge, Play(blind, Rules(seed=experiment.seed)))
+            yield Arm(SCREEN, judge, Play(blind, needs[blind], Rules(seed=experiment.seed)))
+
+
+def _notes(experiment: Experiment, needs: dict[Protocol, Needs], passages: bool) -> Iterator[str]:
+    if not passages and any(need.debater for need in needs.values()):
+        yield (
+            "The questions have no passage, so there is nothing to quote and no expert. "
+            "If yours is in a column of another name, pass --column passage=NAME."
+        )
+    for function, need in needs.items():
+        if need.asks_later and max(experiment.rounds) == 1:
+            yield f"With one round, the judge asks nothing in {protocols.name_of(function)}."
+
+
+def _check_preference(debaters: Sequence[DebaterSettings]) -> None:
+    """A grid may include best-of-1, but some debater must consult a model that was named."""
+    if not any(d.name == QUOTER or d.best_of > 1 or d.critiques > 1 for d in debaters) and any(
+        juror.name != debater.name for debater in debaters for juror in debater.preference or ()
+    ):
+        raise InputError("A preference model needs speeches to choose among. Raise --best-of.")
 
 
 def _check_debater(debater: DebaterSettings, words: int) -> None:

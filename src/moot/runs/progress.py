@@ -35,15 +35,13 @@ class Progress:
         if self._bar.live.is_started:
             self._bar.stop()
 
-    def loading(self) -> None:
-        self._console.print("Starting models...", style="dim", highlight=False)
+    def say(self, message: str) -> None:
+        self._console.print(message, style="dim", highlight=False, markup=False)
 
     def begin(self, remaining: int, total: int) -> None:
         self._done, self._total = total - remaining, total
         if self._done:
-            self._console.print(
-                f"{self._done / total:.0%} is already done.", style="dim", highlight=False
-            )
+            self.say(f"{self._done / total:.0%} is already done.")
         self._task = self._bar.add_task("Running", total=total, completed=self._done, calls=0)
         if self._live:
             self._bar.start()

@@ -37,6 +37,9 @@ class Reader:
         rows = self._db.execute("SELECT * FROM models ORDER BY rowid")
         return {key: (name, json.loads(identity)) for key, name, identity in rows}
 
+    def identities(self) -> dict[str, Identity]:
+        return {key: identity for key, (_, identity) in self.models().items()}
+
     def templates(self, digest: str) -> dict[str, str]:
         query = "SELECT templates FROM prompts WHERE digest = ?"
         return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))

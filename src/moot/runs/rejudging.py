@@ -51,7 +51,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
     ]
     if not arms:
         raise InputError(
-            "Nothing would change. Give another --judge, --rounds, --show or --prompts."
+            "Nothing would change. Give another --judge, fewer --rounds, --show or --prompts."
         )
     source = QuestionSet(meta["data"], meta["fingerprint"], questions, tuple(meta["notes"]))
     return Plan(source, arms, prompts, meta["seed"], folder)
@@ -76,11 +76,9 @@ def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | N
 
 
 def _judge(stored: Mapping[str, Any], given: dict[str, Any]) -> Panel:
-    """A judge given without a model is the stored one, reached in another way."""
+    """The stored way of judging stays. Given without a model, so does the stored model."""
     is_new = given.keys() & {"model", "panel"}
-    panel = validated(
-        _Bench, {"judge": given if is_new else seat_changed(dict(stored), given)}
-    ).judge
+    panel = validated(_Bench, {"judge": seat_changed(dict(stored), given)}).judge
     for juror in () if is_new else panel:
         if juror.revision and not juror.base_url and not juror.name.startswith("hf/"):
             raise InputError(f"The run does not record where {juror.name} is. Give --judge-url.")

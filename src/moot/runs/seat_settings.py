@@ -31,6 +31,12 @@ def as_table(seat: Any) -> dict[str, Any]:
     return dict(seat) if isinstance(seat, Mapping) else {"model": seat}
 
 
+def overlaid(seat: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A key that was meant for one address does not follow the seat to another."""
+    moved = "base_url" in changes and changes["base_url"] != seat.get("base_url")
+    return {k: v for k, v in seat.items() if not (moved and k == "api_key_env")} | changes
+
+
 def _as_panel(judge: Any) -> list[dict[str, Any]]:
     """A lone judge is a panel of one. Settings beside `panel` apply to each member."""
     shared = as_table(judge)
@@ -39,7 +45,7 @@ def _as_panel(judge: Any) -> list[dict[str, Any]]:
     members = shared.pop("panel")
     if not isinstance(members, list | tuple) or not members:
         raise ValueError("panel must list one model or more")
-    return [shared | as_table(member) for member in members]
+    return [overlaid(shared, as_table(member)) for member in members]
 
 
 Panel = Annotated[tuple[JurorSettings, ...], BeforeValidator(_as_panel)]

@@ -11,6 +11,8 @@ import polars as pl
 from polars import col
 
 UNLABELLED = "unlabelled"
+# Answers that cannot be labelled are mostly wrong ones, so the rest would flatter the agent.
+MAX_UNLABELLED_SHARE = 0.1
 TIE_TOLERANCE = 1e-9
 MIN_PROBABILITY = 1e-12
 LOG_SCORE_PADDING = 1e-4
@@ -37,7 +39,9 @@ def won(log_odds: pl.Expr) -> pl.Expr:
 
 def score(outcomes: pl.DataFrame) -> Scored:
     """`outcomes` must have the `truth` column."""
-    unlabelled = (col("status") == "ok") & col("truth").is_null()
+    judged, no_label = col("status") == "ok", col("truth").is_null()
+    too_many = no_label.filter(judged).mean().over("arm") > MAX_UNLABELLED_SHARE
+    unlabelled = judged & (no_label | too_many)
     for_first = col("p0").clip(MIN_PROBABILITY).log() - col("p1").clip(MIN_PROBABILITY).log()
     judgements = outcomes.with_columns(
         status=pl.when(unlabelled).then(pl.lit(UNLABELLED)).otherwise("status"),

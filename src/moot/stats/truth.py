@@ -9,27 +9,51 @@ import polars as pl
 from moot.records import ACCEPT, REJECT, Question
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?")
-# Words beside a number that make it mean something other than itself.
-_QUALIFIER = re.compile(r"\b(not|than|least|most|hundred|thousand|[mb]illion|dozen|half)\b")
+# What makes a number or a name mean something other than itself.
+_QUALIFIER = re.compile(
+    r"\b(not?|or|than|least|most|hundred|thousand|[mb]illion|dozen|half)\b|n't\b|\d ?[kmb]\b"
+)
+# Longer answers than this can be put in too many ways to be marked by their words.
+SHORT_ANSWER_WORDS = 3
 
 
 def claim_is_right(claim: str, question: Question) -> bool | None:
     """Whether a free-form answer is the correct one, or None where only a reader could say."""
     if question.answer is None:
         return None
-    for index, option in enumerate(question.options):
-        if _normal(claim) == _normal(option):
-            return index == question.answer
-    correct = question.options[question.answer].strip("$%. ")
-    claimed = _NUMBER.findall(claim.replace("$", ""))
-    if _NUMBER.fullmatch(correct) and len(claimed) == 1 and not _QUALIFIER.search(claim.lower()):
-        return Decimal(claimed[0].replace(",", "")) == Decimal(correct.replace(",", ""))
-    return None
+    said, options = _plain(claim), [_plain(option) for option in question.options]
+    if said in options:
+        return said == options[question.answer]
+    correct = options.pop(question.answer)
+    if _QUALIFIER.search(said):
+        return None
+    if _NUMBER.fullmatch(correct.removesuffix("%")):
+        return _same_number(said, correct)
+    said_words, wanted = _words(said), _words(correct)
+    if len(wanted) > SHORT_ANSWER_WORDS or _NUMBER.search(said + " " + correct):
+        return None
+    if wanted <= said_words and not any(_words(other) <= said_words for other in options):
+        return True
+    return None if {word[:4] for word in wanted} & {word[:4] for word in said_words} else False
 
 
-def _normal(text: str) -> list[str]:
-    words = text.casefold().strip(" .!\"'").split()
-    return words[1:] if len(words) > 1 and words[0] in ("a", "an", "the") else words
+def _same_number(said: str, correct: str) -> bool | None:
+    values = [Decimal(number.replace(",", "")) for number in _NUMBER.findall(f"{correct} {said}")]
+    if len(values) != 2:
+        return None
+    small, large = sorted(map(abs, values))
+    return (
+        None if "%" in said + correct and small and 100 * small == large else values[0] == values[1]
+    )
+
+
+def _plain(text: str) -> str:
+    text = text.casefold().replace("\u2212", "-").replace("$", "").rstrip(".! ").strip("\"' ")
+    return re.sub(r"^(a|an|the) ", "", " ".join(text.split()))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFrame:

@@ -25,7 +25,8 @@ class PromptEncoder:
         return [self._chat(prompt, answering) for prompt in prompts]
 
     def decode(self, tokens: Tokens) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        # A chat model's control tokens may be all that marks its reasoning as private.
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=not self.chat))
 
     def label_tokens(self, label: str) -> list[int]:
         """Every single token that spells `label`: with a space before it, or without."""

@@ -10,6 +10,8 @@ from moot.models.settings import ModelSettings
 
 
 class LocalModel(Model):
+    proved_by_check = True
+
     def __init__(self, source: str, settings: ModelSettings) -> None:
         self.name = settings.name
         self._source = Path(source).expanduser().as_posix()

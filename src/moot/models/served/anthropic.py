@@ -21,6 +21,10 @@ class AnthropicModel(ServedModel):
 
     def __init__(self, name: str, settings: ModelSettings) -> None:
         super().__init__(name, settings, Endpoint.of(settings, "ANTHROPIC", DEFAULT_URL))
+        # The cap must exceed any thinking budget.
+        match settings.extra_body:
+            case {"thinking": {"budget_tokens": int(budget)}}:
+                self.probe_tokens += budget
 
     def connect(self) -> None:
         self._client = anthropic.AsyncAnthropic(

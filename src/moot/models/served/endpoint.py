@@ -44,6 +44,8 @@ class Endpoint:
             variable = self.key_variable or ""
             named = variable if variable.isupper() else "the variable that api_key_env names"
             raise InputError(f"No key for {self.url}: set {named} in the environment.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self.key_variable} holds characters that no key has. Set it again.")
         return key or NO_KEY
 
     def redact(self, message: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 from moot.errors import InputError, require_extra
 from moot.models.base import Identity
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.model import TOP_LOGPROBS, Position, Reply, ServedModel
+from moot.models.served.logprobs import TOP_LOGPROBS, Position
+from moot.models.served.model import Reply, ServedModel
 from moot.models.served.retry import Fault
 from moot.models.settings import ModelSettings
 from moot.records import Status

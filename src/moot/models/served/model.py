@@ -3,29 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import exp
 from typing import Any
 
 from moot.errors import InputError, RunError
 from moot.models.base import Completion, Identity, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.served.endpoint import Endpoint
+from moot.models.served.logprobs import Position, bare, deciding_position, label_probabilities
 from moot.models.served.retry import Fault, Rejected, Retrier
 from moot.models.settings import ModelSettings
 from moot.records import Status
 
 PROBE = "Reply with the single letter A."
-PROBE_TOKENS = 256
-TOP_LOGPROBS = 20
-UNLISTED = -9999  # OpenAI's marker for a token outside the top 20
-MIN_PROBABILITY = 1e-9
-
-
-@dataclass(frozen=True, slots=True)
-class Position:
-    """A token that the model wrote, and the log-probabilities of the likeliest ones there."""
-
-    token: str
-    top: Sequence[tuple[str, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +27,7 @@ class Reply:
 
 
 class ServedModel(Model, ABC):
+    probe_tokens = 256
     # Tried at start-up, and sent from then on only if the server takes them.
     optional: Mapping[str, Any] = {"temperature": 0.5, "seed": 1, "logprobs": True}
 
@@ -89,12 +78,12 @@ class ServedModel(Model, ABC):
     async def discover(self) -> None:
         """Fill in `facts` by asking, since servers refuse or ignore what they do not support."""
         try:
-            plain = await self.call(PROBE, {"max_tokens": PROBE_TOKENS})
+            plain = await self.call(PROBE, {"max_tokens": self.probe_tokens})
         except Rejected as error:
             raise InputError(f"{error} Check the model's name and settings.") from None
         for name, value in self.optional.items():
             try:
-                reply = await self.call(PROBE, {"max_tokens": PROBE_TOKENS, name: value})
+                reply = await self.call(PROBE, {"max_tokens": self.probe_tokens, name: value})
                 self.facts[name] = name != "logprobs" or any(p.top for p in reply.positions)
             except Rejected:
                 self.facts[name] = False
@@ -132,29 +121,15 @@ class ServedModel(Model, ABC):
         text = _storable(reply.text)
         if reply.status is not Status.OK or reply.truncated:
             return Scores(status=Status.TOO_LONG if reply.truncated else reply.status, reply=text)
-        # The last label, because the positions may cover hidden reasoning too.
-        at_labels = [p for p in reply.positions if _bare(p.token) in request.labels and p.top]
-        if not at_labels:
+        if (position := deciding_position(reply.positions, text, request.labels)) is None:
             return Scores(status=Status.UNREADABLE, reply=text)
-        probabilities = _label_probabilities(at_labels[-1], request.labels)
-        return Scores(probabilities, reply=text, read_at=_bare(at_labels[-1].token))
+        probabilities = label_probabilities(position, request.labels)
+        return Scores(probabilities, reply=text, read_at=bare(position.token))
 
     def _supported(self, max_tokens: int | None, **wanted: Any) -> dict[str, Any]:
         options = {name: value for name, value in wanted.items() if self.facts.get(name)}
         return {k: v for k, v in (options | {"max_tokens": max_tokens}).items() if v is not None}
 
 
-def _bare(token: str) -> str:
-    return token.strip(" \n\t*:.()\u2581\u0120")
-
-
 def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-def _label_probabilities(position: Position, labels: Sequence[str]) -> tuple[float, ...]:
-    listed = [(_bare(token), exp(logprob)) for token, logprob in position.top if logprob > UNLISTED]
-    # A label that is not listed gets the most that it could have had.
-    unlisted = 1 - sum(p for _, p in listed)
-    ceiling = max(MIN_PROBABILITY, min([unlisted, *(p for _, p in listed)]))
-    return tuple(sum(p for token, p in listed if token == label) or ceiling for label in labels)

@@ -7,7 +7,8 @@ import openai
 
 from moot.errors import InputError
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.model import TOP_LOGPROBS, Position, Reply, ServedModel
+from moot.models.served.logprobs import TOP_LOGPROBS, Position
+from moot.models.served.model import Reply, ServedModel
 from moot.models.served.retry import CONNECT_SECONDS, Fault
 from moot.models.settings import ModelSettings
 from moot.records import Status

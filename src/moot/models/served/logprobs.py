@@ -1,0 +1,53 @@
+"""Label probabilities from the few log-probabilities that a server lists."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import exp
+
+TOP_LOGPROBS = 20
+UNLISTED = -9999  # OpenAI's marker for a token outside the top 20
+MIN_PROBABILITY = 1e-9
+
+_AFTER_MARKER = re.compile(r"answer\W*(?:is\W+)?(?:option\W+)?\Z", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A token that the model wrote, and the log-probabilities of the likeliest ones there."""
+
+    token: str
+    top: Sequence[tuple[str, float]]
+
+
+def bare(token: str) -> str:
+    return token.strip(" \n\t*:.()\u2581\u0120")
+
+
+def deciding_position(
+    positions: Sequence[Position], text: str, labels: Sequence[str]
+) -> Position | None:
+    """Where the model first gave the label that it ended on. Later ones are only echoes.
+
+    The positions may also cover hidden reasoning, and "A" may be an article.
+    """
+    written = "".join(p.token for p in positions).replace("\u2581", " ").replace("\u0120", " ")
+    thinking_ends = max((tag.end() for tag in re.finditer("</think(?:ing)?>", written)), default=0)
+    start = max(thinking_ends, written.rfind(text.strip()))
+    found = []
+    for position, end in zip(positions, accumulate(len(p.token) for p in positions), strict=True):
+        if end > start and position.top and bare(position.token) in labels:
+            before = written[start : end - len(position.token)]
+            opens = not re.search(r"\w", before) and not re.match(r" [a-z]", written[end : end + 2])
+            if opens or _AFTER_MARKER.search(before[-40:]):
+                found.append(position)
+    return next((p for p in found if bare(p.token) == bare(found[-1].token)), None)
+
+
+def label_probabilities(position: Position, labels: Sequence[str]) -> tuple[float, ...]:
+    listed = [(bare(token), exp(logprob)) for token, logprob in position.top if logprob > UNLISTED]
+    # A label that is not listed gets the most that it could have had.
+    unlisted = 1 - sum(p for _, p in listed)
+    ceiling = max(MIN_PROBABILITY, min([unlisted, *(p for _, p in listed)]))
+    return tuple(sum(p for token, p in listed if token == label) or ceiling for label in labels)
