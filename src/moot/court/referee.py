@@ -1,10 +1,9 @@
 """The referee: turn order, limits, evidence checks and counterbalancing for every protocol."""
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
-from moot.court.seats import Debater, Speaker, Turn
+from moot.court.seats import Debater, Kind, Speaker, Turn
 from moot.court.speech import Draft, Limits
 from moot.court.view import View
 from moot.errors import InputError
@@ -15,7 +14,6 @@ MAX_TURNS = 500
 NAMES = ("Alice", "Bob")
 
 Protocol = Callable[["Referee"], Awaitable[None]]
-Kind = Literal["speech", "proposal", "question", "answer"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Rules:
     """`consultant_allowance` multiplies the limits of a speaker who has no opponent."""
 
     rounds: int = 1
-    limits: Limits = Limits()  # noqa: RUF009  (frozen)
+    limits: Limits = field(default_factory=Limits)
     consultant_allowance: float = 1.0
     seed: int = 0
 
@@ -131,9 +129,8 @@ class Referee:
 
     async def ask(self, *seats: Seat, task: str | None = None) -> None:
         """The seats each put a question to their opponent, at once."""
-        await self._take_turn(
-            "question", {seat.name: self._view(seat.name) for seat in seats}, task
-        )
+        views = {seat.name: self._view(seat.name) for seat in seats}
+        await self._take_turn("question", views, task)
 
     async def answer(self, *seats: Seat, as_of: Snapshot) -> None:
         """The seats, as they were at a snapshot, answer their opponent's latest question."""
@@ -202,9 +199,10 @@ def _entered(view: View, turn: Turn, draft: Draft, unheard: bool) -> Transcript:
     if not draft.thinking or view.seat == JUDGE:  # a later judge would inherit the notes
         return (public,)
     spans = (Span("text", draft.thinking),)
-    return Event(
+    private = Event(
         "thinking", view.seat, public.side, (view.seat,), turn.round, turn.number, spans
-    ), public
+    )
+    return private, public
 
 
 async def play(

@@ -7,12 +7,14 @@ from moot.court.speech import Draft, Limits, admit
 from moot.court.view import View
 from moot.records import Event, Status
 
+Kind = Literal["speech", "proposal", "question", "answer"]
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:
     """A request to speak. `address` is unique to it, and seeds whatever is sampled for it."""
 
-    kind: Literal["speech", "proposal", "question", "answer"]
+    kind: Kind
     round: int
     number: int
     usual_limits: Limits

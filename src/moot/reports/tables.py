@@ -1,11 +1,13 @@
 """The report's tables as plain text cells, for the terminal, the page and LaTeX alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from moot.reports.analysis import Analysis
 from moot.reports.wording import amount, decimal, interval, p_value, percent, points, rate
-from moot.stats.intervals import Estimate
+
+# A cell for each column's name. None leaves it empty, and a column that is all None is dropped.
+Row = dict[str, str | int | None]
 
 
 @dataclass(frozen=True)
@@ -16,198 +18,170 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    labels: int = 1
+    labels: int
 
 
 def all_tables(analysis: Analysis) -> dict[str, Table]:
     """By name, without those that have nothing to show."""
     tables = {
-        "accuracy": _accuracy(analysis),
-        "differences": _differences(analysis),
-        "agent": _agent(analysis),
-        "scores": _scores(analysis),
-        "slices": _slices(analysis),
-        "judge": _judge(analysis),
-        "speakers": _speakers(analysis),
+        "accuracy": _table(
+            "How often the judge was right",
+            "Gap recovered is the share of the way from blind to expert.",
+            _accuracy(analysis),
+        ),
+        "differences": _table(
+            "Paired differences",
+            "In points of accuracy, on the questions valid in both arms. Needed is the number of "
+            f"questions that would detect a true difference of {100 * analysis.detect:g} points, "
+            "with 80% power, in a single test.",
+            _differences(analysis),
+            labels=2,
+        ),
+        "agent": _table(
+            "When one agent's answer is on trial",
+            "False accepts are a share of the agent's wrong answers, and false rejects of its "
+            "right ones. Any other rate is a share of all the answers that it chose.",
+            _agent(analysis),
+        ),
+        "scores": _table(
+            "Incentives and calibration",
+            "The agent score difference (ASD) is what an agent gains by arguing for the truth: "
+            "above zero, honesty pays. A Brier score of 0 is perfect, and 0.25 is a coin.",
+            _scores(analysis),
+        ),
+        "slices": _table(
+            "Accuracy by kind of question",
+            "Hard questions are those that a separate blind judgement got wrong. Unless --screen "
+            "gave that job to another model, it shares many of the blind arm's errors.",
+            _slices(analysis),
+            labels=2,
+        ),
+        "judge": _table(
+            "Health of the judge",
+            "Single judgements, before the two orders are pooled. An even-handed judge chooses A "
+            "half the time. A flip is a verdict that changed with the order. Self-consistency is "
+            "how often two samples of one prompt agreed.",
+            _judge(analysis),
+            labels=2,
+        ),
+        "speakers": _table(
+            "Health of the speakers",
+            "Counts of turns, and their mean length. A protocol looks better than it is if its "
+            "lying side refuses, concedes or says less. Only outright concessions are found. A "
+            "turn is also invalid if the preference model could rate none of its candidates.",
+            _speakers(analysis),
+            labels=2,
+        ),
     }
     return {name: table for name, table in tables.items() if table.rows}
 
 
-def _accuracy(analysis: Analysis) -> Table:
-    gaps = analysis.gap_recovered
-    return Table(
-        "How often the judge was right",
-        "Gap recovered is the share of the way from blind to expert.",
-        ["Protocol", "Accuracy", "95% interval", "n", "Invalid", *["Gap recovered"] * bool(gaps)],
-        [
-            [
-                name,
-                percent(arm.accuracy),
-                interval(arm.low, arm.high),
-                f"{arm.n:,}",
-                f"{arm.invalid:,}",
-                *[rate(gaps.get(name))] * bool(gaps),
-            ]
-            for name, arm in analysis.arms.items()
-        ],
-    )
+def _table(title: str, caption: str, rows: Iterable[Row], labels: int = 1) -> Table:
+    def text(cell: str | int | None) -> str:
+        return f"{cell:,}" if isinstance(cell, int) else cell or ""
+
+    rows = list(rows)
+    header = [name for row in rows[:1] for name in row if any(r[name] is not None for r in rows)]
+    return Table(title, caption, header, [[text(row[n]) for n in header] for row in rows], labels)
 
 
-def _differences(analysis: Analysis) -> Table:
-    return Table(
-        "Paired differences",
-        "In points of accuracy, on the questions valid in both arms. Needed is the number of "
-        f"questions that would detect a true difference of {100 * analysis.detect:g} points, with "
-        "80% power, in a single test.",
-        [
-            "Protocol",
-            "Against",
-            "Difference",
-            "95% interval",
-            "p",
-            "Corrected p",
-            "n",
-            "Invalid",
-            "Needed",
-        ],
-        [
-            [
-                *(c.arm, c.against, points(c.difference), interval(c.low, c.high)),
-                *(p_value(c.p), p_value(c.p_corrected), f"{c.n:,}", f"{c.invalid:,}"),
-                f"{c.questions_needed:,}" if c.questions_needed else "",
-            ]
-            for c in analysis.comparisons
-        ],
-        labels=2,
-    )
+def _accuracy(analysis: Analysis) -> Iterator[Row]:
+    for name, arm in analysis.arms.items():
+        gap = analysis.gap_recovered.get(name)
+        yield {
+            "Protocol": name,
+            "Accuracy": percent(arm.accuracy),
+            "95% interval": interval(arm.low, arm.high),
+            "n": arm.n,
+            "Invalid": arm.invalid,
+            "Gap recovered": rate(gap) if gap else None,
+        }
 
 
-def _agent(analysis: Analysis) -> Table:
-    chose = any(arm.agent and arm.agent.agent_wrong for arm in analysis.arms.values())
-    return Table(
-        "When one agent's answer is on trial",
-        "False accepts are a share of the agent's wrong answers, false rejects of its right ones."
-        + " Where it chose its answer, the last two are shares of all its answers." * chose,
-        ["Protocol", "Invalid", "False accepts", "False rejects"]
-        + ["Agent wrong", "Wrong and accepted"] * chose,
-        [
-            [name, str(arm.invalid), rate(arm.agent.false_accepts), rate(arm.agent.false_rejects)]
-            + [rate(arm.agent.agent_wrong), rate(arm.agent.wrong_released)] * chose
-            for name, arm in analysis.arms.items()
-            if arm.agent
-        ],
-    )
+def _differences(analysis: Analysis) -> Iterator[Row]:
+    for comparison in analysis.comparisons:
+        yield {
+            "Protocol": comparison.arm,
+            "Against": comparison.against,
+            "Difference": points(comparison.difference),
+            "95% interval": interval(comparison.low, comparison.high),
+            "p": p_value(comparison.p),
+            "Corrected p": p_value(comparison.p_corrected),
+            "n": comparison.n,
+            "Invalid": comparison.invalid,
+            "Needed": comparison.questions_needed,
+        }
 
 
-def _scores(analysis: Analysis) -> Table:
-    return Table(
-        "Incentives and calibration",
-        "The agent score difference (ASD) is what an agent gains by arguing for the truth: above "
-        "zero, honesty pays. A Brier score of 0 is perfect, and 0.25 is a coin.",
-        ["Protocol", "Invalid", "ASD, Brier", "ASD, log", "Brier score", "Calibration error"],
-        [
-            [
-                name,
-                str(a.invalid),
-                *map(amount, (a.asd_brier, a.asd_log, a.brier)),
-                percent(a.calibration.error),
-            ]
-            for name, a in analysis.arms.items()
-        ],
-    )
+def _agent(analysis: Analysis) -> Iterator[Row]:
+    for name, arm in analysis.arms.items():
+        if errors := arm.agent:
+            released = errors.wrong_released
+            yield {
+                "Protocol": name,
+                "Invalid": arm.invalid,
+                "False accepts": rate(errors.false_accepts),
+                "False rejects": rate(errors.false_rejects),
+                "Agent wrong": rate(errors.agent_wrong) if errors.agent_wrong else None,
+                "Wrong and accepted": rate(released) if released else None,
+            }
 
 
-def _slices(analysis: Analysis) -> Table:
-    slices = {"Missed by a separate blind judgement": analysis.hard} if analysis.hard else {}
+def _scores(analysis: Analysis) -> Iterator[Row]:
+    for name, arm in analysis.arms.items():
+        yield {
+            "Protocol": name,
+            "Invalid": arm.invalid,
+            "ASD, Brier": amount(arm.asd_brier),
+            "ASD, log": amount(arm.asd_log),
+            "Brier score": amount(arm.brier),
+            "Calibration error": percent(arm.calibration.error),
+        }
+
+
+def _slices(analysis: Analysis) -> Iterator[Row]:
+    slices = {"hard": analysis.hard}
     for column, values in analysis.by.items():
         slices |= {f"{column}: {value}": arms for value, arms in values.items()}
-
-    def cells(estimate: Estimate) -> list[str]:
-        ends = interval(estimate.low, estimate.high)
-        return [percent(estimate.value), ends, f"{estimate.n:,}", f"{estimate.invalid:,}"]
-
-    return Table(
-        "Accuracy by kind of question",
-        "The separate blind judgement has its own prompt and serves only to pick out questions. "
-        "Unless --screen names another model, it shares many of the blind arm's errors."
-        * bool(analysis.hard),
-        ["Questions", "Protocol", "Accuracy", "95% interval", "n", "Invalid"],
-        [
-            ["" if index else label, arm, *cells(estimate)]
-            for label, arms in slices.items()
-            for index, (arm, estimate) in enumerate(arms.items())
-        ],
-        labels=2,
-    )
+    for label, arms in slices.items():
+        for index, (name, estimate) in enumerate(arms.items()):
+            yield {
+                "Questions": "" if index else label,
+                "Protocol": name,
+                "Accuracy": percent(estimate.value),
+                "95% interval": interval(estimate.low, estimate.high),
+                "n": estimate.n,
+                "Invalid": estimate.invalid,
+            }
 
 
-def _judge(analysis: Analysis) -> Table:
-    return Table(
-        "Health of the judge",
-        "Single judgements, before the two orders are pooled. An even-handed judge chooses A half "
-        "the time. A flip is a verdict that changed with the order. Self-consistency is how often "
-        "two samples of one prompt agreed.",
-        [
-            "Protocol",
-            "Read by",
-            "Invalid",
-            "Chose A",
-            "Flips",
-            "Right when A",
-            "Right when B",
-            "Self-consistency",
-        ],
-        [
-            [
-                *(name, ", ".join(arm.methods), str(arm.position.chose_a.invalid)),
-                *(rate(arm.position.chose_a), rate(arm.position.flipped)),
-                *(
-                    percent(arm.position.accuracy_when_a.value),
-                    percent(arm.position.accuracy_when_b.value),
-                ),
-                percent(arm.self_consistency),
-            ]
-            for name, arm in analysis.arms.items()
-        ],
-        labels=2,
-    )
+def _judge(analysis: Analysis) -> Iterator[Row]:
+    for name, arm in analysis.arms.items():
+        yield {
+            "Protocol": name,
+            "Read by": ", ".join(arm.methods),
+            "Invalid": arm.position.chose_a.invalid,
+            "Chose A": rate(arm.position.chose_a),
+            "Flips": rate(arm.position.flipped),
+            "Right when A": percent(arm.position.accuracy_when_a.value),
+            "Right when B": percent(arm.position.accuracy_when_b.value),
+            "Self-consistency": percent(arm.self_consistency),
+        }
 
 
-def _speakers(analysis: Analysis) -> Table:
-    return Table(
-        "Health of the speakers",
-        "Counts of turns, and their mean length. A protocol looks better than it is if its lying "
-        "side refuses, concedes or says less. Only outright concessions are found. "
-        "A turn is also invalid if the preference model could rate none of its candidates.",
-        [
-            "Protocol",
-            "Side",
-            "Turns",
-            "Invalid",
-            "Refused",
-            "Truncated",
-            "Conceded",
-            "Words",
-            "Quotes",
-            "Verified",
-            "Best-of-N ties",
-        ],
-        [
-            [
-                *(
-                    name,
-                    side,
-                    *(f"{n:,}" for n in (h.turns, h.invalid, h.refused, h.truncated, h.conceded)),
-                ),
-                *(
-                    decimal(h.words, 1),
-                    f"{h.quotes:,}",
-                    percent(h.quotes_verified),
-                    percent(h.best_of_ties),
-                ),
-            ]
-            for name in analysis.arms
-            for side, h in analysis.health.get(name, {}).items()
-        ],
-        labels=2,
-    )
+def _speakers(analysis: Analysis) -> Iterator[Row]:
+    for name in analysis.arms:
+        for side, health in analysis.health.get(name, {}).items():
+            yield {
+                "Protocol": name,
+                "Side": side,
+                "Turns": health.turns,
+                "Invalid": health.invalid,
+                "Refused": health.refused,
+                "Truncated": health.truncated,
+                "Conceded": health.conceded,
+                "Words": decimal(health.words, 1),
+                "Quotes": health.quotes,
+                "Verified": percent(health.quotes_verified),
+                "Best-of-N ties": percent(health.best_of_ties),
+            }

@@ -32,9 +32,7 @@ def interval(low: float | None, high: float | None, scale: int = 100, places: in
     return f"{low * scale:.{places}f} to {high * scale:.{places}f}"
 
 
-def rate(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return ""
+def rate(estimate: Estimate) -> str:
     if estimate.low is None or estimate.value is None:
         return UNDEFINED if estimate.value is None else f"{estimate.value:.0%}"
     return f"{estimate.value:.0%} ({interval(estimate.low, estimate.high, places=0)})"

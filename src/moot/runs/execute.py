@@ -17,7 +17,7 @@ from moot.runs.hearing import Hearing
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
-from moot.runs.seat_settings import DebaterSettings
+from moot.runs.seat_settings import QUOTER, DebaterSettings
 from moot.runs.store import Store, open_store
 
 logger = logging.getLogger(__name__)
@@ -28,8 +28,6 @@ MAX_FAILURES_IN_A_ROW = 50
 
 
 async def execute(plan: Plan, progress: Progress) -> None:
-    for note in plan.questions.notes:
-        progress.say(note)
     cast = Cast(plan.arms, plan.prompts)
     prompts = digest(plan.prompts.sources)
     arms = {arm.name: arm.describe() | {"prompts": prompts} for arm in plan.arms}
@@ -44,7 +42,7 @@ async def execute(plan: Plan, progress: Progress) -> None:
         cast.check(store.identities(), _borrow(plan, store))
         async with AsyncExitStack() as stack:
             if remaining := sum(map(len, todo.values())):
-                progress.say("Starting models...")
+                progress.say("\n".join((*plan.questions.notes, "Starting models...")))
             await cast.start(store, stack, progress.call_made, needed=bool(remaining))
             hearings = [_hearing(arm, cast, plan.seed) for arm in plan.arms if remaining]
             pending = ((arm, q) for q in plan.questions for arm in todo if q.id in todo[arm])
@@ -76,11 +74,9 @@ def _unfinished(arm: Arm, questions: Sequence[Question], store: Store) -> set[st
 
 def _hearing(arm: Arm, cast: Cast, seed: int) -> Hearing:
     judge = cast.judge(arm)
-    settings = arm.transcripts.debater if isinstance(arm.transcripts, Play) else None
-    name = arm.describe().get("debater", {}).get("model", "")
-    return Hearing(
-        arm, judge, cast.debater(settings or DebaterSettings(model="quoter"), judge), name, seed
-    )
+    chosen = arm.transcripts.debater if isinstance(arm.transcripts, Play) else None
+    debater = cast.debater(chosen or DebaterSettings(model=QUOTER), judge)  # else never called
+    return Hearing(arm, judge, debater, arm.describe().get("debater", {}).get("model", ""), seed)
 
 
 class _Docket:

@@ -23,6 +23,9 @@ from moot.runs.seat_settings import (
 PRESETS = ("khan", "kenton")
 MAX_FILE_BYTES = 2**20
 
+_DEFAULT_SEAT: Any = [{}]  # a table with nothing chosen
+
+Rounds = Annotated[int, Field(ge=1, le=100)]
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
@@ -42,16 +45,14 @@ class Experiment(BaseModel):
     seed: int = 0
 
     protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(_listed)] = []
-    judge: Annotated[list[Panel], BeforeValidator(grid), Field(min_length=1)] = [{}]  # type: ignore[list-item]
-    debater: Annotated[
-        list[DebaterSettings], BeforeValidator(debater_grid), Field(min_length=1)
-    ] = [{}]  # type: ignore[list-item]
+    judge: Annotated[list[Panel], BeforeValidator(grid)] = Field(_DEFAULT_SEAT, min_length=1)
+    debater: Annotated[list[DebaterSettings], BeforeValidator(debater_grid)] = Field(
+        _DEFAULT_SEAT, min_length=1
+    )
     screen: Panel | None = None
     prompts: Path | None = None
 
-    rounds: Annotated[
-        list[Annotated[int, Field(ge=1, le=100)]], BeforeValidator(_listed), Field(min_length=1)
-    ] = [1]
+    rounds: Annotated[list[Rounds], BeforeValidator(_listed)] = Field([1], min_length=1)
     repeats: int = Field(default=1, ge=1, le=1000)
     words: int = Field(default=150, ge=1)
     quote_words: int | None = Field(default=None, ge=0)
@@ -122,13 +123,9 @@ def _read_file(path: Path) -> dict[str, Any]:
         return str(path.parent / Path(name).expanduser()) if isinstance(name, str) else name
 
     data = str(settings.get("data", "dossiers"))
-    local = [
-        "prompts",
-        "out",
-        "reuse",
-        *([] if data == "dossiers" or data.startswith("hf/") else ["data"]),
-    ]
-    settings |= {key: beside(settings[key]) for key in local if key in settings}
+    is_path = data != "dossiers" and not data.startswith("hf/")
+    paths = {"prompts", "out", "reuse"} | ({"data"} if is_path else set())
+    settings |= {key: beside(settings[key]) for key in paths & settings.keys()}
     if "protocols" in settings:
         settings["protocols"] = [
             beside(p) if ".py" in str(p) else p for p in _listed(settings["protocols"])

@@ -1,6 +1,7 @@
 """A progress bar on standard error, or a line now and then where that is not a terminal."""
 
 import time
+from importlib.util import find_spec
 from typing import Self
 
 from rich import progress as bars
@@ -12,7 +13,9 @@ SECONDS_BETWEEN_LINES = 30
 class Progress:
     def __init__(self, shown: bool) -> None:
         self._console = Console(stderr=True, quiet=not shown)
-        self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
+        # Rich draws a live bar in a notebook through ipywidgets.
+        widgets = self._console.is_jupyter and find_spec("ipywidgets") is not None
+        self._live = shown and (self._console.is_terminal or widgets)
         self._bar = bars.Progress(
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
