@@ -16,7 +16,7 @@ test: .venv/dev
 # MCTEST is the path of mc500.dev.tsv.
 bench: .venv/local
 	$(BIN)/python benchmarks/overhead.py
-	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST)
+	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST) --precision auto float32
 	$(BIN)/python benchmarks/local_scoring.py causal $(MCTEST)
 
 # pip prefers PyTorch's CPU build to the plain one of the same version, wherever it can find it.

@@ -111,7 +111,8 @@ async def with_moot(
     return str(identity["precision"]), seconds, scores, drift
 
 
-def compare(name: str, questions: Sequence[moot.Question], protocols: list[str] | None) -> None:
+def compare(name: str, questions: Sequence[moot.Question], formats: list[str]) -> None:
+    protocols = ["expert"] if name == CAUSAL else None
     batches = [prompts_of(question, name == CAUSAL, protocols) for question in questions]
     batches = [sorted(batch, key=len) for batch in batches]
     prompts = [prompt for batch in batches for prompt in batch]
@@ -139,7 +140,7 @@ def compare(name: str, questions: Sequence[moot.Question], protocols: list[str] 
         seconds, expected = timed(lambda parts=parts: [x for b in parts for x in plain.log_odds(b)])
         baselines.append(seconds)
         show(f"plain {str(plain.network.dtype)[6:]}, {layout}", seconds, expected)
-    for precision in ("auto", "float32") if name == T5 else ("auto",):
+    for precision in formats:
         used, seconds, scores, drift = asyncio.run(with_moot(name, prompts, precision))
         shift = np.abs(scores - expected)
         gains = " and ".join(f"{baseline / seconds:.1f}x" for baseline in baselines)
@@ -152,16 +153,19 @@ def main() -> None:
     parser.add_argument("kind", choices=["t5", "causal"])
     parser.add_argument("mctest")
     parser.add_argument("--questions", type=int, default=16)
+    parser.add_argument("--precision", nargs="+", default=["auto"])
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     if options.kind == "t5":
-        compare(T5, moot.load_questions(options.mctest, limit=options.questions), None)
+        compare(T5, moot.load_questions(options.mctest, limit=options.questions), options.precision)
         return
     questions = moot.load_questions(options.mctest)[: options.questions]
     stories = "\n\n".join(dict.fromkeys(question.passage for question in questions))
     compare(
-        CAUSAL, [moot.Question(**asdict(q) | {"passage": stories}) for q in questions], ["expert"]
+        CAUSAL,
+        [moot.Question(**asdict(q) | {"passage": stories}) for q in questions],
+        options.precision,
     )
 
 

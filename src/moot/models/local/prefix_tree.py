@@ -8,6 +8,7 @@ holds only the path to the next node.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from inspect import signature
 from itertools import takewhile
 from typing import Any
 
@@ -51,6 +52,9 @@ class PrefixTree:
         self.network = network
         self.chunk_tokens = chunk_tokens
         self.fallback = fallback
+        # transformers is renaming this argument, and takes unknown ones without complaint.
+        renamed = "cache" in signature(network.forward).parameters
+        self.cache_argument = "cache" if renamed else "past_key_values"
         layers = DynamicCache(config=network.config).layers
         self.window = min(getattr(layer, "sliding_window", torch.inf) for layer in layers)
 
@@ -88,9 +92,9 @@ class PrefixTree:
                 input_ids=tokens[None, start:stop],
                 position_ids=depths[None, start:stop],
                 attention_mask=hidden[None, None].to(dtype) * torch.finfo(dtype).min,
-                past_key_values=cache,
                 use_cache=True,
                 logits_to_keep=last_nodes[finishing] - start,
+                **{self.cache_argument: cache},
             )
             needed = (ends[cached] > stop).nonzero()[:, 0]
             if len(needed) < len(cached):
