@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test bench
 
 demo: .venv/local
-	$(BIN)/moot run dossiers --limit 48
+	$(BIN)/moot run dossiers --limit 36
 
 test: .venv/dev
 	$(BIN)/ruff check

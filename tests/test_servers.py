@@ -191,8 +191,8 @@ def test_a_failure_is_not_stored_and_resuming_retries_it_alone(server):
 
 
 def test_a_hang_times_out(server):
-    server.script = lambda r: time.sleep(1.5) or "" if "Which word" in r.prompt else VERDICT
-    assert expert({"model": "openai/j", "timeout": 0.5, "retries": 0}).unfinished == 1
+    server.script = lambda r: time.sleep(10) or "" if "Which word" in r.prompt else VERDICT
+    assert expert({"model": "openai/j", "timeout": 2, "retries": 0}).unfinished == 1
 
 
 def test_waiting_in_a_slow_servers_queue_is_not_a_hang(server):

@@ -110,7 +110,9 @@ def _with_defaults(arm: Arm) -> dict[str, Any]:
     """Grids over N read best if the arm with N = 1 says so."""
     described = arm.describe()
     if "debater" in described:
-        described["debater"] = {"best_of": 1, "critiques": 0} | described["debater"]
+        fields = DebaterSettings.model_fields.items()
+        numbers = {name: field.default for name, field in fields if isinstance(field.default, int)}
+        described["debater"] = numbers | described["debater"]
     described.pop("protocol_code", None)
     return described
 
