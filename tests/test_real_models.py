@@ -53,7 +53,10 @@ def transformers_serve():
         "float32",
     ]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    with subprocess.Popen(command, env=offline) as process:
+    with (
+        Path("server.log").open("w") as log,
+        subprocess.Popen(command, env=offline, stdout=log, stderr=log) as process,
+    ):
         try:
             for _ in range(600):
                 with socket.socket() as probe:
@@ -66,7 +69,12 @@ def transformers_serve():
 
 
 def test_free_text_debate_through_a_real_server(data, transformers_serve):
-    debater = {"model": f"openai/{SMALL_CHAT}", "base_url": transformers_serve, "max_tokens": 100}
+    debater = {
+        "model": f"openai/{SMALL_CHAT}",
+        "base_url": transformers_serve,
+        "max_tokens": 80,
+        "attempts": 4,
+    }
     results = moot.run(
         data / "mctest/mc500.dev.tsv",
         limit=2,

@@ -77,7 +77,10 @@ def findings(analysis: Analysis) -> dict[str, list[str]]:
     ordered = sorted(analysis.comparisons, key=lambda c: -abs(c.difference or 0))
     sections = {
         "Significant": [finding(c) for c in ordered if c.significant],
-        "Not significant: could be chance": [finding(c) for c in ordered if not c.significant],
+        "Not significant: could be chance": [
+            finding(c) for c in ordered if c.p is not None and not c.significant
+        ],
+        "Not compared": [finding(c) for c in ordered if c.p is None],
         "Bear in mind": list(_caveats(analysis)),
     }
     return {heading: sentences for heading, sentences in sections.items() if sentences}

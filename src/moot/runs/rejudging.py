@@ -60,9 +60,10 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
 def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:
     """None if the judge would be the same one, seeing the same."""
     judge = _judge(settings["judge"], as_table(wanted.judge or {}))
-    changes: dict[str, Any] = {}
-    if describe_panel(judge) != settings["judge"]:
-        changes |= flattened({"judge": describe_panel(judge)})
+    was, now = (flattened({"judge": seat}) for seat in (settings["judge"], describe_panel(judge)))
+    changes = {key: value for key, value in now.items() if value != was.get(key)}
+    if was != now and not changes:  # it differs only by what it leaves out
+        changes = now
     if wanted.prompts:
         changes["prompts"] = wanted.prompts.resolve().name
     rounds = wanted.rounds if wanted.rounds and wanted.rounds < settings.get("rounds", 0) else None
