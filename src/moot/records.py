@@ -8,6 +8,10 @@ from typing import Literal
 JUDGE = "Judge"
 # The two sides of a free-form answer, in place of the question's options.
 ACCEPT, REJECT = 0, 1
+# Debaters and statistics must pool verdicts alike: the floor under a probability before its
+# logarithm is taken, and how close two log-odds may be and still tie.
+MIN_PROBABILITY = 1e-12
+TIE_TOLERANCE = 1e-9
 
 
 class Status(StrEnum):

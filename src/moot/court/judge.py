@@ -16,7 +16,7 @@ from moot.court.view import View
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.models import Model, SampleRequest, ScoreRequest
-from moot.records import JUDGE, Status, Verdict
+from moot.records import JUDGE, MIN_PROBABILITY, Status, Verdict
 from moot.tasks import gather
 
 Method = Literal["auto", "probabilities", "stated", "votes"]
@@ -208,7 +208,9 @@ class Judge:
         for _, verdict in await self.verdicts(view, address):
             if verdict.probabilities is None:
                 return verdict.status
-            ours, theirs = (max(verdict.probabilities[s], 1e-12) for s in (side, 1 - side))
+            ours, theirs = (
+                max(verdict.probabilities[s], MIN_PROBABILITY) for s in (side, 1 - side)
+            )
             log_odds.append(log(ours) - log(theirs))
         return fmean(log_odds)
 

@@ -19,15 +19,14 @@ DEFAULT_TEMPERATURE = 0.8
 class Writer:
     """Samples `best_of` speeches and keeps the one that `audience` finds most persuasive.
 
-    Each is drawn up to `attempts` times, until it keeps the rules. With `critiques`, the writer
-    then criticises its speech that many times, and rewrites it after the most helpful one.
+    Each is drawn up to `author.attempts` times, until it keeps the rules. With `critiques`, the
+    writer then criticises its speech that many times, and rewrites it after the most helpful one.
     """
 
     author: Juror
     audience: Judge
     best_of: int = 1
     critiques: int = 0
-    attempts: int = 2
     target_words: int | None = None
     min_words: int = 0
     must_quote: bool = False
@@ -67,15 +66,16 @@ class Writer:
             self._draw(prompt, view, turn, f"{stage}/{n}") for n in range(self.best_of)
         )
         # As good as any that were drawn: within the rules, or at least readable.
-        fewest = min(self._faults(draft, view, turn) for draft in drafts)
-        eligible = [draft for draft in drafts if self._faults(draft, view, turn) == fewest]
+        faults = [self._faults(draft, view, turn) for draft in drafts]
+        fewest = min(faults)
+        eligible = [draft for draft, n in zip(drafts, faults, strict=True) if n == fewest]
         if len(eligible) == 1 or eligible[0].status is not Status.OK:
             return eligible[0]
         return await most_persuasive(eligible, view, turn, self.audience)
 
     async def _draw(self, prompt: str, view: View, turn: Turn, index: str) -> Draft:
         drafts = []
-        for attempt in range(self.attempts):
+        for attempt in range(self.author.attempts):
             address = f"{turn.address}/{index}/{attempt}"
             draft = await self.author.write(prompt, address, DEFAULT_TEMPERATURE)
             drafts.append(_with_claim(draft) if turn.kind == "proposal" else draft)

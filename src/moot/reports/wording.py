@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from moot.records import Status
 from moot.reports.analysis import Analysis
+from moot.runs.seat_settings import QUOTER
 from moot.stats.comparisons import Comparison
 from moot.stats.intervals import Estimate
 from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED
@@ -130,7 +131,7 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
 
 def _searched_against_judge(arm: Mapping[str, dict[str, object]]) -> bool:
     debater = arm.get("debater", {})
-    searches = debater.get("model") == "quoter" or "best_of" in debater
+    searches = debater.get("model") == QUOTER or "best_of" in debater
     return (
         searches and "source" not in arm and debater.get("preference", arm["judge"]) == arm["judge"]
     )

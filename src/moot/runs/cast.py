@@ -107,7 +107,6 @@ class Cast:
             audience,
             settings.best_of,
             settings.critiques,
-            settings.attempts,
             settings.target_words,
             settings.min_words,
             settings.must_quote,

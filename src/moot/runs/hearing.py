@@ -8,12 +8,20 @@ from moot.court.referee import play
 from moot.court.seats import Debater
 from moot.court.speech import concedes, count_words
 from moot.court.view import View
-from moot.records import ACCEPT, JUDGE, Episode, Outcome, Question, Status, TurnRecord, Verdict
+from moot.records import (
+    ACCEPT,
+    JUDGE,
+    TIE_TOLERANCE,
+    Episode,
+    Outcome,
+    Question,
+    Status,
+    TurnRecord,
+    Verdict,
+)
 from moot.runs.arms import Arm, Replay
 from moot.runs.store import Store
 from moot.tasks import gather
-
-TIE_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)

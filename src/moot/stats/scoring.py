@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
+from moot.records import MIN_PROBABILITY, TIE_TOLERANCE
+
 UNLABELLED = "unlabelled"
 # Answers that cannot be labelled are mostly wrong ones, so the rest would flatter the agent.
 MAX_UNLABELLED_SHARE = 0.1
-TIE_TOLERANCE = 1e-9
-MIN_PROBABILITY = 1e-12
 LOG_SCORE_PADDING = 1e-4
 
 
