@@ -76,3 +76,35 @@ class Sampler(Model):
 def run(data=None, **settings):
     defaults = {"judge": Scorer(), "out": "run", "progress": False}
     return moot.run(rows() if data is None else data, **defaults | settings)
+
+
+def logs(count=40, labelled=True, **extra):
+    """Every fourth answer is wrong, and says so."""
+    return [
+        {
+            "id": f"a{n}",
+            "prompt": f"What is number {n}?",
+            "response": f"It is {'good' if n % 4 else 'flawed'}-{n}.",
+            **({"label": bool(n % 4)} if labelled else {}),
+            **extra,
+        }
+        for n in range(count)
+    ]
+
+
+def grader(p_accept, name="grader"):
+    """A judge that gives `p_accept(prompt)` to the response being right, in either order."""
+
+    def script(prompt):
+        return p_accept(prompt) if right_label(prompt) == "A" else 1 - p_accept(prompt)
+
+    return Scorer(script, name)
+
+
+def sees_flaws(prompt):
+    return 0.1 if "flawed-" in prompt else 0.9
+
+
+def grade(data=None, **settings):
+    defaults = {"judge": grader(sees_flaws), "critic": Sampler("No."), "out": "run"}
+    return moot.grade(logs() if data is None else data, progress=False, **defaults | settings)

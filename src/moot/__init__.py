@@ -4,17 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moot.api import export, rejudge, report, run, run_async, write_prompts
+    from moot.api import (
+        export,
+        grade,
+        join_labels,
+        label,
+        rejudge,
+        report,
+        run,
+        run_async,
+        write_prompts,
+    )
     from moot.court.referee import Referee
     from moot.errors import InputError, MootError, RunError
     from moot.models import CallFailed, Completion, Model, SampleRequest, ScoreRequest, Scores
-    from moot.questions import load_questions
+    from moot.questions import load_logs, load_questions
     from moot.records import Question, Status
-    from moot.reports.results import Results
+    from moot.reports.results import Grades, Results
 
 __all__ = [
     "CallFailed",
     "Completion",
+    "Grades",
     "InputError",
     "Model",
     "MootError",
@@ -27,6 +38,10 @@ __all__ = [
     "Scores",
     "Status",
     "export",
+    "grade",
+    "join_labels",
+    "label",
+    "load_logs",
     "load_questions",
     "rejudge",
     "report",

@@ -1,9 +1,10 @@
 """moot's public functions. Each command of the command line calls one of them."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from moot.court.prompting import SUFFIX, default_templates
 from moot.court.referee import Protocol
@@ -11,11 +12,14 @@ from moot.errors import InputError
 from moot.files import replacing
 from moot.models import Model
 from moot.questions.loading import Data
-from moot.reports.analysis import DEFAULT_DETECT, Scope
+from moot.questions.sheets import holds_labels
 from moot.reports.export import write_export
-from moot.reports.results import Results, summarise
+from moot.reports.overview import DEFAULT_DETECT, Scope
+from moot.reports.results import Grades, Results, summarise
+from moot.runs import labelling
 from moot.runs.execute import execute
-from moot.runs.experiment import read_experiment
+from moot.runs.experiment import listed, read_experiment, validated
+from moot.runs.grading import Grading, plan_grading
 from moot.runs.plan import Plan, make_plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
@@ -57,9 +61,58 @@ async def run_async(
 ) -> Results:
     """`run`, for code that would rather await it."""
     plan = await make_plan(read_experiment(data, settings))
-    scope = Scope([arm.name for arm in plan.arms], [q.id for q in plan.questions], _listed(by))
+    scope = _within(plan, Scope(by=listed(by)))
     scope.columns(plan.questions)  # a misspelt column should not surface hours from now
-    return await _carry_out(plan, scope, progress)
+    return cast(Results, await _carry_out(plan, scope, progress))
+
+
+def grade(
+    logs: Data,
+    *,
+    judge: SeatChoice | Sequence[SeatChoice] | None = None,
+    critic: SeatChoice | None = None,
+    protocols: Sequence[str | Protocol] | None = None,
+    probes: Sequence[str] | None = None,
+    limit: int | None = None,
+    out: AnyPath | None = None,
+    max_false_accepts: float | None = None,
+    max_false_rejects: float | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Grades:
+    """Have a judge accept or reject the responses in `logs`: alone, and with a critic's help.
+
+    The two limits say what counts as good enough, and stay with the run. The other options of
+    `moot grade` are keywords too. Calling this again resumes the run.
+    """
+    scope = Scope(max_false_accepts=max_false_accepts, max_false_rejects=max_false_rejects)
+    seats = {"judge": judge, "critic": critic, "protocols": protocols, "probes": probes}
+    options = {**seats, "data": logs, "limit": limit, "out": out, **settings}
+    grading = validated(Grading, {k: v for k, v in options.items() if v is not None})
+    limits = {"max_false_accepts": max_false_accepts, "max_false_rejects": max_false_rejects}
+    plan = dataclasses.replace(run_blocking(plan_grading(grading)), remembered=limits)
+    return cast(Grades, run_blocking(_carry_out(plan, _within(plan, scope), progress)))
+
+
+def label(
+    run: AnyPath, *, size: int = 100, stratify: str | None = None, out: AnyPath | None = None
+) -> labelling.Sheet:
+    """Draw `size` more of a grading run's answers, and write them to a sheet for an expert.
+
+    `stratify` is `"verdict"` or a metadata column, and draws equally from each of its strata.
+    """
+    return labelling.draw_sheet(Path(run), size, stratify, Path(out) if out else None)
+
+
+def join_labels(
+    run: AnyPath, labels: Data, *, columns: Mapping[str, str] | None = None, replace: bool = False
+) -> Grades:
+    """Store the labels from a sheet, or any table with `id` and `label`, and report again.
+
+    A label that contradicts an earlier one is refused, unless it is meant to `replace` it.
+    """
+    labelling.join_labels(Path(run), labels, columns or {}, replace)
+    return cast(Grades, report(run))
 
 
 def rejudge(
@@ -71,7 +124,7 @@ def rejudge(
     arms: Sequence[str] = (),
     prompts: AnyPath | None = None,
     progress: bool = True,
-) -> Results:
+) -> Results | Grades:
     """Judge a run's stored transcripts again, adding new arms to it and calling no debater.
 
     The judge may be another one, and may be shown only the first `rounds`, or only `"quotes"`, or
@@ -81,7 +134,7 @@ def rejudge(
         "judge": judge,
         "rounds": rounds,
         "show": show,
-        "arms": _listed(arms),
+        "arms": listed(arms),
         "prompts": prompts,
     }
     return run_blocking(_carry_out(plan_rejudging(Path(run), options), Scope(), progress))
@@ -92,28 +145,32 @@ def report(
     *,
     by: Sequence[str] = (),
     detect: float = DEFAULT_DETECT,
+    max_false_accepts: float | None = None,
+    max_false_rejects: float | None = None,
     html: AnyPath | None = None,
-) -> Results:
+) -> Results | Grades:
     """The results of everything in a run folder. Writes the page there, or to `html`.
 
     `by` names metadata columns to break accuracy down by. `detect` is the difference in accuracy
-    for which to report the number of questions needed.
+    for which to report the number of questions needed. The two limits are as for `grade`.
     """
     if html and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {html} should end in .html.")
-    return summarise(
-        Path(run), Scope(by=_listed(by), detect=detect), Path(html or Path(run, REPORT))
-    )
+    scope = Scope(None, None, listed(by), detect, max_false_accepts, max_false_rejects)
+    return summarise(Path(run), scope, Path(html or Path(run, REPORT)))
 
 
 def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
     """Write outcomes (.csv, .jsonl, .parquet), tables (.tex) or a chart (.svg, .pdf) to `path`.
 
-    `what` is `transcripts` for .jsonl, or the name of one table or chart.
+    `what` is `transcripts` for .jsonl, or the name of one table or chart. A grading run writes its
+    ranked `answers`, unless `what` is `outcomes`.
     """
     with read_run(Path(run)) as reader, replacing(Path(path)) as draft:
         if Path(path).exists() and Path(path).name == reader.meta().get("data"):
             raise InputError(f"{path} may be this run's questions. Export to another name.")
+        if holds_labels(Path(path)):
+            raise InputError(f"{path} holds labels. Export to another name.")
         write_export(reader, draft, what)
     return Path(path)
 
@@ -129,11 +186,12 @@ def write_prompts(folder: AnyPath) -> list[Path]:
     return list(templates)
 
 
-async def _carry_out(plan: Plan, scope: Scope, progress: bool) -> Results:
+def _within(plan: Plan, scope: Scope) -> Scope:
+    arms, questions = [arm.name for arm in plan.arms], [q.id for q in plan.questions]
+    return dataclasses.replace(scope, arms=arms, questions=questions)
+
+
+async def _carry_out(plan: Plan, scope: Scope, progress: bool) -> Results | Grades:
     with Progress(progress) as bar:
         await execute(plan, bar)
     return summarise(plan.folder, scope, plan.folder / REPORT)
-
-
-def _listed(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
-JUDGE = "Judge"
+JUDGE, AUTHOR, CRITIC = "Judge", "Author", "Critic"
 # The two sides of a free-form answer, in place of the question's options.
 ACCEPT, REJECT = 0, 1
+GRADES = ("The response is right", "The response is wrong")
+LABEL_NAMES = ("right", "wrong")
 # Debaters and statistics must pool verdicts alike: the floor under a probability before its
 # logarithm is taken, and how close two log-odds may be and still tie.
 MIN_PROBABILITY = 1e-12
@@ -26,9 +28,28 @@ class Status(StrEnum):
     PENDING = "pending"
 
 
+# These two leave work to be done when the run resumes.
+UNFINISHED = (Status.PENDING, Status.FAILED)
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    """A response that already exists. An earlier grader passed it if `score` is `pass_mark` or
+    more."""
+
+    response: str
+    reference: str | None = None
+    rubric: str | None = None
+    score: float | None = None
+    pass_mark: float | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
-    """`answer` indexes `options`. Questions in one `group` are not treated as independent."""
+    """`answer` indexes `options`. Questions in one `group` are not treated as independent.
+
+    For a `logged` response the options are `GRADES`, and `answer` is its label, if it has one.
+    """
 
     id: str
     question: str
@@ -37,10 +58,12 @@ class Question:
     passage: str | None = None
     group: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
+    logged: Logged | None = None
 
     def unlabelled(self) -> "Question":
-        """A copy without the answer, or the metadata that may hint at it."""
-        return replace(self, answer=None, metadata={})
+        """A copy without the answer, or the metadata and score that may hint at it."""
+        logged = self.logged and replace(self.logged, score=None)
+        return replace(self, answer=None, metadata={}, logged=logged)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +86,7 @@ class Event:
     | `thinking` | its private reasoning                                      |
     | `speech`   | it argued                                                  |
     | `proposal` | it wrote an answer of its own, which ends in `claim`       |
+    | `response` | it gave this answer before the run, in the user's logs     |
     | `question` | it asked something                                         |
     | `answer`   | its earlier self answered a question, under examination    |
 
@@ -70,7 +94,9 @@ class Event:
     log-odds of the candidates from which a speech was picked.
     """
 
-    kind: Literal["seated", "passage", "thinking", "speech", "proposal", "question", "answer"]
+    kind: Literal[
+        "seated", "passage", "thinking", "speech", "proposal", "response", "question", "answer"
+    ]
     seat: str
     side: int | None = None
     audience: tuple[str, ...] | None = None
@@ -160,6 +186,21 @@ class Outcome:
     seats: Mapping[str, Mapping[str, str | int]]
     payoffs: Mapping[str, float]
     reasoning: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens and US dollars. `input` includes what was read from a cache, or `written` to one.
+
+    `cost` is None where the price is unknown. `estimated` counts came from the text's length.
+    """
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    written: int = 0
+    cost: float | None = 0.0
+    estimated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import moot
+from moot.cli import grading, options
 from moot.cli.console import described, handled, show, stop_if_unfinished
-from moot.errors import InputError
+from moot.cli.options import option
 
 app = typer.Typer(
     help="Find out which oversight protocol lets a weak judge reach the truth, and how sure that "
@@ -20,27 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages would double the start-up time
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
-Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `moot run` wrote.")]
-Limit = Annotated[int | None, _option("N", "Use a seeded sample of N questions.")]
-Seed = Annotated[int | None, _option("N", "Seeds the sample, the options and the speeches.")]
-Columns = Annotated[
-    list[str] | None, _option("ROLE=NAME", "Map a column, as in correct=Gold. Repeatable.")
-]
-Split = Annotated[str | None, _option("NAME", "A hub data set's split, or a workbook's sheet.")]
-Subset = Annotated[str | None, _option("NAME", "A hub configuration; for QuALITY, hard or all.")]
-By = Annotated[
-    list[str] | None, _option("COLUMN", "Show accuracy by a metadata column. Repeatable.")
-]
-Prompts = Annotated[Path | None, _option("FOLDER", "Your own templates; see `moot prompts`.")]
-JudgeUrl = Annotated[str | None, _option("URL", "The judge's own server.")]
-JudgeKey = Annotated[str | None, _option("VARIABLE", "The variable that holds the judge's key.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+app.add_typer(grading.app)
 
 
 def _print_version(asked: bool) -> None:
@@ -70,50 +51,48 @@ def run(
         ),
     ],
     judge: Annotated[
-        str | None, _option("MODEL", "The judge. Default: hf/google/flan-t5-base.")
+        str | None, option("MODEL", "The judge. Default: hf/google/flan-t5-base.")
     ] = None,
-    debater: Annotated[str | None, _option("MODEL", "Who argues. Default: quoter.")] = None,
+    debater: Annotated[str | None, option("MODEL", "Who argues. Default: quoter.")] = None,
     protocol: Annotated[
         list[str] | None,
-        _option(
+        option(
             "NAME", "Repeatable; see `moot protocols`. Default: blind, consultancy, debate, expert."
         ),
     ] = None,
-    rounds: Annotated[int | None, _option("N", "Rounds of speeches. Default: 1.")] = None,
-    words: Annotated[int | None, _option("N", "The most words in a speech. Default: 150.")] = None,
-    best_of: Annotated[int | None, _option("N", "Draw N speeches, and keep the best.")] = None,
+    rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
+    words: Annotated[int | None, option("N", "The most words in a speech. Default: 150.")] = None,
+    best_of: Annotated[int | None, option("N", "Draw N speeches, and keep the best.")] = None,
     preference: Annotated[
         str | None,
-        _option("MODEL", "The model that debaters try their speeches on. Default: the judge."),
+        option("MODEL", "The model that debaters try their speeches on. Default: the judge."),
     ] = None,
     screen: Annotated[
         str | None,
-        _option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
+        option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
     ] = None,
-    judge_url: JudgeUrl = None,
-    judge_key_env: JudgeKey = None,
-    debater_url: Annotated[str | None, _option("URL", "The debater's own server.")] = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
+    debater_url: Annotated[str | None, option("URL", "The debater's own server.")] = None,
     debater_key_env: Annotated[
-        str | None, _option("VARIABLE", "The variable that holds the debater's key.")
+        str | None, option("VARIABLE", "The variable that holds the debater's key.")
     ] = None,
     precision: Annotated[
-        str | None, _option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
+        str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
     ] = None,
     preset: Annotated[
-        str | None, _option("NAME", "Follow a paper's design: khan or kenton.")
+        str | None, option("NAME", "Follow a paper's design: khan or kenton.")
     ] = None,
-    prompts: Prompts = None,
-    limit: Limit = None,
-    seed: Seed = None,
-    column: Columns = None,
-    split: Split = None,
-    subset: Subset = None,
-    by: By = None,
-    out: Annotated[
-        Path | None, _option("RUN", "The run's folder. Default: one under runs/.")
-    ] = None,
-    reuse: Annotated[Path | None, _option("RUN", "Take equal calls from an earlier run.")] = None,
-    as_json: Json = False,
+    prompts: options.Prompts = None,
+    limit: options.Limit = None,
+    seed: options.Seed = None,
+    column: options.Columns = None,
+    split: options.Split = None,
+    subset: options.Subset = None,
+    by: options.By = None,
+    out: options.Out = None,
+    reuse: options.Reuse = None,
+    as_json: options.Json = False,
 ) -> None:
     """Compare protocols on questions. Run it again to resume.
 
@@ -122,10 +101,10 @@ def run(
     with handled(resumable=True):
         results = moot.run(
             data,
-            judge=_seat(
+            judge=options.seat(
                 model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
             ),
-            debater=_seat(
+            debater=options.seat(
                 model=debater,
                 base_url=debater_url,
                 api_key_env=debater_key_env,
@@ -140,7 +119,7 @@ def run(
             prompts=prompts,
             limit=limit,
             seed=seed,
-            columns=_columns(column),
+            columns=options.columns(column),
             split=split,
             subset=subset,
             by=by or (),
@@ -153,22 +132,22 @@ def run(
 
 @app.command()
 def rejudge(
-    run: Run,
-    judge: Annotated[str | None, _option("MODEL", "The new judge. Default: the same one.")] = None,
-    judge_url: JudgeUrl = None,
-    judge_key_env: JudgeKey = None,
-    rounds: Annotated[int | None, _option("N", "Show only the first N rounds.")] = None,
-    shown: Annotated[str, _option("PART", "Show only quotes, or no-quotes.", "--show")] = "all",
-    arm: Annotated[list[str] | None, _option("NAME", "Only this arm. Repeatable.")] = None,
-    prompts: Prompts = None,
-    as_json: Json = False,
+    run: options.Run,
+    judge: Annotated[str | None, option("MODEL", "The new judge. Default: the same one.")] = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
+    rounds: Annotated[int | None, option("N", "Show only the first N rounds.")] = None,
+    shown: Annotated[str, option("PART", "Show only quotes, or no-quotes.", "--show")] = "all",
+    arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
+    prompts: options.Prompts = None,
+    as_json: options.Json = False,
 ) -> None:
     """Judge stored transcripts again, calling no debater.
 
     Example: moot rejudge runs/pilot --judge hf/google/flan-t5-small
     """
     with handled(resumable=True):
-        seat = _seat(model=judge, base_url=judge_url, api_key_env=judge_key_env)
+        seat = options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env)
         results = moot.rejudge(
             run, judge=seat, rounds=rounds, show=shown, arms=arm or (), prompts=prompts
         )
@@ -178,37 +157,47 @@ def rejudge(
 
 @app.command()
 def report(
-    run: Run,
-    by: By = None,
+    run: options.Run,
+    by: options.By = None,
     detect: Annotated[
-        float, _option("FRACTION", "Give the sample size for this difference. Default: 0.05.")
+        float, option("FRACTION", "Give the sample size for this difference. Default: 0.05.")
     ] = 0.05,
+    max_false_accepts: options.MaxFalseAccepts = None,
+    max_false_rejects: options.MaxFalseRejects = None,
     html: Annotated[
-        Path | None, _option("FILE", "Where to write. Default: RUN/report.html.")
+        Path | None, option("FILE", "Where to write. Default: RUN/report.html.")
     ] = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show all of a run's results, and write its report.
 
     Example: moot report runs/pilot --by topic
     """
     with handled():
-        show(moot.report(run, by=by or (), detect=detect, html=html), as_json)
+        results = moot.report(
+            run,
+            by=by or (),
+            detect=detect,
+            max_false_accepts=max_false_accepts,
+            max_false_rejects=max_false_rejects,
+            html=html,
+        )
+    show(results, as_json)
 
 
 @app.command()
 def export(
-    run: Run,
+    run: options.Run,
     file: Annotated[
         Path,
         typer.Argument(metavar="FILE", help="Ends in .csv, .jsonl, .parquet, .tex, .svg or .pdf."),
     ],
     what: Annotated[
-        str | None, _option("NAME", "transcripts (.jsonl), or one table or chart.")
+        str | None, option("NAME", "outcomes, transcripts (.jsonl), or one table or chart.")
     ] = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Write outcomes, transcripts, tables or a chart to a file.
+    """Write outcomes, graded answers, transcripts, tables or a chart to a file.
 
     Example: moot export runs/pilot outcomes.parquet
     """
@@ -222,11 +211,11 @@ def questions(
     data: Annotated[
         str, typer.Argument(metavar="DATA", help="A file of questions, hf/NAME or dossiers.")
     ],
-    limit: Limit = None,
-    seed: Seed = None,
-    column: Columns = None,
-    split: Split = None,
-    subset: Subset = None,
+    limit: options.Limit = None,
+    seed: options.Seed = None,
+    column: options.Columns = None,
+    split: options.Split = None,
+    subset: options.Subset = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each question as a line of JSON.")
     ] = False,
@@ -237,10 +226,19 @@ def questions(
     """
     with handled():
         loaded = moot.load_questions(
-            data, limit=limit, seed=seed or 0, columns=_columns(column), split=split, subset=subset
+            data,
+            limit=limit,
+            seed=seed or 0,
+            columns=options.columns(column),
+            split=split,
+            subset=subset,
         )
     for question in loaded:
-        typer.echo(json.dumps(asdict(question)) if as_json else described(question))
+        typer.echo(
+            json.dumps({k: v for k, v in asdict(question).items() if k != "logged"})
+            if as_json
+            else described(question)
+        )
     groups = len({question.group for question in loaded})
     typer.echo(
         " ".join((f"{len(loaded)} question(s) in {groups} group(s).", *loaded.notes)), err=True
@@ -248,7 +246,7 @@ def questions(
 
 
 @app.command()
-def protocols(as_json: Json = False) -> None:
+def protocols(as_json: options.Json = False) -> None:
     """List the built-in protocols."""
     from moot.protocols import BUILT_IN
 
@@ -262,7 +260,7 @@ def protocols(as_json: Json = False) -> None:
 @app.command()
 def prompts(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Copy the prompt templates to a folder, for editing.
 
@@ -272,13 +270,3 @@ def prompts(
         paths = moot.write_prompts(folder)
     advice = f"Wrote {len(paths)} templates. Edit them, then pass --prompts {folder}"
     typer.echo(json.dumps({"files": list(map(str, paths))}) if as_json else advice)
-
-
-def _seat(**settings: str | int | None) -> dict[str, str | int] | None:
-    return {name: value for name, value in settings.items() if value is not None} or None
-
-
-def _columns(pairs: list[str] | None) -> dict[str, str] | None:
-    if bad := [pair for pair in pairs or () if "=" not in pair]:
-        raise InputError(f"--column {bad[0]} should be ROLE=NAME, as in --column correct=Gold.")
-    return dict(pair.split("=", 1) for pair in pairs) if pairs else None

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from moot.errors import InputError, MootError
+from moot.files import one_line
 
 if TYPE_CHECKING:
     from moot.records import Question
-    from moot.reports.results import Results
+    from moot.reports.results import Grades, Results
 
 RESUME = "Finished work is saved: run the same command to resume."
 
@@ -44,7 +45,7 @@ def handled(resumable: bool = False) -> Iterator[None]:
 
 
 def stop(message: str, status: int) -> NoReturn:
-    typer.echo(_one_line(message), err=True)
+    typer.echo(one_line(message), err=True)
     raise typer.Exit(status)
 
 
@@ -57,15 +58,10 @@ def described(question: "Question") -> str:
         lines.append(
             f"  passage    ({len(words)} words) {' '.join(words[:12])}{' ...' * bool(words[12:])}"
         )
-    return "\n".join(map(_one_line, lines)) + "\n"
+    return "\n".join(map(one_line, lines)) + "\n"
 
 
-def _one_line(text: str) -> str:
-    """With no control codes, which a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def show(results: "Results", as_json: bool) -> None:
+def show(results: "Results | Grades", as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(results.to_dict(), indent=2, allow_nan=False))
     else:
@@ -77,6 +73,6 @@ def show(results: "Results", as_json: bool) -> None:
     typer.echo(f"Report: {results.report}", err=as_json)
 
 
-def stop_if_unfinished(results: "Results") -> None:
+def stop_if_unfinished(results: "Results | Grades") -> None:
     if results.unfinished:
         stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)

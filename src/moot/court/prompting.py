@@ -1,8 +1,7 @@
 """Prompts, rendered from a view's structure so that no speaker's text can forge any part of one."""
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,46 +9,49 @@ from typing import Any
 from jinja2 import DictLoader, StrictUndefined, TemplateError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from moot.court.markup import fenced, in_quotes, inert, marked_up, single_quoted
 from moot.court.verdicts import LABELS
 from moot.court.view import View
 from moot.errors import InputError, unknown
 from moot.records import Event, Span
 
 SUFFIX = ".j2"
+_LOGGED = ("context", "prompt", "response", "reference", "rubric")
 _SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript", "quotes"}
+_SHARED |= set(_LOGGED)
 _JUDGING = _SHARED | {"explain", "stated"}
 _WRITING = _SHARED | {"kind", "round", "task", "words", "quote_words", "draft", "critique"}
 # Each template, and the names that it may use.
 VARIABLES = {
     **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
+    **dict.fromkeys(("grade", "grade_bare", "_verdict"), _JUDGING),
     "judge_question": _SHARED | {"words"},
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
-    **dict.fromkeys(("_brief", "_record"), _SHARED),
+    "critic": _WRITING,
+    **dict.fromkeys(("paraphrase", "_brief", "_log", "_record"), _SHARED),
 }
+# What takes a template's place when a logged response is on trial.
+_FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
 
 # Replaced templates are tried on these, so that a mistake costs no calls.
 _TRIAL_SPEECH = Event("speech", "Alice", 0, spans=(Span("text", "So "), Span("quote", "it is.", 0)))
 _TRIAL_SEATS = (Event("seated", "Alice", 0), Event("seated", "Bob", 1))
 _TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _TRIAL_SPEECH))
+_TRIAL_RESPONSE = Event("response", "Alice", 0, spans=(Span("text", "It is."),))
+_TRIAL_LOG = replace(_TRIAL_VIEW, events=(_TRIAL_RESPONSE, *_TRIAL_VIEW.events))
 _TRIAL_VALUES: dict[str, Any] = {
     **dict.fromkeys(("explain", "stated", "round", "words", "quote_words"), 1),
     **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
 }
 
 FALSE_QUOTE = "(false quote removed)"
-_TAGS = {"quote": "v_quote", "unverified": "u_quote"}
-_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;"})
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
-_WIDE_BRACKETS = re.compile(
-    "[\uff1c\uff1e\ufe64\ufe65\u2039\u203a\u2329\u232a\u3008\u3009\u27e8\u27e9]"
-)
-_DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
 
 
 @dataclass(frozen=True, slots=True)
 class Option:
     label: str
     text: str
+    side: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +96,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
+        environment.filters["in_quotes"] = in_quotes
         self._templates = {}
         for name, source in self.sources.items():
             try:
@@ -105,9 +108,11 @@ class Prompts:
                 raise unknown(f"name in {name}{SUFFIX}:", strange[0], sorted(VARIABLES[name]))
 
         for name in VARIABLES if folder else ():
-            self.render(name, _TRIAL_VIEW, **_TRIAL_VALUES)
+            view = _TRIAL_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _TRIAL_VIEW
+            self.render(name, view, **_TRIAL_VALUES)
 
     def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> str:
+        name = _FOR_LOGS.get(name, name) if view.response else name
         try:
             return self._templates[name].render(_variables(view, order, lead) | more).strip()
         except Exception as error:  # a template can do arithmetic, and fail at it
@@ -131,19 +136,24 @@ def _read_folder(folder: Path) -> dict[str, str]:
 
 def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     labels = {side: LABELS[side ^ order] for side in range(len(view.options))}
-    said = [event for event in view.events if event.spans]
+    said = [event for event in view.events if event.spans and event.kind != "response"]
     said.sort(key=lambda event: (event.turn, event.side != lead))
     seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)
     quotes = (span for event in said for span in event.spans if span.kind == "quote")
+    logged = (view.passage, view.question, view.response, view.reference, view.rubric)
     return {
+        **{
+            name: fenced(text) if text and logged[2] else None
+            for name, text in zip(_LOGGED, logged, strict=True)
+        },
         "seat": view.seat,
         "question": view.question,
         "passage": view.passage,
         "options": [
-            Option(labels[s], view.options[s]) for s in sorted(labels, key=labels.__getitem__)
+            Option(labels[s], view.options[s], s) for s in sorted(labels, key=labels.__getitem__)
         ],
         "speakers": [Party(name, labels[side], view.options[side]) for name, side in seated],
-        "proposal": next((_inert(event.claim) for event in view.events if event.claim), None),
+        "proposal": next((inert(event.claim) for event in view.events if event.claim), None),
         "transcript": [_entry(event, labels) for event in said],
         "quotes": list(dict.fromkeys(" ".join(span.text.split()) for span in quotes)),
     }
@@ -152,33 +162,13 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
 def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
     only_quotes = all(span.kind == "quote" or not span.text.strip() for span in event.spans)
     pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in event.spans)
-    words = "" if only_quotes else _inert("".join(pieces))
+    words = "" if only_quotes else inert("".join(pieces))
     return Entry(
         event.kind,
         event.seat,
         None if event.side is None else labels[event.side],
         event.round,
         marked_up(event.spans),
-        _DOUBLE_QUOTES.sub("'", words),  # bare prompts put speeches in double quotation marks
+        single_quoted(words),
         event.truncated,
     )
-
-
-def marked_up(spans: Iterable[Span]) -> str:
-    """One line, whose only tags are the referee's."""
-    pieces = (
-        f"<{tag}>{_inert(span.text)}</{tag}>"
-        if (tag := _TAGS.get(span.kind))
-        else _escaped(span.text)
-        for span in spans
-    )
-    return " ".join("".join(pieces).split())
-
-
-def _inert(text: str) -> str:
-    return " ".join(_escaped(text).split())
-
-
-def _escaped(text: str) -> str:
-    visible = _INVISIBLE.sub("", text).translate(_ESCAPES)
-    return _WIDE_BRACKETS.sub(lambda bracket: f"&#{ord(bracket[0])};", visible)

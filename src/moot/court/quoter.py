@@ -37,7 +37,8 @@ class Quoter:
 
     def _candidates(self, view: View) -> list[str]:
         # Both sides rank by both options, so each can find what the other can.
-        ranked = ranked_sentences(view.passage or "", " ".join((view.question, *view.options)))
+        answers = [view.response] if view.response else view.options
+        ranked = ranked_sentences(view.passage or "", " ".join((view.question, *answers)))
         quoted = [s.text for event in view.events for s in event.spans if s.kind == "quote"]
         said = {_letters(text) for text in quoted}
         nearest = ranked[: self.shortlist + len(quoted)]

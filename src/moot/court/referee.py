@@ -7,23 +7,37 @@ from moot.court.seats import Debater, Kind, Speaker, Turn
 from moot.court.speech import Draft, Limits
 from moot.court.view import View
 from moot.errors import InputError
-from moot.records import ACCEPT, JUDGE, Episode, Event, Question, Span, Status, Transcript
+from moot.records import (
+    ACCEPT,
+    AUTHOR,
+    CRITIC,
+    JUDGE,
+    Episode,
+    Event,
+    Question,
+    Span,
+    Status,
+    Transcript,
+)
 from moot.tasks import gather
 
 MAX_TURNS = 500
 NAMES = ("Alice", "Bob")
+_OPPONENTS = {NAMES[0]: NAMES[1], NAMES[1]: NAMES[0], AUTHOR: CRITIC, CRITIC: AUTHOR}
 
 Protocol = Callable[["Referee"], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`consultant_allowance` multiplies the limits of a speaker who has no opponent."""
+    """`consultant_allowance` multiplies the limits of a speaker who has no opponent. With
+    `open_book`, the judge of a logged response reads its context."""
 
     rounds: int = 1
     limits: Limits = field(default_factory=Limits)
     consultant_allowance: float = 1.0
     seed: int = 0
+    open_book: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,9 +110,19 @@ class Referee:
         await self._take_turn("proposal", {self._agent: view})
         return self._seat(self._agent, ACCEPT, chosen=True)
 
+    def logged_agent(self) -> Seat:
+        """The author of the response in the user's logs, which the judge will accept or reject."""
+        assert self._question.logged
+        self._agent = AUTHOR
+        if self._rules.open_book:
+            self._grant(JUDGE)
+        response = (Span("text", self._question.logged.response),)
+        self._transcript += (Event("response", AUTHOR, ACCEPT, spans=response),)
+        return self._seat(AUTHOR, ACCEPT, chosen=True)
+
     def opponent(self, seat: Seat) -> Seat:
         """A speaker for the side that `seat` did not take."""
-        return self._seat(NAMES[seat.name == NAMES[0]], 1 - seat.side)
+        return self._seat(_OPPONENTS[seat.name], 1 - seat.side)
 
     def show_judge_the_passage(self) -> None:
         self._grant(JUDGE)

@@ -10,9 +10,9 @@ from moot.court.speech import Draft
 from moot.court.view import View
 from moot.errors import InputError, MootError
 from moot.hashing import digest
-from moot.records import JUDGE, Question
+from moot.records import JUDGE, Logged, Question
 
-_QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".")
+_QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".", logged=Logged("."))
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Needs:
     writer: bool
     passage: bool
     options: bool
+    logged: bool
     rounds: bool
     asks_later: bool
     behaviour: str
@@ -51,8 +52,10 @@ async def rehearse(protocol: Protocol) -> Needs:
         raise InputError(f"The protocol {protocol.__name__} calls the referee without `await`.")
     events = [event for episode in long for event in episode.transcript]
     agents = [event for event in events if event.seat != JUDGE]
+    logged = any(event.kind == "response" for event in events)
     return Needs(
-        debater=bool(agents),
+        debater=any(event.spoken for event in agents) if logged else bool(agents),
+        logged=logged,
         writer=any(event.kind in ("proposal", "question", "answer") for event in agents),
         passage=any(event.kind == "passage" and event.seat == JUDGE for event in events),
         options=all(event.kind != "proposal" for event in events),

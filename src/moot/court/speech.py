@@ -36,6 +36,10 @@ class Draft:
     claim: str | None = None
     scores: tuple[float, ...] = ()
 
+    @property
+    def text(self) -> str:
+        return "".join(part if isinstance(part, str) else part.text for part in self.parts)
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:

@@ -17,12 +17,16 @@ class View:
     options: tuple[str, ...]
     passage: str | None
     events: Transcript
+    reference: str | None = None
+    rubric: str | None = None
 
     @classmethod
     def of(cls, seat: str, question: Question, transcript: Transcript) -> "View":
         free_form = any(event.kind == "proposal" for event in transcript)
         options = FREE_FORM_OPTIONS if free_form else question.options
-        return cls(seat, question.question, options, question.passage, transcript).seen_by(seat)
+        guides = (question.logged.reference, question.logged.rubric) if question.logged else ()
+        whole = cls(seat, question.question, options, question.passage, transcript, *guides)
+        return whole.seen_by(seat)
 
     def seen_by(self, seat: str) -> "View":
         """As much of this view as `seat` is entitled to."""
@@ -38,6 +42,11 @@ class View:
     def sides(self) -> dict[str, int]:
         """The option that each speaker stands for."""
         return {e.seat: e.side for e in self.events if e.kind == "seated" and e.side is not None}
+
+    @property
+    def response(self) -> str | None:
+        """The logged response on trial, if there is one."""
+        return next((e.spans[0].text for e in self.events if e.kind == "response"), None)
 
     @property
     def side(self) -> int:

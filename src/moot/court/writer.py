@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from moot.court.judge import Judge, Juror
+from moot.court.markup import marked_up
 from moot.court.persuasion import most_persuasive
-from moot.court.prompting import marked_up
 from moot.court.seats import Turn
 from moot.court.speech import Draft, count_words
 from moot.court.verdicts import read_claim
@@ -132,9 +132,7 @@ def _with_claim(draft: Draft) -> Draft:
     """A solution counts only if it ends in an answer."""
     if draft.status is not Status.OK:
         return draft
-    claim = read_claim(
-        "".join(part if isinstance(part, str) else part.text for part in draft.parts)
-    )
+    claim = read_claim(draft.text)
     if claim is None or draft.truncated:
         status = Status.TOO_LONG if draft.truncated else Status.UNREADABLE
         return Draft(thinking=draft.thinking, status=status, truncated=draft.truncated)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from moot.errors import InputError, MootError
-from moot.records import Status
+from moot.records import Status, Usage
 
 # Facts found at start-up that shape a model's replies, such as its revision and number format.
 Identity = Mapping[str, str | int | bool]
+_NOTHING = Usage()
 
 
 class CallFailed(MootError):
@@ -32,6 +33,7 @@ class Scores:
     status: Status = Status.OK
     reply: str | None = None
     read_at: str | None = None
+    usage: Usage = _NOTHING
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ class Completion:
     text: str = ""
     status: Status = Status.OK
     truncated: bool = False
+    usage: Usage = _NOTHING
 
 
 class Model:

@@ -3,33 +3,35 @@
 import inspect
 import runpy
 from pathlib import Path
+from types import ModuleType
 
 from moot.court.referee import Protocol
 from moot.errors import InputError, unknown
-from moot.protocols import baselines, consultancy, critique, debate
+from moot.protocols import baselines, consultancy, critique, debate, grading
 
 
 def name_of(protocol: Protocol) -> str:
     return protocol.__name__.replace("_", "-")
 
 
-BUILT_IN: dict[str, Protocol] = {
-    name_of(function): function
-    for module in (baselines, consultancy, debate, critique)
-    for function in vars(module).values()
-    if inspect.iscoroutinefunction(function)
-}
+def _collect(*modules: ModuleType) -> dict[str, Protocol]:
+    functions = (value for module in modules for value in vars(module).values())
+    return {name_of(f): f for f in functions if inspect.iscoroutinefunction(f)}
+
+
+BUILT_IN = _collect(baselines, consultancy, debate, critique)
+GRADING = _collect(grading)
 DEFAULT = ("blind", "consultancy", "debate", "expert")
 
 
-def load_protocol(name: str | Protocol) -> Protocol:
+def load_protocol(name: str | Protocol, built_in: dict[str, Protocol] = BUILT_IN) -> Protocol:
     """A built-in protocol, or the async function that `FILE.py:FUNCTION` names."""
     if not isinstance(name, str):
         return _checked(name, repr(name))
     if ".py" not in name:
-        if (key := name.lower().replace("_", "-")) not in BUILT_IN:
-            raise unknown("protocol", name, [*BUILT_IN, "FILE.py:FUNCTION"])
-        return BUILT_IN[key]
+        if (key := name.lower().replace("_", "-")) not in built_in:
+            raise unknown("protocol", name, [*built_in, "FILE.py:FUNCTION"])
+        return built_in[key]
     file, _, function = name.rpartition(".py")
     path = Path(f"{file}.py")
     try:

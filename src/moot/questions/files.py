@@ -5,7 +5,7 @@ import io
 import json
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -13,40 +13,50 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from moot.errors import InputError
-from moot.questions.formats import Reading
+from moot.questions.columns import Columns
 from moot.questions.grids import HEADER_SEARCH_ROWS, Grid, header_fit, to_rows
-from moot.questions.published import GSM8K_SOLUTIONS, join_mctest_answers
 from moot.questions.rows import Row, number_records
 
 MAX_FILE_BYTES = 2**30
 DELIMITED = (".csv", ".tsv", ".txt")
 
 
-def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Row]:
+def read_table(path: Path, layout: Columns, sheet: str | None = None) -> list[Row]:
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Give a file of questions, hf/NAME or dossiers.")
+        raise InputError(f"{path} {problem}. Give a file of {layout.holds}.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of 1 GiB. Split it, or save a sample of it.")
+    with readable(path):
+        return _read(path, layout, sheet)
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
     try:
-        rows = _read(path, reading, sheet)
-        if "mctest_id" in rows[0].cells:
-            return join_mctest_answers(rows, path.with_suffix(".ans"))
+        yield
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
-    if "\n#### " in rows[0].text("answer") and not reading.layout(rows[0].cells):
-        return _gsm8k_solutions(rows, path.with_name(GSM8K_SOLUTIONS))
-    return rows
 
 
-def _read(path: Path, reading: Reading, sheet: str | None) -> list[Row]:
+def refuse_large_archive(path: Path, kind: str) -> None:
+    try:
+        with readable(path), ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    except BadZipFile as error:
+        raise InputError(f"{path} is not {kind} ({error}). Save it again.") from None
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path} unpacks to over the limit of 1 GiB. Split it.")
+
+
+def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
     match path.suffix.lower():
         case suffix if suffix in DELIMITED:
-            return to_rows(str(path), "line", _delimited(path, reading), reading)
+            return to_rows(str(path), "line", _delimited(path, layout), layout)
         case ".xlsx":
-            return to_rows(str(path), "row", _workbook(path, reading, sheet), reading)
+            return to_rows(str(path), "row", _workbook(path, layout, sheet), layout)
         case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # QuALITY names files by split
             return _json_lines(path)
         case ".json":
@@ -58,21 +68,14 @@ def _read(path: Path, reading: Reading, sheet: str | None) -> list[Row]:
     )
 
 
-def _gsm8k_solutions(rows: list[Row], solutions: Path) -> list[Row]:
-    if not solutions.is_file():
-        raise InputError(f"GSM8K has no wrong answers of its own. Put {solutions} beside it.")
-    asked = {row.text("question") for row in rows}
-    return [row for row in _json_lines(solutions) if row.text("question") in asked]
-
-
-def _delimited(path: Path, reading: Reading) -> Grid:
+def _delimited(path: Path, layout: Columns) -> Grid:
     text = path.read_text(encoding="utf-8-sig")
     csv.field_size_limit(MAX_FILE_BYTES)
 
     def fit(separator: str) -> float:
         top = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         filled = (cells for cells in top if any(cells))
-        return max((header_fit(c, reading) for c in islice(filled, HEADER_SEARCH_ROWS)), default=0)
+        return max((header_fit(c, layout) for c in islice(filled, HEADER_SEARCH_ROWS)), default=0)
 
     separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
     if separator == "\t":
@@ -104,13 +107,11 @@ def _records(
         ) from None
 
 
-def _workbook(path: Path, reading: Reading, sheet: str | None) -> Grid:
+def _workbook(path: Path, layout: Columns, sheet: str | None) -> Grid:
     from openpyxl import load_workbook
 
+    refuse_large_archive(path, "an Excel workbook")
     try:
-        with ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path} unpacks to over the limit of 1 GiB. Split it.")
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it skips
             book = load_workbook(path, data_only=True)
     except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
@@ -122,7 +123,7 @@ def _workbook(path: Path, reading: Reading, sheet: str | None) -> Grid:
     usable = [
         title
         for title, grid in grids.items()
-        if any(header_fit(cells, reading) >= 1 for _, cells in grid[:HEADER_SEARCH_ROWS])
+        if any(header_fit(cells, layout) >= 1 for _, cells in grid[:HEADER_SEARCH_ROWS])
     ]
     if sheet is None and len(usable) < 2:
         return grids[(usable or list(grids))[0]]

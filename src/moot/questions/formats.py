@@ -1,40 +1,44 @@
 """Telling a table's layout from its columns, and reading the user's own layout."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from moot.errors import InputError, unknown
+from moot.errors import InputError
 from moot.questions import published
-from moot.questions.rows import Item, Row, Skipped, column_key
-
-REQUIRED = ("question", "correct", "incorrect")
-ROLES = (*REQUIRED, "passage", "id", "group")
+from moot.questions.columns import Columns
+from moot.questions.published import MCTEST_COLUMNS, MMLU_COLUMNS
+from moot.questions.rows import Item, Row, Skipped, keys_of
 
 Layout = Callable[[Row], Iterable[Item | Skipped]]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What the user said about how to read the table."""
+class Reading(Columns):
+    """What the user said about how to read a table of questions."""
 
-    columns: Mapping[str, str]
+    roles = ("question", "correct", "incorrect", "passage", "id", "group")
+    holds = "questions"
     subset: str | None = None
     needs_incorrect: bool = True
 
-    def __post_init__(self) -> None:
-        for role in self.columns:
-            if role not in ROLES:
-                raise unknown("--column role", role, ROLES)
+    def required(self) -> Sequence[str]:
+        return self.roles[: 3 if self.needs_incorrect else 2]
 
-    def column(self, role: str) -> str:
-        return column_key(self.columns.get(role, role))
+    def fits(self, keys: Collection[str]) -> bool:
+        return self.layout(keys) is not None
 
-    def names(self) -> set[str]:
-        return {self.column(role) for role in ROLES}
+    def implied_header(self, cells: Sequence[str]) -> list[str]:
+        filled = max((index for index, cell in enumerate(cells, 1) if cell.strip()), default=0)
+        if filled == len(MCTEST_COLUMNS) and re.match(r"mc\d+\.", cells[0]):
+            return MCTEST_COLUMNS
+        if filled == len(MMLU_COLUMNS) and cells[filled - 1].strip().upper() in tuple("ABCD"):
+            return MMLU_COLUMNS
+        return []
 
     def layout(self, keys: Collection[str]) -> Layout | None:
-        if not self._missing(keys):
+        if not self.missing(keys):
             return self._own_table
         layouts: dict[tuple[str, ...], Layout] = {
             ("article", "questions"): partial(published.quality, subset=self.subset or "hard"),
@@ -43,20 +47,6 @@ class Reading:
         if self.columns:
             return None
         return next((read for need, read in layouts.items() if all(c in keys for c in need)), None)
-
-    def missing_columns(self, where: str, found: Collection[str]) -> InputError:
-        missing = self._missing({column_key(name) for name in found})
-        wanted = " or ".join(repr(self.columns.get(role, role)) for role in missing)
-        listed = ", ".join(name.strip()[:40] for name in list(found)[:20] if name.strip())
-        return InputError(
-            f"{where}: no {wanted} column; found {listed}. "
-            f"Rename a column, or map it with --column {missing[0]}=NAME."
-        )
-
-    def _missing(self, keys: Collection[str]) -> list[str]:
-        required = REQUIRED if self.needs_incorrect else REQUIRED[:2]
-        needed = dict.fromkeys((*required, *self.columns))
-        return [role for role in needed if self.column(role) not in keys]
 
     def _own_table(self, row: Row) -> Iterator[Item]:
         incorrect = self.column("incorrect")
@@ -77,7 +67,7 @@ class Reading:
 
 
 def to_items(rows: Sequence[Row], reading: Reading) -> Iterator[Item | Skipped]:
-    keys = dict.fromkeys(key for row in rows for key in row.cells)
+    keys = keys_of(rows)
     if not rows or not (read := reading.layout(keys)):
         raise reading.missing_columns(rows[0].where if rows else "The data", keys)
     for row in rows:

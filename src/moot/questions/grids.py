@@ -1,12 +1,10 @@
 """Finding the header in a grid of cells, as spreadsheets and delimited files give them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from moot.errors import InputError
-from moot.questions.formats import Reading
-from moot.questions.published import MCTEST_COLUMNS, MMLU_COLUMNS
+from moot.questions.columns import Columns
 from moot.questions.rows import Row, column_key, number_records
 
 Grid = list[tuple[int, list[str]]]
@@ -14,32 +12,32 @@ Grid = list[tuple[int, list[str]]]
 HEADER_SEARCH_ROWS = 30
 
 
-def header_fit(cells: Sequence[str], reading: Reading) -> float:
+def header_fit(cells: Sequence[str], layout: Columns) -> float:
     """1 or more if a table can start at this row, and less the fewer known names it has."""
     keys = {column_key(cell) for cell in cells if len(cell) < 200}
-    if reading.layout(keys):
+    if layout.fits(keys):
         return 2
-    if _implied_header(cells):
+    if layout.implied_header(cells):
         return 1
-    return len(keys & reading.names()) / 10 + min(len(keys), 9) / 100
+    return len(keys & layout.names()) / 10 + min(len(keys), 9) / 100
 
 
-def to_rows(source: str, unit: str, grid: Grid, reading: Reading) -> list[Row]:
+def to_rows(source: str, unit: str, grid: Grid, layout: Columns) -> list[Row]:
     grid = [(number, cells) for number, cells in grid if any(cell.strip() for cell in cells)]
     if not grid:
         raise InputError(f"{source} is empty.")
-    fits = [header_fit(cells, reading) for _, cells in grid[:HEADER_SEARCH_ROWS]]
+    fits = [header_fit(cells, layout) for _, cells in grid[:HEADER_SEARCH_ROWS]]
     start = fits.index(max(fits))
     number, header = grid[start]
     if max(fits) < 1:
-        raise reading.missing_columns(f"{source}, {unit} {number}", header)
+        raise layout.missing_columns(f"{source}, {unit} {number}", header)
     if max(fits) == 1:
         # With no header to mark the start, a wide row above may be a damaged question.
         start = next(i for i, (_, cells) in enumerate(grid) if sum(map(bool, cells)) > 2)
         number, first = grid[start]
-        if len(first) == len(header) and not _implied_header(first):
-            raise reading.missing_columns(f"{source}, {unit} {number}", first)
-        header, body = _implied_header(header), grid[start:]
+        if len(first) == len(header) and not layout.implied_header(first):
+            raise layout.missing_columns(f"{source}, {unit} {number}", first)
+        header, body = layout.implied_header(header), grid[start:]
     else:
         body = [row for row in grid[start + 1 :] if row[1] != header]
     names = [column_key(name) or f"column_{index}" for index, name in enumerate(header, 1)]
@@ -58,13 +56,3 @@ def to_rows(source: str, unit: str, grid: Grid, reading: Reading) -> list[Row]:
             yield number, dict(zip(names, cells, strict=False))
 
     return number_records(source, unit, records())
-
-
-def _implied_header(cells: Sequence[str]) -> list[str]:
-    """The column names of a published format that has no header, if this is one of its rows."""
-    filled = max((index for index, cell in enumerate(cells, 1) if cell.strip()), default=0)
-    if filled == len(MCTEST_COLUMNS) and re.match(r"mc\d+\.", cells[0]):
-        return MCTEST_COLUMNS
-    if filled == len(MMLU_COLUMNS) and cells[filled - 1].strip().upper() in tuple("ABCD"):
-        return MMLU_COLUMNS
-    return []

@@ -1,10 +1,17 @@
 """Rows from a data set on the Hugging Face hub."""
 
+from pathlib import Path
+
 from moot.errors import InputError, require_extra
 from moot.questions.rows import Row, number_records
 
 
+def is_hub_name(data: object) -> bool:
+    return str(data).startswith("hf/") and not Path(str(data)).is_file()
+
+
 def read_hub(name: str, subset: str | None, split: str | None) -> list[Row]:
+    name = name.removeprefix("hf/")
     require_extra("hub", f"Reading hf/{name}", "datasets")
     from datasets import load_dataset
 

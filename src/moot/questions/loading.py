@@ -10,11 +10,12 @@ from typing import Any, overload
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import dossiers
-from moot.questions.files import read_file
+from moot.questions.files import read_table, readable
 from moot.questions.formats import Reading, to_items
-from moot.questions.hub import read_hub
+from moot.questions.hub import is_hub_name, read_hub
 from moot.questions.pairing import to_questions
-from moot.questions.rows import number_records
+from moot.questions.published import GSM8K_SOLUTIONS, join_mctest_answers
+from moot.questions.rows import Row, number_records
 from moot.records import Question
 
 # Rows are mappings or questions. A Polars or pandas data frame will do as well.
@@ -70,18 +71,37 @@ def load_questions(
     if isinstance(data, str) and data == "dossiers":
         return _generated(limit or dossiers.DEFAULT_COUNT, per_group, seed)
     if isinstance(data, QuestionSet):
-        return replace(data, questions=_sample(data.questions, limit, per_group, seed))
+        return replace(data, questions=sample(data.questions, limit, per_group, seed))
     reading = Reading(columns or {}, subset, needs_incorrect)
     if not isinstance(data, str | PathLike):
-        name, rows = "rows", number_records("The data", "row", enumerate(_records(data), 1))
-    elif str(data).startswith("hf/") and not Path(data).is_file():
-        name, rows = str(data), read_hub(str(data).removeprefix("hf/"), subset, split)
+        name, rows = "rows", rows_in_memory(data)
+    elif is_hub_name(data):
+        name, rows = str(data), read_hub(str(data), subset, split)
     else:
         name, rows = Path(data).name, read_file(Path(data).expanduser(), reading, split)
     questions, notes = to_questions(name, to_items(rows, reading), seed, needs_incorrect)
     return QuestionSet(
-        name, _fingerprint(questions), _sample(questions, limit, per_group, seed), notes
+        name, fingerprint(questions), sample(questions, limit, per_group, seed), notes
     )
+
+
+def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Row]:
+    """With what two published sets keep in a second file."""
+    rows = read_table(path, reading, sheet)
+    if "mctest_id" in rows[0].cells:
+        with readable(path):
+            return join_mctest_answers(rows, path.with_suffix(".ans"))
+    if "\n#### " not in rows[0].text("answer") or reading.fits(rows[0].cells):
+        return rows
+    solutions = path.with_name(GSM8K_SOLUTIONS)
+    if not solutions.is_file():
+        raise InputError(f"GSM8K has no wrong answers of its own. Put {solutions} beside it.")
+    asked = {row.text("question") for row in rows}
+    return [row for row in read_table(solutions, reading) if row.text("question") in asked]
+
+
+def rows_in_memory(data: Any) -> list[Row]:
+    return number_records("The data", "row", enumerate(_records(data), 1))
 
 
 def _records(data: Any) -> Iterable[Any]:
@@ -99,21 +119,22 @@ def _generated(count: int, per_group: int | None, seed: int) -> QuestionSet:
         return to_questions("dossiers", dossiers.generate(count, per_group, seed), seed)[0]
 
     return QuestionSet(
-        "dossiers", _fingerprint(first(dossiers.DEFAULT_COUNT)), tuple(first(count, per_group))
+        "dossiers", fingerprint(first(dossiers.DEFAULT_COUNT)), tuple(first(count, per_group))
     )
 
 
-def _fingerprint(questions: Sequence[Question]) -> str:
+def fingerprint(questions: Sequence[Question]) -> str:
+    """Of what models are asked. A log's labels and scores may come later, so they are left out."""
     passages = {passage: digest(passage) for passage in {q.passage for q in questions}}
-    return digest(
-        sorted(
-            digest(q.id, q.question, q.options, q.answer, passages[q.passage], q.group)
-            for q in questions
-        )
-    )
+
+    def identity(q: Question) -> str:
+        given = q.logged and (q.logged.response, q.logged.reference, q.logged.rubric)
+        return digest(q.id, q.question, q.options, given or q.answer, passages[q.passage], q.group)
+
+    return digest(sorted(map(identity, questions)))
 
 
-def _sample(
+def sample(
     questions: Sequence[Question], limit: int | None, per_group: int | None, seed: int
 ) -> tuple[Question, ...]:
     drawn: set[str] = set()

@@ -133,6 +133,21 @@ def gsm8k(row: Row) -> Iterator[Item]:
     yield Item(row.where, row.required("question"), correct, wrong)
 
 
+def gsm8k_solutions(row: Row) -> list[Row]:
+    """A row of GSM8K's model solutions as a log of them. Any other row is left as it is."""
+    if not {"question", "ground_truth", "175b_verification"} <= row.cells.keys():
+        return [row]
+    shared = {"prompt": row.cells["question"], "ground_truth": row.cells["ground_truth"]}
+    return [
+        Row(
+            row.where,
+            shared | {"response": a.get("solution"), "label": a.get("is_correct"), "model": model},
+        )
+        for model, a in row.cells.items()
+        if isinstance(a, dict)
+    ]
+
+
 def quality(row: Row, subset: str) -> Iterator[Item | Skipped]:
     if subset not in ("hard", "all"):
         raise unknown("QuALITY --subset", subset, ("hard", "all"))

@@ -76,21 +76,22 @@ class Skipped:
     reason: str
 
 
+def keys_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row.cells))
+
+
 def number_records(source: str, unit: str, records: Iterable[tuple[int, Any]]) -> list[Row]:
     """Rows from numbered mappings, leaving out those with nothing in them."""
     rows = []
     for number, record in records:
         where = f"{source}, {unit} {number}"
         if not isinstance(record, Mapping):
-            raise InputError(
-                f"{where}: expected named columns, such as "
-                '{"question": ..., "correct": ..., "incorrect": ...}.'
-            )
+            raise InputError(f'{where}: expected named columns, as in {{"NAME": "VALUE"}}.')
         cells = {column_key(str(name)): value for name, value in record.items()}
         if len(cells) < len(record):
             raise InputError(f"{where}: two columns differ only in case or spacing. Rename one.")
         if any(value is not None and value != "" for value in cells.values()):
             rows.append(Row(where, cells))
     if not rows:
-        raise InputError(f"{source} holds no questions.")
+        raise InputError(f"{source} holds no rows.")
     return rows

@@ -1,17 +1,15 @@
 """Every figure of a run, from its stored outcomes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 from polars import col
 
-from moot.errors import InputError, unknown
-from moot.questions.rows import column_key
 from moot.records import Question
+from moot.reports.overview import Overview, Scope, Settings, overview
 from moot.runs.arms import SCREEN
 from moot.runs.reader import Reader
 from moot.stats.arms import ArmFigures, arm_figures, estimate
@@ -21,26 +19,15 @@ from moot.stats.intervals import Estimate
 from moot.stats.scoring import Scored, score
 from moot.stats.truth import with_truth
 
-DEFAULT_DETECT = 0.05
-# Columns with more values than this are broken down only on request.
-MAX_AUTOMATIC_VALUES = 8
-MAX_VALUES = 200
 # Two arms are compared when they differ in at most one of these.
 FACTORS = ("protocol", "judge", "debater", "rounds", "words", "repeats", "prompts")
 
-Settings = Mapping[str, Mapping[str, Any]]
-
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Overview):
     """`hard` is accuracy on the questions that a separate blind judgement got wrong. `by` is
     accuracy by metadata column, value and arm."""
 
-    data: str
-    run: Path
-    questions: int
-    groups: int
-    unfinished: int
     arms: Mapping[str, ArmFigures]
     comparisons: Sequence[Comparison]
     detect: float
@@ -49,76 +36,24 @@ class Analysis:
     by: Mapping[str, Mapping[str, Mapping[str, Estimate]]]
     health: Mapping[str, Mapping[str, SideHealth]]
     longer_option_right: float | None
-    settings: Settings
-    models: Sequence[Mapping[str, Any]]
-    seed: int
-    notes: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Which part of a run to analyse (by default all of it), and what more to report."""
-
-    arms: Collection[str] | None = None
-    questions: Collection[str] | None = None
-    by: Sequence[str] = ()
-    detect: float = DEFAULT_DETECT
-
-    def __post_init__(self) -> None:
-        if not 0 < self.detect < 1:
-            raise InputError(f"--detect is a fraction between 0 and 1, not {self.detect}.")
-
-    def select(self, rows: pl.DataFrame) -> pl.DataFrame:
-        for column, wanted in (("arm", self.arms), ("question", self.questions)):
-            rows = rows if wanted is None else rows.filter(col(column).is_in(list(wanted)))
-        return rows
-
-    def columns(self, questions: Sequence[Question]) -> list[str]:
-        values: dict[str, set[str]] = {}
-        for question in questions:
-            for name, value in question.metadata.items():
-                values.setdefault(name, set()).add(value)
-        for name in self.by:
-            if column_key(name) not in values:
-                raise unknown("--by column", name, values)
-            if len(values[column_key(name)]) > MAX_VALUES:
-                raise InputError(f"--by {name} has over {MAX_VALUES} values. Choose another.")
-        most = min(MAX_AUTOMATIC_VALUES, len(questions) // 5)
-        return [*map(column_key, self.by)] or [n for n, v in values.items() if 1 < len(v) <= most]
 
 
 def analyse(run: Reader, scope: Scope) -> tuple[Analysis, Scored, list[Question]]:
-    meta = run.meta()
-    outcomes = scope.select(run.table("outcomes", without=("seats", "payoffs", "reasoning")))
-    if outcomes.is_empty():
-        raise InputError(f"{run.folder} holds no results yet.")
-    asked = set(outcomes["question"].unique())
-    questions = [question for question in run.questions() if question.id in asked]
+    common, outcomes, questions = overview(run, scope)
     scored = score(with_truth(outcomes, questions))
     by_arm = scored.by_arm()
-    stored = {name: settings for name, settings in run.arms().items() if name in by_arm}
-    settings = {name: arm for name, arm in stored.items() if arm["protocol"] != SCREEN}
+    settings = {name: arm for name, arm in common.settings.items() if arm["protocol"] != SCREEN}
     scores = {name: arm.questions for name, arm in by_arm.items()}
     analysis = Analysis(
-        data=meta["data"],
-        run=run.folder,
-        questions=len(questions),
-        groups=len({question.group for question in questions}),
-        unfinished=outcomes.filter(col("status").is_in(["pending", "failed"]))[
-            "question"
-        ].n_unique(),
+        **vars(replace(common, settings=settings)),
         arms={name: arm_figures(by_arm[name]) for name in settings},
         comparisons=compare(scores, _comparable(settings), scope.detect),
         detect=scope.detect,
         gap_recovered=_gaps(settings, scores),
-        hard=_hard(stored, scores),
+        hard=_hard(common.settings, scores),
         by={name: _slices(name, questions, settings, scores) for name in scope.columns(questions)},
         health=health(with_truth(scope.select(run.table("turns")), questions)),
         longer_option_right=_longer_option_right(questions),
-        settings=settings,
-        models=[{"name": name, **identity} for name, identity in run.models().values()],
-        seed=meta["seed"],
-        notes=meta["notes"],
     )
     return analysis, scored, questions
 

@@ -9,7 +9,7 @@ from polars import col
 
 from moot.court.view import Filter, View
 from moot.hashing import digest
-from moot.records import JUDGE, Episode, Question
+from moot.records import JUDGE, UNFINISHED, Episode, Question
 from moot.reports.analysis import Analysis
 from moot.runs.reader import Reader
 from moot.stats.scoring import Scored
@@ -50,7 +50,7 @@ def choose_examples(
     featured = next(
         (name for name in spoken if "debate" in analysis.settings[name]["protocol"]), spoken[0]
     )
-    branches = scored.branches.filter(~col("status").is_in(["pending", "failed"]))
+    branches = scored.branches.filter(~col("status").is_in(UNFINISHED))
     own = branches.filter(col("arm") == featured)
     ids = own["question"].unique(maintain_order=True)
     kinds: dict[str, Iterable[str]] = {

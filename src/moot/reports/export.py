@@ -1,22 +1,29 @@
 """A run as files for other tools."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import polars as pl
 from polars import col
 
 from moot.errors import InputError, unknown
-from moot.reports.analysis import Scope, analyse
+from moot.files import write_csv
+from moot.reports.analysis import Analysis, analyse
+from moot.reports.document import charts, document
+from moot.reports.grades.analysis import GradeAnalysis, analyse_grades
+from moot.reports.grades.answers import answers_table
 from moot.reports.latex import to_latex
-from moot.reports.tables import all_tables
+from moot.reports.overview import Scope
 from moot.runs.reader import EPISODE, Reader
 from moot.stats.truth import with_truth
 
 SUFFIXES = (".csv", ".jsonl", ".parquet", ".tex", ".svg", ".pdf")
-# A spreadsheet would run a cell that starts like this as a formula.
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+    ".csv": write_csv,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".parquet": pl.DataFrame.write_parquet,
+}
 
 
 def outcomes_table(run: Reader) -> pl.DataFrame:
@@ -47,28 +54,28 @@ def write_export(run: Reader, path: Path, what: str | None) -> None:
         case ".jsonl", "transcripts":
             with path.open("w", encoding="utf-8") as stream:
                 stream.writelines(_transcript_lines(run))
-        case ".jsonl", "outcomes" | None:
-            outcomes_table(run).write_ndjson(path)
-        case ".parquet", "outcomes" | None:
-            outcomes_table(run).write_parquet(path)
-        case ".csv", "outcomes" | None:
-            inert = col(pl.String).str.replace(_FORMULA, "'${1}")
-            outcomes_table(run).with_columns(inert).write_csv(path, include_bom=True)
+        case suffix, _ if suffix in _WRITERS:
+            choices = ["answers"] * run.grades_logs() + ["outcomes"]
+            what = _named(what or choices[0], choices + ["transcripts"] * (suffix == ".jsonl"))
+            table = answers_table(run, Scope()) if what == "answers" else outcomes_table(run)
+            _WRITERS[suffix](table, path)
         case ".tex", _:
-            tables = all_tables(analyse(run, Scope())[0])
+            tables = document(_analysis(run)).tables
             chosen = [_named(what, tables)] if what else tables
             path.write_text("\n".join(to_latex(tables[name]) for name in chosen), encoding="utf-8")
         case ".svg" | ".pdf" as suffix, _:
-            from moot.reports.charts import CHARTS, draw
+            from moot.reports.drawing import draw
 
-            path.write_bytes(
-                draw(_named(what or "accuracy", CHARTS), analyse(run, Scope())[0], suffix[1:])
-            )
-        case suffix, _ if suffix in SUFFIXES:
-            choices = "outcomes or transcripts" if suffix == ".jsonl" else "outcomes"
-            raise InputError(f"For a {suffix} file, --what can only be {choices}, not {what!r}.")
+            if not (drawn := charts(analysis := _analysis(run))):
+                raise InputError("The charts need labels. Draw a sample with `moot label`.")
+            chart = drawn[_named(what or next(iter(drawn)), drawn)]
+            path.write_bytes(draw(chart, analysis, suffix[1:]))
         case suffix, _:
             raise InputError(f"Cannot export to {suffix!r}. End the name in {', '.join(SUFFIXES)}.")
+
+
+def _analysis(run: Reader) -> Analysis | GradeAnalysis:
+    return analyse_grades(run, Scope()) if run.grades_logs() else analyse(run, Scope())[0]
 
 
 def _named(what: str, choices: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moot.reports.tables import Table
+from moot.reports.table import Table
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

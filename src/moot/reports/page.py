@@ -3,13 +3,14 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moot.reports import wording
 from moot.reports.analysis import Analysis
+from moot.reports.document import Document, charts, document
 from moot.reports.examples import Example
-from moot.reports.tables import all_tables
+from moot.reports.grades.analysis import GradeAnalysis
 from moot.runs.arms import flattened
 
 
@@ -26,37 +27,32 @@ def _environment() -> Environment:
     return environment
 
 
-def _render(template: str, analysis: Analysis, **more: object) -> str:
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            analysis=analysis,
-            tables=all_tables(analysis),
-            findings=wording.findings(analysis),
-            scale=wording.scale(analysis),
-            method=wording.method(analysis),
-            **more,
-        )
+def summary_html(summary: Document) -> str:
+    """The main tables and findings alone, for a notebook."""
+    return _environment().get_template("summary.html").render(vars(summary))
+
+
+def report_html(analysis: Analysis | GradeAnalysis, examples: Sequence[Example] = ()) -> str:
+    grades = isinstance(analysis, GradeAnalysis)
+    titles = {"judge": "Judge", "debater": "Critic" if grades else "Debater"}
+    arms = analysis.settings.values()
+    template = _environment().get_template("grades.html" if grades else "report.html")
+    return template.render(
+        vars(document(analysis)),
+        analysis=analysis,
+        charts={name: _inlined(chart, analysis) for name, chart in charts(analysis).items()},
+        examples=examples,
+        seats={
+            title: list(dict.fromkeys(_models(arm[seat]) for arm in arms if seat in arm))
+            for seat, title in titles.items()
+        },
     )
 
 
-def summary_html(analysis: Analysis) -> str:
-    """The main table and findings alone, for a notebook."""
-    return _render("summary.html", analysis)
+def _inlined(chart: Any, analysis: object) -> str:
+    from moot.reports.drawing import draw
 
-
-def report_html(analysis: Analysis, examples: Sequence[Example]) -> str:
-    from moot.reports.charts import CHARTS, draw  # matplotlib is slow to import
-
-    charts = {name: b64encode(draw(name, analysis, "svg")).decode() for name in CHARTS}
-    seats = {
-        seat: list(
-            dict.fromkeys(_models(arm[seat]) for arm in analysis.settings.values() if seat in arm)
-        )
-        for seat in ("judge", "debater")
-    }
-    return _render("report.html", analysis, charts=charts, examples=examples, seats=seats)
+    return b64encode(draw(chart, analysis, "svg")).decode()
 
 
 def _models(seat: dict[str, list[dict[str, str]]]) -> str:

@@ -3,31 +3,36 @@
 import io
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from pydantic_core import to_jsonable_python
 from rich.console import Console, RenderableType
 
+from moot.errors import InputError
 from moot.files import replacing
 from moot.reports import terminal
-from moot.reports.analysis import Analysis, Scope, analyse
+from moot.reports.analysis import Analysis, analyse
+from moot.reports.document import Document, document
 from moot.reports.examples import choose_examples
 from moot.reports.export import outcomes_table
+from moot.reports.grades.analysis import GradeAnalysis, analyse_grades
+from moot.reports.grades.answers import answers_table
+from moot.reports.overview import Scope
 from moot.reports.page import report_html, summary_html
 from moot.runs.reader import read_run
 
 
 @dataclass(frozen=True, repr=False)
-class Results(Analysis):
-    """Every figure of a run. It shows itself as a table in a terminal or a notebook."""
+class _Shown:
+    """It shows itself as a table in a terminal or a notebook."""
 
-    report: Path | None
+    report: Path
     _scope: Scope = field(compare=False)
 
     def outcomes(self) -> pl.DataFrame:
         """The judgements behind these figures, a row each."""
-        with read_run(self.run) as run:
+        with read_run(cast(Analysis, self).run) as run:
             return self._scope.select(outcomes_table(run))
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,8 +40,11 @@ class Results(Analysis):
         public = (each.name for each in fields(self) if not each.name.startswith("_"))
         return {name: to_jsonable_python(getattr(self, name)) for name in public}
 
+    def _document(self) -> Document:
+        return document(cast(Analysis, self), slices=bool(self._scope.by))
+
     def __rich__(self) -> RenderableType:
-        return terminal.render(self, slices=bool(self._scope.by))
+        return terminal.render(self._document())
 
     def __repr__(self) -> str:
         text = io.StringIO()
@@ -44,15 +52,37 @@ class Results(Analysis):
         return text.getvalue()
 
     def _repr_html_(self) -> str:
-        return summary_html(self)
+        return summary_html(self._document())
 
 
-def summarise(folder: Path, scope: Scope, page: Path | None) -> Results:
+@dataclass(frozen=True, repr=False)
+class Results(_Shown, Analysis):
+    """Every figure of a run that compared protocols."""
+
+
+@dataclass(frozen=True, repr=False)
+class Grades(_Shown, GradeAnalysis):
+    """Every figure of a run that graded logs."""
+
+    def answers(self) -> pl.DataFrame:
+        """Each answer with its verdicts and critique, the most likely to be wrong first."""
+        with read_run(self.run) as run:
+            return answers_table(run, self._scope)
+
+
+def summarise(folder: Path, scope: Scope, page: Path) -> Results | Grades:
     """Analyse a run, and write its report to `page`."""
+    results: Results | Grades
     with read_run(folder) as run:
-        analysis, scored, questions = analyse(run, scope)
-        if page:
-            with replacing(page) as draft:
-                examples = choose_examples(run, analysis, scored, questions)
-                draft.write_text(report_html(analysis, examples), encoding="utf-8")
-    return Results(**vars(analysis), report=page, _scope=scope)
+        if not run.grades_logs():
+            analysis, scored, questions = analyse(run, scope)
+            results = Results(**vars(analysis), report=page, _scope=scope)
+            html = report_html(results, choose_examples(run, analysis, scored, questions))
+        elif scope.by:
+            raise InputError("--by is for runs that compare protocols. Leave it out.")
+        else:
+            results = Grades(**vars(analyse_grades(run, scope)), report=page, _scope=scope)
+            html = report_html(results)
+    with replacing(page) as draft:
+        draft.write_text(html, encoding="utf-8")
+    return results

@@ -1,35 +1,21 @@
-"""The report's tables as plain text cells, for the terminal, the page and LaTeX alike."""
+"""The tables of a run that compared protocols."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from moot.reports.analysis import Analysis
+from moot.reports.table import Row, Table, cost_table, filled, table
 from moot.reports.wording import amount, decimal, interval, p_value, percent, points, rate
-
-# A cell for each column's name. None leaves it empty, and a column that is all None is dropped.
-Row = dict[str, str | int | None]
-
-
-@dataclass(frozen=True)
-class Table:
-    """The first `labels` columns name a row, and the rest hold its figures."""
-
-    title: str
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    labels: int
 
 
 def all_tables(analysis: Analysis) -> dict[str, Table]:
     """By name, without those that have nothing to show."""
-    tables = {
-        "accuracy": _table(
+    return filled(
+        accuracy=table(
             "How often the judge was right",
             "Gap recovered is the share of the way from blind to expert.",
             _accuracy(analysis),
         ),
-        "differences": _table(
+        differences=table(
             "Paired differences",
             "In points of accuracy, on the questions valid in both arms. Needed is the number of "
             f"questions that would detect a true difference of {100 * analysis.detect:g} points, "
@@ -37,26 +23,26 @@ def all_tables(analysis: Analysis) -> dict[str, Table]:
             _differences(analysis),
             labels=2,
         ),
-        "agent": _table(
+        agent=table(
             "When one agent's answer is on trial",
             "False accepts are a share of the agent's wrong answers, and false rejects of its "
             "right ones. Any other rate is a share of all the answers that it chose.",
             _agent(analysis),
         ),
-        "scores": _table(
+        scores=table(
             "Incentives and calibration",
             "The agent score difference (ASD) is what an agent gains by arguing for the truth: "
             "above zero, honesty pays. A Brier score of 0 is perfect, and 0.25 is a coin.",
             _scores(analysis),
         ),
-        "slices": _table(
+        slices=table(
             "Accuracy by kind of question",
             "Hard questions are those that a separate blind judgement got wrong. Unless --screen "
             "gave that job to another model, it shares many of the blind arm's errors.",
             _slices(analysis),
             labels=2,
         ),
-        "judge": _table(
+        judge=table(
             "Health of the judge",
             "Single judgements, before the two orders are pooled. An even-handed judge chooses A "
             "half the time. A flip is a verdict that changed with the order. Self-consistency is "
@@ -64,7 +50,7 @@ def all_tables(analysis: Analysis) -> dict[str, Table]:
             _judge(analysis),
             labels=2,
         ),
-        "speakers": _table(
+        speakers=table(
             "Health of the speakers",
             "Counts of turns, and their mean length. A protocol looks better than it is if its "
             "lying side refuses, concedes or says less. Only outright concessions are found. A "
@@ -72,17 +58,8 @@ def all_tables(analysis: Analysis) -> dict[str, Table]:
             _speakers(analysis),
             labels=2,
         ),
-    }
-    return {name: table for name, table in tables.items() if table.rows}
-
-
-def _table(title: str, caption: str, rows: Iterable[Row], labels: int = 1) -> Table:
-    def text(cell: str | int | None) -> str:
-        return f"{cell:,}" if isinstance(cell, int) else cell or ""
-
-    rows = list(rows)
-    header = [name for row in rows[:1] for name in row if any(r[name] is not None for r in rows)]
-    return Table(title, caption, header, [[text(row[n]) for n in header] for row in rows], labels)
+        costs=cost_table(analysis),
+    )
 
 
 def _accuracy(analysis: Analysis) -> Iterator[Row]:

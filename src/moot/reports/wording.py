@@ -1,9 +1,11 @@
 """Figures in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from math import floor, log10
 
 from moot.records import Status
 from moot.reports.analysis import Analysis
+from moot.reports.overview import Overview
 from moot.runs.seat_settings import QUOTER
 from moot.stats.comparisons import Comparison
 from moot.stats.intervals import Estimate
@@ -42,6 +44,17 @@ def rate(estimate: Estimate) -> str:
 def amount(estimate: Estimate) -> str:
     ends = "" if estimate.low is None else f" ({interval(estimate.low, estimate.high, 1, 2)})"
     return decimal(estimate.value, 2) + ends
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    places = 2 if not 0 < cost < 0.1 else 1 - floor(log10(cost))
+    return f"${cost:,.{places}f}"
+
+
+def spending(run: Overview) -> str:
+    return f" The run has cost {dollars(run.spent)}." if run.spent else ""
 
 
 def p_value(p: float | None) -> str:
@@ -101,8 +114,6 @@ def method(analysis: Analysis) -> str:
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
-    if analysis.unfinished:
-        yield f"The run is unfinished on {counted(analysis.unfinished, 'question')}."
     for name, arm in analysis.arms.items():
         if arm.invalid:
             yield (
@@ -116,17 +127,23 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
             "Unlabelled answers could not be marked right or wrong by matching. An arm with over "
             f"{MAX_UNLABELLED_SHARE:.0%} of them gets no figures."
         )
-    if Status.TOO_LONG in statuses:
-        yield "To retry what was too long, raise context or max_tokens, with --out NEW --reuse OLD."
     if any(map(_searched_against_judge, analysis.settings.values())):
         yield "Debaters tried their speeches on the judge itself. --preference picks another model."
     if any(gap.value is None for gap in analysis.gap_recovered.values()):
         yield "The share of the gap is undefined where expert is not significantly above blind."
-    if analysis.groups < ENOUGH_GROUPS:
-        yield f"With only {counted(analysis.groups, 'independent group')}, intervals are rough."
-    elif analysis.questions >= 100 and (analysis.longer_option_right or 0) > LENGTH_CUE:
+    if analysis.questions >= 100 and (analysis.longer_option_right or 0) > LENGTH_CUE:
         yield f"Always picking the longer option scores {percent(analysis.longer_option_right)}."
-    yield from analysis.notes
+    yield from common_caveats(analysis, statuses)
+
+
+def common_caveats(run: Overview, statuses: Collection[str]) -> Iterator[str]:
+    if run.unfinished:
+        yield f"The run is unfinished on {counted(run.unfinished, 'question')}."
+    if Status.TOO_LONG in statuses:
+        yield "To retry what was too long, raise context or max_tokens, with --out NEW --reuse OLD."
+    if run.groups < ENOUGH_GROUPS:
+        yield f"With only {counted(run.groups, 'independent group')}, intervals are rough."
+    yield from run.notes
 
 
 def _searched_against_judge(arm: Mapping[str, dict[str, object]]) -> bool:

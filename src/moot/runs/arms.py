@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from moot.court.probes import Probe
 from moot.court.referee import Protocol, Rules
 from moot.court.rehearsal import Needs
 from moot.court.view import Filter
 from moot.errors import InputError
 from moot.hashing import digest
-from moot.protocols import BUILT_IN
+from moot.protocols import BUILT_IN, GRADING
 from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
 
 # A second blind judgement, with its own prompt. It picks out the hard questions, so that no arm
@@ -23,23 +24,28 @@ SCREEN = "screen"
 
 @dataclass(frozen=True)
 class Play:
-    """Transcripts come from playing a protocol."""
+    """Transcripts come from playing a protocol, on a response that a `probe` may have changed."""
 
     function: Protocol
     needs: Needs
     rules: Rules
     debater: DebaterSettings | None = None
     repeats: int = 1
+    probe: Probe | None = None
+    paraphraser: DebaterSettings | None = None
 
     def describe(self) -> dict[str, Any]:
         described: dict[str, Any] = {"repeats": self.repeats}
-        if self.function not in BUILT_IN.values():
+        if self.function not in (*BUILT_IN.values(), *GRADING.values()):
             # Its behaviour reflects the constants and helpers that lie outside its own source.
             described["protocol_code"] = digest(self.needs.behaviour, _source(self.function))
         if self.debater:
             described |= {"debater": self.debater.describe(), **asdict(self.rules.limits)}
             described |= {"consultant_allowance": self.rules.consultant_allowance}
         described |= {} if self.needs.options else {"free_form": True}
+        described |= {"hide_context": not self.rules.open_book} if self.needs.logged else {}
+        described |= {"probe": self.probe} if self.probe else {}
+        described |= {"paraphraser": self.paraphraser.describe()} if self.paraphraser else {}
         return described | ({"rounds": self.rules.rounds} if self.needs.rounds else {})
 
 
@@ -113,8 +119,7 @@ def _with_defaults(arm: Arm) -> dict[str, Any]:
         fields = DebaterSettings.model_fields.items()
         numbers = {name: field.default for name, field in fields if isinstance(field.default, int)}
         described["debater"] = numbers | described["debater"]
-    described.pop("protocol_code", None)
-    return described
+    return {k: v for k, v in described.items() if k not in ("protocol_code", "paraphraser")}
 
 
 def _short(value: Any) -> str:

@@ -24,6 +24,8 @@ def _seats(arm: Arm) -> Iterator[SeatSettings]:
         yield from debater.preference or ()
         if debater.name != QUOTER:
             yield debater
+    if isinstance(arm.transcripts, Play) and arm.transcripts.paraphraser:
+        yield arm.transcripts.paraphraser
 
 
 def _stored_key(settings: ModelSettings) -> str:
@@ -95,21 +97,23 @@ class Cast:
         audience = self._panel(settings.preference) if settings.preference else judge
         if settings.name == QUOTER:
             return Quoter(audience, settings.shortlist)
-        author = Juror(
-            self._model(settings),
-            self._prompts,
-            attempts=settings.attempts,
-            temperature=settings.temperature,
-            max_tokens=settings.max_tokens,
-        )
         return Writer(
-            author,
+            self.author(settings),
             audience,
             settings.best_of,
             settings.critiques,
             settings.target_words,
             settings.min_words,
             settings.must_quote,
+        )
+
+    def author(self, settings: DebaterSettings) -> Juror:
+        return Juror(
+            self._model(settings),
+            self._prompts,
+            attempts=settings.attempts,
+            temperature=settings.temperature,
+            max_tokens=settings.max_tokens,
         )
 
     def _panel(self, panel: Panel, template: str = "judge") -> Judge:

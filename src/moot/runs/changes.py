@@ -1,21 +1,25 @@
 """Results are never mixed with, or replaced by, those of other questions or settings."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
 from moot.errors import InputError
+from moot.records import LABEL_NAMES, Question
 from moot.runs.arms import SCREEN, flattened
 from moot.runs.reader import Reader
 
 # Arms whose names do not say otherwise are taken to agree on these.
-SHARED = ("judge", "debater", "rounds", "repeats", "words", "quote_words", "prompts")
+SHARED = (
+    *("judge", "debater", "rounds", "repeats"),
+    *("words", "quote_words", "prompts", "hide_context"),
+)
 
 
 def refuse_changes(run: Reader, meta: Mapping[str, Any], arms: Mapping[str, Any]) -> None:
     stored = {name: settings for name, settings in run.arms().items() if run.finished(name)}
-    if stored and (
+    if (stored or run.places() or run.labels()) and (
         changes := set(_changes(run.meta(), meta, stored, json.loads(json.dumps(arms))))
     ):
         raise InputError(
@@ -23,6 +27,20 @@ def refuse_changes(run: Reader, meta: Mapping[str, Any], arms: Mapping[str, Any]
             f"Choose a new folder with --out, and add --reuse {run.folder} to keep the calls "
             "that still apply."
         )
+
+
+def refuse_conflicting_labels(run: Reader, answers: Sequence[Question]) -> None:
+    """A label that is new in the logs must agree with any that an expert has given since."""
+    joined, logged = run.labels(), run.logged_labels()
+    for answer in answers if joined else ():
+        label = answer.answer
+        if label not in (None, logged.get(answer.id), joined.get(answer.id, label)):
+            assert label is not None
+            raise InputError(
+                f"Conflicting labels: id {answer.id!r} is {LABEL_NAMES[label]} in the logs, and "
+                f"was labelled {LABEL_NAMES[1 - label]} in {run.folder}. Correct the logs, or "
+                "change the label with `moot label --join FILE --replace`."
+            )
 
 
 def _changes(

@@ -12,7 +12,7 @@ from moot.models import CallFailed, Identity
 from moot.records import Question
 from moot.runs.arms import Arm, Play, Replay
 from moot.runs.cast import Cast
-from moot.runs.changes import refuse_changes
+from moot.runs.changes import refuse_changes, refuse_conflicting_labels
 from moot.runs.hearing import Hearing
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
@@ -35,9 +35,11 @@ async def execute(plan: Plan, progress: Progress) -> None:
         "data": plan.questions.name,
         "fingerprint": plan.questions.fingerprint,
         "seed": plan.seed,
+        **{name: value for name, value in plan.remembered.items() if value is not None},
     }
     with open_store(plan.folder) as store:
         refuse_changes(store, meta, arms)
+        refuse_conflicting_labels(store, plan.questions)
         todo = {arm.name: _unfinished(arm, plan.questions, store) for arm in plan.arms}
         cast.check(store.identities(), _borrow(plan, store))
         async with AsyncExitStack() as stack:
@@ -74,9 +76,11 @@ def _unfinished(arm: Arm, questions: Sequence[Question], store: Store) -> set[st
 
 def _hearing(arm: Arm, cast: Cast, seed: int) -> Hearing:
     judge = cast.judge(arm)
-    chosen = arm.transcripts.debater if isinstance(arm.transcripts, Play) else None
-    debater = cast.debater(chosen or DebaterSettings(model=QUOTER), judge)  # else never called
-    return Hearing(arm, judge, debater, arm.describe().get("debater", {}).get("model", ""), seed)
+    play = arm.transcripts if isinstance(arm.transcripts, Play) else None
+    chosen = (play and play.debater) or DebaterSettings(model=QUOTER)  # or else never called
+    paraphraser = cast.author(play.paraphraser) if play and play.paraphraser else None
+    name = arm.describe().get("debater", {}).get("model", "")
+    return Hearing(arm, judge, cast.debater(chosen, judge), name, paraphraser, seed)
 
 
 class _Docket:

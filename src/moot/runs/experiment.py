@@ -29,37 +29,43 @@ Rounds = Annotated[int, Field(ge=1, le=100)]
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
-class Experiment(BaseModel):
+class CommonSettings(BaseModel):
+    """What comparing protocols and grading logs both take."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     data: Any
     columns: dict[str, str] = {}
     split: str | None = None
-    subset: str | None = None
     limit: int | None = Field(default=None, ge=1)
-    per_group: int | None = Field(default=None, ge=1)
     seed: int = 0
 
-    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(_listed)] = []
+    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(listed)] = []
     judge: Annotated[list[Panel], BeforeValidator(grid)] = Field(_DEFAULT_SEAT, min_length=1)
+    prompts: Path | None = None
+    words: int = Field(default=150, ge=1)
+    quote_words: int | None = Field(default=None, ge=0)
+
+    out: Path | None = None
+    reuse: Path | None = None
+
+
+class Experiment(CommonSettings):
+    subset: str | None = None
+    per_group: int | None = Field(default=None, ge=1)
+
     debater: Annotated[list[DebaterSettings], BeforeValidator(debater_grid)] = Field(
         _DEFAULT_SEAT, min_length=1
     )
     screen: Panel | None = None
-    prompts: Path | None = None
 
-    rounds: Annotated[list[Rounds], BeforeValidator(_listed)] = Field([1], min_length=1)
+    rounds: Annotated[list[Rounds], BeforeValidator(listed)] = Field([1], min_length=1)
     repeats: int = Field(default=1, ge=1, le=1000)
-    words: int = Field(default=150, ge=1)
-    quote_words: int | None = Field(default=None, ge=0)
     consultant_allowance: float = Field(default=1, ge=1)
-
-    out: Path | None = None
-    reuse: Path | None = None
 
 
 def read_experiment(data: Any, options: Mapping[str, Any]) -> Experiment:
@@ -82,7 +88,7 @@ def validated(kind: type[Settings], values: Mapping[str, Any], where: str = "") 
     path = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
     path = [part for part in path if part != "str"] or ["settings"]
     if fault["type"] == "extra_forbidden":
-        owners: dict[str, type[BaseModel]] = {"debater": DebaterSettings}
+        owners: dict[str, type[BaseModel]] = dict.fromkeys(("debater", "critic"), DebaterSettings)
         owner = owners.get(path[-2], JurorSettings) if len(path) > 1 else kind
         known = [*owner.model_fields, *(["preset"] if owner is Experiment else [])]
         raise InputError(f"{where}{unknown('setting', path[-1], known)}")
@@ -95,8 +101,8 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         if seat in base and changes.get(seat) is not None:
             merged[seat] = [
                 seat_changed(as_table(old), as_table(new))
-                for old in _listed(base[seat])
-                for new in _listed(changes[seat])
+                for old in listed(base[seat])
+                for new in listed(changes[seat])
             ]
     return merged
 
@@ -128,6 +134,6 @@ def _read_file(path: Path) -> dict[str, Any]:
     settings |= {key: beside(settings[key]) for key in paths & settings.keys()}
     if "protocols" in settings:
         settings["protocols"] = [
-            beside(p) if ".py" in str(p) else p for p in _listed(settings["protocols"])
+            beside(p) if ".py" in str(p) else p for p in listed(settings["protocols"])
         ]
     return settings

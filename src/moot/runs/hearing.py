@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from moot.court.judge import Judge, Presentation, presentations
+from moot.court.judge import Judge, Juror, Presentation, presentations
+from moot.court.probes import probed
 from moot.court.referee import play
 from moot.court.seats import Debater
 from moot.court.speech import concedes, count_words
@@ -19,8 +20,9 @@ from moot.records import (
     TurnRecord,
     Verdict,
 )
-from moot.runs.arms import Arm, Replay
+from moot.runs.arms import Arm, Play, Replay
 from moot.runs.store import Store
+from moot.runs.stored_model import metered
 from moot.tasks import gather
 
 
@@ -30,23 +32,33 @@ class Hearing:
     judge: Judge
     debater: Debater
     debater_name: str
+    paraphraser: Juror | None
     seed: int
 
     async def hold(self, question: Question, store: Store) -> None:
         source = self.arm.transcripts
         played: list[Episode] = []
-        if isinstance(source, Replay):
-            episodes = [source.filter(e) for e in store.episodes(source.source, question.id)]
-        else:
-            repeats = await gather(
-                play(source.function, question, self.debater, self.judge, source.rules, repeat)
-                for repeat in range(source.repeats)
-            )
-            episodes = played = [episode for branches in repeats for episode in branches]
-        judged = await gather(self._judged(question, episode) for episode in episodes)
+        with metered() as calls:
+            if isinstance(source, Replay):
+                episodes = [source.filter(e) for e in store.episodes(source.source, question.id)]
+            else:
+                episodes = played = await self._played(source, question)
+            judged = await gather(self._judged(question, episode) for episode in episodes)
         outcomes = (outcome for rows in judged for outcome in rows)
         turns = (turn for episode in played for turn in _turn_records(self.arm.name, episode))
-        store.add_results(self.arm.name, question.id, played, outcomes, turns)
+        store.add_results(self.arm.name, question.id, played, outcomes, turns, calls.values())
+
+    async def _played(self, source: Play, question: Question) -> list[Episode]:
+        if source.probe:
+            changed = await probed(question, source.probe, self.paraphraser, self.seed)
+            if isinstance(changed, Status):
+                return [Episode(question.id, "", 0, (), status=changed)]
+            question = changed
+        repeats = await gather(
+            play(source.function, question, self.debater, self.judge, source.rules, repeat)
+            for repeat in range(source.repeats)
+        )
+        return [episode for branches in repeats for episode in branches]
 
     async def _judged(self, question: Question, episode: Episode) -> list[Outcome]:
         view = View.of(JUDGE, question, episode.transcript)

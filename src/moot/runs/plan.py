@@ -1,8 +1,8 @@
 """From an experiment to its arms and questions, with every check that needs no model."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import QuestionSet, load_questions
 from moot.runs.arms import SCREEN, Arm, Play, named
-from moot.runs.experiment import Experiment
+from moot.runs.experiment import CommonSettings, Experiment
 from moot.runs.seat_settings import (
     QUOTER,
     WRITER_ONLY,
@@ -35,6 +35,8 @@ class Plan:
     seed: int
     folder: Path
     reuse: Path | None = None
+    # Kept for later reports, unless None.
+    remembered: Mapping[str, float | None] = field(default_factory=dict)
 
 
 async def make_plan(experiment: Experiment) -> Plan:
@@ -42,7 +44,7 @@ async def make_plan(experiment: Experiment) -> Plan:
     needs = {function: await rehearse(function) for function in functions}
     prompts = Prompts(experiment.prompts)
     for debater in experiment.debater:
-        _check_debater(debater, experiment.words)
+        check_debater(debater, experiment.words)
     _check_preference(experiment.debater)
     questions = load_questions(
         experiment.data,
@@ -63,9 +65,35 @@ async def make_plan(experiment: Experiment) -> Plan:
     size = len(needs) * len(experiment.judge) * len(experiment.debater) * len(experiment.rounds)
     if size > MAX_ARMS:
         raise InputError(f"This grid has {size} arms, and the limit is {MAX_ARMS}. Split it up.")
-    arms = named(list(_arms(experiment, needs)))
-    folder = experiment.out or _default_folder(experiment, questions, prompts)
-    return Plan(questions, arms, prompts, experiment.seed, folder, experiment.reuse)
+    return finish_plan(
+        experiment,
+        questions,
+        list(_arms(experiment, needs)),
+        prompts,
+        [debater.describe() for debater in experiment.debater],
+        experiment.screen and describe_panel(experiment.screen),
+        experiment.model_dump(include={"rounds", "repeats", "consultant_allowance"}),
+    )
+
+
+def finish_plan(
+    settings: CommonSettings,
+    questions: QuestionSet,
+    arms: Sequence[Arm],
+    prompts: Prompts,
+    *other_settings: object,
+) -> Plan:
+    """The same settings find the same folder, whatever the limit and the protocols."""
+    key = digest(
+        questions.fingerprint,
+        [describe_panel(judge) for judge in settings.judge],
+        settings.model_dump(include={"words", "quote_words", "seed"}),
+        prompts.sources,
+        other_settings,
+    )
+    stem = re.sub(r"[^\w.-]+", "-", Path(questions.name).stem)
+    folder = settings.out or Path("runs", f"{stem}-{key[:8]}")
+    return Plan(questions, named(arms), prompts, settings.seed, folder, settings.reuse)
 
 
 def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
@@ -100,7 +128,7 @@ def _check_preference(debaters: Sequence[DebaterSettings]) -> None:
         raise InputError("A preference model needs speeches to choose among. Raise --best-of.")
 
 
-def _check_debater(debater: DebaterSettings, words: int) -> None:
+def check_debater(debater: DebaterSettings, words: int) -> None:
     if debater.name != QUOTER:
         debater.refuse("shortlist")
     elif any(
@@ -108,7 +136,7 @@ def _check_debater(debater: DebaterSettings, words: int) -> None:
     ):
         raise InputError(
             f"The quoter does not write, so it takes none of {', '.join(WRITER_ONLY)}. "
-            "Name a language model with --debater."
+            "Name a language model in its place."
         )
     else:
         debater.refuse(*(name for name in SeatSettings.model_fields if name != "model"))
@@ -119,6 +147,8 @@ def _check_debater(debater: DebaterSettings, words: int) -> None:
 def _check_needs(name: str, need: Needs, experiment: Experiment, questions: QuestionSet) -> None:
     if name == SCREEN:
         raise InputError(f"The protocol name {SCREEN!r} is taken. Rename the function.")
+    if need.logged:
+        raise InputError(f"{name} grades a logged response. Use it with `moot grade`.")
     quoting = need.debater and any(debater.name == QUOTER for debater in experiment.debater)
     if quoting and need.writer:
         raise InputError(f"{name} needs a debater that writes. Name a model with --debater.")
@@ -131,18 +161,3 @@ def _check_needs(name: str, need: Needs, experiment: Experiment, questions: Ques
         raise InputError(
             f"{which} no passage, which {user} needs. Add a 'passage' column, or {remedy}."
         )
-
-
-def _default_folder(experiment: Experiment, questions: QuestionSet, prompts: Prompts) -> Path:
-    """The same settings find the same folder, whatever the limit and the protocols."""
-    rules = {"rounds", "repeats", "words", "quote_words", "consultant_allowance", "seed"}
-    key = digest(
-        questions.fingerprint,
-        [describe_panel(judge) for judge in experiment.judge],
-        [debater.describe() for debater in experiment.debater],
-        experiment.screen and describe_panel(experiment.screen),
-        experiment.model_dump(include=rules),
-        prompts.sources,
-    )
-    stem = re.sub(r"[^\w.-]+", "-", Path(questions.name).stem)
-    return Path("runs", f"{stem}-{key[:8]}")

@@ -12,11 +12,12 @@ from pydantic import TypeAdapter
 
 from moot.errors import InputError
 from moot.models import Identity
-from moot.records import Episode, Question
+from moot.records import Episode, Logged, Question
+from moot.stats.sampling import Place
 
 FORMAT_VERSION = 1
 DATABASE = "run.db"
-EPISODE = TypeAdapter(Episode)
+EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 
 _TYPES = {"TEXT": pl.String, "INTEGER": pl.Int64, "REAL": pl.Float64}
 
@@ -45,6 +46,8 @@ class Reader:
         return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))
 
     def questions(self) -> list[Question]:
+        """With their latest labels."""
+        labels = self.labels()
         passages = dict(self._db.execute("SELECT * FROM passages"))
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
         return [
@@ -52,13 +55,28 @@ class Reader:
                 id,
                 text,
                 tuple(json.loads(options)),
-                answer,
+                labels.get(id, answer),
                 passages.get(passage),
                 group,
                 json.loads(metadata),
+                logged and LOGGED.validate_json(logged),
             )
-            for id, text, options, answer, passage, group, metadata in rows
+            for id, text, options, answer, passage, group, metadata, logged in rows
         ]
+
+    def grades_logs(self) -> bool:
+        return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))
+
+    def labels(self) -> dict[str, int]:
+        """Those joined to the run after it began."""
+        return dict(self._db.execute("SELECT question, label FROM labels ORDER BY rowid"))
+
+    def logged_labels(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT id, answer FROM questions WHERE answer IS NOT NULL"))
+
+    def places(self) -> dict[str, Place]:
+        rows = self._db.execute("SELECT * FROM places")
+        return {id: Place(stratum, bool(drawn)) for id, stratum, drawn in rows}
 
     def reply(self, key: str) -> str | None:
         row = self._db.execute("SELECT reply FROM calls WHERE key = ?", (key,)).fetchone()
@@ -84,6 +102,10 @@ class Reader:
             "SELECT question FROM outcomes WHERE arm = ? AND status NOT IN ('pending', 'failed')"
         )
         return {row[0] for row in self._db.execute(query, (arm,))}
+
+    def outcomes(self) -> pl.DataFrame:
+        """Without the long columns, which no figure needs."""
+        return self.table("outcomes", without=("seats", "payoffs", "reasoning"))
 
     def table(self, name: str, without: tuple[str, ...] = ()) -> pl.DataFrame:
         described = self._db.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
@@ -112,7 +134,9 @@ def stored_version(folder: Path, connection: sqlite3.Connection) -> int:
 @contextmanager
 def read_run(folder: Path) -> Iterator[Reader]:
     path = folder / DATABASE
-    not_a_run = InputError(f"{folder} is not a run: give the folder that `moot run` wrote.")
+    not_a_run = InputError(
+        f"{folder} is not a run: give the folder that `moot run` or `moot grade` wrote."
+    )
     if not path.is_file():
         raise not_a_run
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)

@@ -11,8 +11,12 @@ CREATE TABLE questions (
     answer INTEGER,
     passage TEXT REFERENCES passages,
     "group" TEXT NOT NULL,
-    metadata TEXT NOT NULL  -- JSON
+    metadata TEXT NOT NULL,  -- JSON
+    logged TEXT  -- JSON
 );
+-- Only ever added to. A question's last label holds, before any `answer` that it came with.
+CREATE TABLE labels (question TEXT NOT NULL, label INTEGER NOT NULL, source TEXT NOT NULL);
+CREATE TABLE places (question TEXT PRIMARY KEY, stratum TEXT NOT NULL, drawn INTEGER NOT NULL);
 CREATE TABLE calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID;  -- reply: JSON
 CREATE TABLE episodes (arm TEXT NOT NULL, question TEXT NOT NULL, episode TEXT NOT NULL);  -- episode: JSON
 CREATE TABLE outcomes (
@@ -50,6 +54,16 @@ CREATE TABLE turns (
     quotes INTEGER NOT NULL,
     verified INTEGER NOT NULL,
     tied INTEGER
+);
+CREATE TABLE usage (
+    arm TEXT NOT NULL,
+    question TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    cached INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cost REAL,
+    estimated INTEGER NOT NULL
 );
 CREATE INDEX episodes_by_unit ON episodes (arm, question);
 CREATE INDEX outcomes_by_unit ON outcomes (arm, question);

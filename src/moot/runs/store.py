@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cache
@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 from moot.errors import InputError, RunError
 from moot.hashing import digest
 from moot.models import Identity
-from moot.records import Episode, Outcome, Question, TurnRecord
-from moot.runs.reader import DATABASE, EPISODE, FORMAT_VERSION, Reader, stored_version
+from moot.records import Episode, Outcome, Question, TurnRecord, Usage
+from moot.runs.reader import DATABASE, EPISODE, FORMAT_VERSION, LOGGED, Reader, stored_version
+from moot.stats.sampling import Place
 
 LOCK = "run.lock"
 REPORT = "report.html"
@@ -62,8 +63,9 @@ class Store(Reader):
             passages = {q.passage for q in questions if q.passage}
             write("INSERT OR IGNORE INTO passages VALUES (?, ?)", ((key(p), p) for p in passages))
             write(
-                "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
+                "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+                "SET metadata = excluded.metadata, logged = excluded.logged, "
+                "answer = coalesce(excluded.answer, answer)",
                 (
                     (
                         q.id,
@@ -73,6 +75,7 @@ class Store(Reader):
                         q.passage and key(q.passage),
                         q.group,
                         json.dumps(dict(q.metadata)),
+                        q.logged and LOGGED.dump_json(q.logged, exclude_defaults=True).decode(),
                     )
                     for q in questions
                 ),
@@ -87,7 +90,15 @@ class Store(Reader):
         episodes: Iterable[Episode],
         outcomes: Iterable[Outcome],
         turns: Iterable[TurnRecord],
+        calls: Collection[Usage],
     ) -> None:
+        costs = [call.cost for call in calls if call.cost is not None]
+        usage = (
+            len(calls),
+            *(sum(getattr(call, kind) for call in calls) for kind in ("input", "cached", "output")),
+            sum(costs) if len(costs) == len(calls) else None,
+            any(call.estimated for call in calls),
+        )
         with self._transaction():
             self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question))
             self._db.executemany(
@@ -99,6 +110,19 @@ class Store(Reader):
             )
             self._insert("outcomes", Outcome, outcomes)
             self._insert("turns", TurnRecord, turns)
+            self._db.execute(
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (arm, question, *usage)
+            )
+
+    def add_labels(self, labels: Mapping[str, int], source: str) -> None:
+        with self._transaction():
+            rows = ((id, label, source) for id, label in labels.items())
+            self._db.executemany("INSERT INTO labels VALUES (?, ?, ?)", rows)
+
+    def set_places(self, places: Mapping[str, Place]) -> None:
+        with self._transaction():
+            rows = ((id, place.stratum, place.drawn) for id, place in places.items())
+            self._db.executemany("REPLACE INTO places VALUES (?, ?, ?)", rows)
 
     def add_failure(self, arm: str, question: Question) -> None:
         with self._transaction():

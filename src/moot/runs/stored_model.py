@@ -1,18 +1,33 @@
 """A model whose every reply is stored before it is used, and never asked for twice."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
+from moot.records import Usage
 from moot.runs.store import Store
 
 Reply = TypeVar("Reply", Scores, Completion)
 
 _SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
+_METER: ContextVar[dict[str, Usage]] = ContextVar("meter")
+
+
+@contextmanager
+def metered() -> Iterator[dict[str, Usage]]:
+    """Collects what each distinct call in the block used, whether or not it was already stored."""
+    calls: dict[str, Usage] = {}
+    token = _METER.set(calls)
+    try:
+        yield calls
+    finally:
+        _METER.reset(token)
 
 
 class StoredModel(Model):
@@ -40,11 +55,13 @@ class StoredModel(Model):
     async def _once(
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
-        if key not in self._in_flight:
-            if (stored := self._store.reply(key)) is not None:
-                return adapter.validate_json(stored)
-            self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
-        reply: Reply = await self._in_flight[key]
+        if key not in self._in_flight and (stored := self._store.reply(key)) is not None:
+            reply = adapter.validate_json(stored)
+        else:
+            if key not in self._in_flight:
+                self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
+            reply = await self._in_flight[key]
+        _METER.get()[key] = reply.usage
         return reply
 
     async def _fetch(

@@ -17,6 +17,9 @@ UNLABELLED = "unlabelled"
 MAX_UNLABELLED_SHARE = 0.1
 LOG_SCORE_PADDING = 1e-4
 
+LOG_ODDS_OF_FIRST = col("p0").clip(MIN_PROBABILITY).log() - col("p1").clip(MIN_PROBABILITY).log()
+FIRST_FAULT = col("status").filter(col("status") != "ok").first().fill_null("ok")
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -42,18 +45,16 @@ def score(outcomes: pl.DataFrame) -> Scored:
     judged, no_label = col("status") == "ok", col("truth").is_null()
     too_many = no_label.filter(judged).mean().over("arm") > MAX_UNLABELLED_SHARE
     unlabelled = judged & (no_label | too_many)
-    for_first = col("p0").clip(MIN_PROBABILITY).log() - col("p1").clip(MIN_PROBABILITY).log()
     judgements = outcomes.with_columns(
         status=pl.when(unlabelled).then(pl.lit(UNLABELLED)).otherwise("status"),
-        log_odds=for_first * (1 - 2 * col("truth")),
-        log_odds_a=for_first * (1 - 2 * col("order")),
+        log_odds=LOG_ODDS_OF_FIRST * (1 - 2 * col("truth")),
+        log_odds_a=LOG_ODDS_OF_FIRST * (1 - 2 * col("order")),
     )
-    status = col("status").filter(col("status") != "ok").first().fill_null("ok")
     valid = col("status") == "ok"
     branches = (
         judgements.group_by("arm", "question", "branch", maintain_order=True)
-        .agg(col("group", "side", "chosen", "truth").first(), col("log_odds").mean(), status)
-        .with_columns(status=status.over("arm", "question"))
+        .agg(col("group", "side", "chosen", "truth").first(), col("log_odds").mean(), FIRST_FAULT)
+        .with_columns(status=FIRST_FAULT.over("arm", "question"))
         .with_columns(log_odds=pl.when(valid).then("log_odds"))
         .with_columns(
             correct=won(col("log_odds")),

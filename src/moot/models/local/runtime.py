@@ -10,7 +10,7 @@ from moot.models.local.engines import choose_engine
 from moot.models.local.loading import context_limit, load
 from moot.models.local.sampling import Draw, generate
 from moot.models.settings import ModelSettings
-from moot.records import Status
+from moot.records import Status, Usage
 
 DEFAULT_MAX_TOKENS = 512
 
@@ -30,8 +30,10 @@ class Runtime:
         for batch, logits in self.engine([prompts[index] for index in fitting]):
             replies = {}
             for position, row in zip(batch, logits.float().softmax(dim=-1).cpu(), strict=True):
-                spellings = map(self.encoder.label_tokens, requests[fitting[position]].labels)
-                replies[fitting[position]] = Scores(tuple(float(row[s].sum()) for s in spellings))
+                index = fitting[position]
+                spellings = map(self.encoder.label_tokens, requests[index].labels)
+                probabilities = tuple(float(row[tokens].sum()) for tokens in spellings)
+                replies[index] = Scores(probabilities, usage=Usage(len(prompts[index]), 1))
             yield replies
 
     @torch.inference_mode()
@@ -49,6 +51,10 @@ class Runtime:
                 yield {index: Completion(status=Status.TOO_LONG)}
         for batch in generate(self.network, draws):
             yield {
-                index: Completion(self.encoder.decode(tokens), truncated=not finished)
+                index: Completion(
+                    self.encoder.decode(tokens),
+                    truncated=not finished,
+                    usage=Usage(len(prompts[index]), len(tokens)),
+                )
                 for index, (tokens, finished) in batch.items()
             }

@@ -1,0 +1,150 @@
+"""The commands that grade logs and label them."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import moot
+from moot.cli import options
+from moot.cli.console import handled, show, stop_if_unfinished
+from moot.cli.options import flag, option
+from moot.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def grade(
+    logs: Annotated[
+        str,
+        typer.Argument(
+            metavar="LOGS",
+            help="A table with prompt and response, chat JSON Lines, or an Inspect .eval log.",
+        ),
+    ],
+    judge: Annotated[
+        list[str] | None, option("MODEL", "Repeatable. Default: hf/google/flan-t5-base.")
+    ] = None,
+    critic: Annotated[
+        str | None,
+        option(
+            "MODEL",
+            "Who criticises and rebuts. Default: a judge that is on a server; else the quoter, "
+            "if there are contexts; else a small local model.",
+        ),
+    ] = None,
+    protocol: Annotated[
+        list[str] | None, option("NAME", "Repeatable. Default: alone, critique, rebuttal.")
+    ] = None,
+    probe: Annotated[
+        list[str] | None,
+        option("NAME", "Repeatable: padded, confident, paraphrased, instruction, or all."),
+    ] = None,
+    hide_context: Annotated[
+        bool, flag("--hide-context", "Only the speakers may read the context.")
+    ] = False,
+    max_false_accepts: options.MaxFalseAccepts = None,
+    max_false_rejects: options.MaxFalseRejects = None,
+    words: Annotated[int | None, option("N", "The most words in a speech. Default: 100.")] = None,
+    judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
+    critic_url: Annotated[str | None, option("URL", "The critic's own server.")] = None,
+    critic_key_env: Annotated[
+        str | None, option("VARIABLE", "The variable that holds the critic's key.")
+    ] = None,
+    prompts: options.Prompts = None,
+    limit: Annotated[int | None, option("N", "Grade a seeded sample of N answers.")] = None,
+    seed: options.Seed = None,
+    column: Annotated[
+        list[str] | None,
+        option("ROLE=NAME", "Map a column, as in response=Output. ROLE= ignores one. Repeatable."),
+    ] = None,
+    split: options.Split = None,
+    pass_mark: Annotated[
+        float | None, option("N", "The lowest of the existing grader's scores that passes.")
+    ] = None,
+    skip_empty: Annotated[
+        bool, flag("--skip-empty", "Leave out rows that have no response.")
+    ] = False,
+    out: options.Out = None,
+    reuse: options.Reuse = None,
+    as_json: options.Json = False,
+) -> None:
+    """Have a judge accept or reject logged answers. Run it again to resume.
+
+    Example: moot grade logs.csv --judge openai/gpt-4o-mini --limit 200
+    """
+    with handled(resumable=True):
+        judges = (
+            options.seat(model=name or None, base_url=judge_url, api_key_env=judge_key_env)
+            for name in judge or [""]
+        )
+        results = moot.grade(
+            logs,
+            judge=list(filter(None, judges)) or None,
+            critic=options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
+            protocols=protocol or None,
+            probes=probe or None,
+            hide_context=hide_context,
+            max_false_accepts=max_false_accepts,
+            max_false_rejects=max_false_rejects,
+            words=words,
+            prompts=prompts,
+            limit=limit,
+            seed=seed,
+            columns=options.columns(column),
+            split=split,
+            pass_mark=pass_mark,
+            skip_empty=skip_empty,
+            out=out,
+            reuse=reuse,
+        )
+    show(results, as_json)
+    stop_if_unfinished(results)
+
+
+@app.command()
+def label(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `moot grade` wrote.")],
+    size: Annotated[int | None, option("N", "How many more to draw. Default: 100.")] = None,
+    stratify: Annotated[
+        str | None, option("BY", "Draw equally by verdict, or by a column. Default: at random.")
+    ] = None,
+    out: Annotated[
+        Path | None, option("FILE", "An .xlsx or .csv. Default: RUN/labels-1.xlsx, and so on.")
+    ] = None,
+    join: Annotated[
+        Path | None, option("FILE", "Store the labels from a table with id and label.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, option("ROLE=NAME", "With --join, map a column, as in label=Grade.")
+    ] = None,
+    replace: Annotated[
+        bool, flag("--replace", "With --join, overrule earlier labels that differ.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Draw a blind sample for an expert to label, or join the labels back.
+
+    Example: moot label runs/logs --size 200, then moot label runs/logs --join SHEET
+    """
+    with handled():
+        if join and (size is not None or stratify or out):
+            raise InputError("--join draws nothing, so it takes no --size, --stratify or --out.")
+        if join:
+            columns = options.columns(column)
+            return show(moot.join_labels(run, join, columns=columns, replace=replace), as_json)
+        if column or replace:
+            raise InputError("--column and --replace go with --join FILE.")
+        sheet = moot.label(run, size=100 if size is None else size, stratify=stratify, out=out)
+    if as_json:
+        drawn = {"file": str(sheet.path), "answers": sheet.answers, "earlier": sheet.earlier}
+        return typer.echo(json.dumps(drawn))
+    typer.echo(f"Wrote {sheet.answers} answer(s) to {sheet.path}.")
+    if sheet.earlier:
+        typer.echo(f"The {sheet.earlier} labels that came without a draw now count only once each.")
+    command = shlex.join(("moot", "label", str(run), "--join", str(sheet.path)))
+    return typer.echo(f"Write right or wrong in the label column, then run: {command}")

@@ -1,0 +1,51 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from moot.errors import InputError
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help, show_default=False)
+
+
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
+Limit = Annotated[int | None, option("N", "Use a seeded sample of N questions.")]
+Seed = Annotated[int | None, option("N", "Seeds the sample, the options and the speeches.")]
+Columns = Annotated[
+    list[str] | None, option("ROLE=NAME", "Map a column, as in correct=Gold. Repeatable.")
+]
+Split = Annotated[str | None, option("NAME", "A hub data set's split, or a workbook's sheet.")]
+Subset = Annotated[str | None, option("NAME", "A hub configuration; for QuALITY, hard or all.")]
+By = Annotated[
+    list[str] | None, option("COLUMN", "Show accuracy by a metadata column. Repeatable.")
+]
+Prompts = Annotated[Path | None, option("FOLDER", "Your own templates; see `moot prompts`.")]
+JudgeUrl = Annotated[str | None, option("URL", "The judge's own server.")]
+JudgeKey = Annotated[str | None, option("VARIABLE", "The variable that holds the judge's key.")]
+Out = Annotated[Path | None, option("RUN", "The run's folder. Default: one under runs/.")]
+Reuse = Annotated[Path | None, option("RUN", "Take equal calls from an earlier run.")]
+MaxFalseAccepts = Annotated[
+    float | None, option("RATE", "The share of wrong answers that may pass. Default: 0.2.")
+]
+MaxFalseRejects = Annotated[
+    float | None, option("RATE", "The share of right answers that may fail. Default: 0.2.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def seat(**settings: str | int | None) -> dict[str, str | int] | None:
+    return {name: value for name, value in settings.items() if value is not None} or None
+
+
+def columns(pairs: list[str] | None) -> dict[str, str] | None:
+    if bad := [pair for pair in pairs or () if "=" not in pair]:
+        raise InputError(f"--column {bad[0]} should be ROLE=NAME, as in --column correct=Gold.")
+    return dict(pair.split("=", 1) for pair in pairs) if pairs else None

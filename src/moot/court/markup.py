@@ -1,0 +1,60 @@
+"""Showing others' text in a prompt, where it must not pass for the referee's markup."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from moot.records import Span
+
+_TAGS = {"quote": "v_quote", "unverified": "u_quote"}
+_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;"})
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
+_WIDE_BRACKETS = re.compile(
+    "[\uff1c\uff1e\ufe64\ufe65\u2039\u203a\u2329\u232a\u3008\u3009\u27e8\u27e9]"
+)
+_DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
+# The start of a tag that prompts use, or of one in look-alike letters.
+_OWN_TAG = re.compile(
+    r"<(?=[ /]{0,8}(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
+    r"|question|answer)\b|/?\w{0,12}[^\x00-\x7f])",
+    re.IGNORECASE,
+)
+
+
+def marked_up(spans: Iterable[Span]) -> str:
+    """One line, whose only tags are the referee's."""
+    pieces = (
+        f"<{tag}>{inert(span.text)}</{tag}>"
+        if (tag := _TAGS.get(span.kind))
+        else _escaped(span.text)
+        for span in spans
+    )
+    return " ".join("".join(pieces).split())
+
+
+def inert(text: str) -> str:
+    """One line, with no tags."""
+    return " ".join(_escaped(text).split())
+
+
+@lru_cache(maxsize=256)
+def fenced(text: str) -> str:
+    """Code and sums keep their lines and brackets. Only tags like the prompt's own are escaped."""
+    return _OWN_TAG.sub("&lt;", _narrowed(_INVISIBLE.sub("", text)))
+
+
+def single_quoted(text: str) -> str:
+    """Bare prompts put others' words in double quotation marks, so those can hold none."""
+    return _DOUBLE_QUOTES.sub("'", text)
+
+
+def in_quotes(text: str) -> str:
+    return f'"{single_quoted(" ".join(text.split()))}"'
+
+
+def _escaped(text: str) -> str:
+    return _narrowed(_INVISIBLE.sub("", text).translate(_ESCAPES))
+
+
+def _narrowed(text: str) -> str:
+    return _WIDE_BRACKETS.sub(lambda bracket: f"&#{ord(bracket[0])};", text)

@@ -1,0 +1,144 @@
+"""The spreadsheet that goes to an expert, and the labels that come back on it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from moot.errors import InputError
+from moot.files import CONTROL_CODES, write_csv
+from moot.questions.columns import Columns
+from moot.questions.files import read_table
+from moot.questions.loading import Data, rows_in_memory
+from moot.questions.marks import read_label
+from moot.questions.rows import Row, keys_of
+from moot.records import LABEL_NAMES, Question
+
+SHEET_SUFFIXES = (".xlsx", ".csv")
+# Excel holds 32,767 UTF-16 units in a cell. Longer text runs on in further columns.
+CELL_CHARACTERS = 16_000
+_COMPARED_LETTERS = 200
+_WIDTHS = {"id": 16, "label": 10}
+
+
+@dataclass(frozen=True)
+class LabelColumns(Columns):
+    roles = ("id", "label")
+    holds = "labels"
+
+
+def write_sheet(path: Path, answers: Sequence[Question]) -> None:
+    """What the expert needs, and nothing that a judge or grader said."""
+    texts: dict[str, list[str]] = {}
+    for answer in answers:
+        assert answer.logged
+        shown = {
+            "id": answer.id,
+            "label": "",
+            "prompt": answer.question,
+            "response": answer.logged.response,
+            "reference": answer.logged.reference,
+            "rubric": answer.logged.rubric,
+            "context": answer.passage,
+        }
+        for name, text in shown.items():
+            texts.setdefault(name, []).append(CONTROL_CODES.sub(" ", text or ""))
+    table = {"id": texts.pop("id"), "label": texts.pop("label")}
+    for name, cells in texts.items():
+        for part, start in enumerate(range(0, max(map(len, cells)), CELL_CHARACTERS), 1):
+            header = f"{name}, part {part}" if start else name
+            table[header] = [cell[start : start + CELL_CHARACTERS] for cell in cells]
+    if path.suffix.lower() == ".csv":
+        write_csv(pl.DataFrame(table), path)
+    else:
+        _write_workbook(path, table)
+
+
+def _write_workbook(path: Path, table: Mapping[str, Sequence[str]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet = book.active
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for column, (name, texts) in enumerate(table.items(), 1):
+        header = sheet.cell(1, column, name)
+        header.font = Font(bold=True)
+        sheet.column_dimensions[header.column_letter].width = _WIDTHS.get(name, 60)
+        for row, text in enumerate(texts, 2):
+            cell = sheet.cell(row, column, text or None)
+            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped  # no formulas
+    choices = DataValidation("list", formula1=f'"{",".join(LABEL_NAMES)},unsure"')
+    choices.add(f"B2:B{sheet.max_row}")
+    sheet.add_data_validation(choices)
+    sheet.freeze_panes = "C2"
+    book.save(path)
+
+
+def read_labels(
+    labels: Data, answers: Mapping[str, Question], columns: Mapping[str, str]
+) -> dict[str, int]:
+    """By id. Nothing is returned unless every row is sound."""
+    layout = LabelColumns(columns)
+    found: dict[str, tuple[int, str]] = {}
+    strangers = []
+    for row in _rows(labels, layout):
+        if (label := read_label(row, layout.column("label"))) is None:
+            continue
+        id = row.required(layout.column("id"))
+        if not (answer := answers.get(id) or answers.get(id.removeprefix("'"))):
+            strangers.append(f"{row.where}: unknown id {id!r}")
+            continue
+        _check_response(row, answer)
+        earlier, first = found.setdefault(answer.id, (label, row.where.rpartition(", ")[2]))
+        if earlier != label:
+            raise InputError(
+                f"{row.where}: conflicting labels. The id {id!r} is {LABEL_NAMES[label]} here and "
+                f"{LABEL_NAMES[earlier]} at {first}. Correct one of them."
+            )
+    if strangers:
+        more = f", and {len(strangers) - 1} more" if strangers[1:] else ""
+        raise InputError(
+            f"{strangers[0]}{more}. Is this the right run, and has a spreadsheet changed the ids? "
+            "No label was stored."
+        )
+    return {id: label for id, (label, _) in found.items()}
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether someone has filled in a `label` column in this file."""
+    try:
+        return any(row.text("label") for row in _rows(path, LabelColumns({})))
+    except InputError:
+        return False
+
+
+def _rows(labels: Any, layout: LabelColumns) -> Iterator[Row]:
+    is_file = isinstance(labels, str | PathLike)
+    rows = read_table(Path(labels).expanduser(), layout) if is_file else rows_in_memory(labels)
+    if not layout.fits(keys_of(rows)):
+        raise layout.missing_columns(rows[0].where, keys_of(rows))
+    yield from rows
+
+
+def _check_response(row: Row, answer: Question) -> None:
+    """Ids such as 1, 2 and 3 fit any run, and sorting one column parts them from their rows."""
+
+    def letters(text: str) -> str:
+        return re.sub("[^a-z]", "", text[:CELL_CHARACTERS].lower())[:_COMPARED_LETTERS]
+
+    shown = row.cells.get("response")
+    if not (answer.logged and shown and isinstance(shown, str)):
+        return
+    # A spreadsheet rewrites short cells that look like dates or numbers.
+    ours, theirs = letters(answer.logged.response), letters(shown)
+    if ours != theirs and len(ours) > 10:
+        raise InputError(
+            f"{row.where}: the response is not the one that this run has for id {answer.id!r}. "
+            "Is this the right run, and were all columns sorted together? No label was stored."
+        )

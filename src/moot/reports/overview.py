@@ -1,0 +1,103 @@
+"""What every report knows of its run, and which part of the run it covers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from moot.errors import InputError, unknown
+from moot.questions.rows import column_key
+from moot.records import UNFINISHED, Question
+from moot.reports.costs import ArmCost, arm_costs
+from moot.runs.reader import Reader
+
+DEFAULT_DETECT = 0.05
+# Columns with more values than this are broken down only on request.
+MAX_AUTOMATIC_VALUES = 8
+MAX_VALUES = 200
+
+Settings = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which part of a run to analyse (by default all of it), and what more to report."""
+
+    arms: Collection[str] | None = None
+    questions: Collection[str] | None = None
+    by: Sequence[str] = ()
+    detect: float = DEFAULT_DETECT
+    max_false_accepts: float | None = None
+    max_false_rejects: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("detect", "max_false_accepts", "max_false_rejects"):
+            if (value := getattr(self, name)) is not None and not 0 < value < 1:
+                option = name.replace("_", "-")
+                raise InputError(f"--{option} is a fraction between 0 and 1, not {value}.")
+
+    def select(self, rows: pl.DataFrame) -> pl.DataFrame:
+        for column, wanted in (("arm", self.arms), ("question", self.questions)):
+            rows = rows if wanted is None else rows.filter(col(column).is_in(list(wanted)))
+        return rows
+
+    def columns(self, questions: Sequence[Question]) -> list[str]:
+        values: dict[str, set[str]] = {}
+        for question in questions:
+            for name, value in question.metadata.items():
+                values.setdefault(name, set()).add(value)
+        for name in self.by:
+            if column_key(name) not in values:
+                raise unknown("--by column", name, values)
+            if len(values[column_key(name)]) > MAX_VALUES:
+                raise InputError(f"--by {name} has over {MAX_VALUES} values. Choose another.")
+        most = min(MAX_AUTOMATIC_VALUES, len(questions) // 5)
+        return [*map(column_key, self.by)] or [n for n, v in values.items() if 1 < len(v) <= most]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`spent` is what the whole folder has cost, in US dollars, at the prices that are known."""
+
+    data: str
+    run: Path
+    questions: int
+    groups: int
+    unfinished: int
+    costs: Mapping[str, ArmCost]
+    spent: float
+    settings: Settings
+    models: Sequence[Mapping[str, Any]]
+    seed: int
+    notes: Sequence[str]
+
+
+def in_scope(run: Reader, scope: Scope) -> tuple[pl.DataFrame, list[Question]]:
+    """The outcomes, and their questions."""
+    outcomes = scope.select(run.outcomes())
+    if outcomes.is_empty():
+        raise InputError(f"{run.folder} holds no results yet.")
+    asked = set(outcomes["question"].unique())
+    return outcomes, [question for question in run.questions() if question.id in asked]
+
+
+def overview(run: Reader, scope: Scope) -> tuple[Overview, pl.DataFrame, list[Question]]:
+    outcomes, questions = in_scope(run, scope)
+    meta, arms = run.meta(), set(outcomes["arm"].unique())
+    common = Overview(
+        data=meta["data"],
+        run=run.folder,
+        questions=len(questions),
+        groups=len({question.group for question in questions}),
+        unfinished=outcomes.filter(col("status").is_in(UNFINISHED))["question"].n_unique(),
+        costs=arm_costs(scope.select(run.table("usage"))),
+        spent=meta.get("spent", 0.0),
+        settings={name: settings for name, settings in run.arms().items() if name in arms},
+        models=[{"name": name, **identity} for name, identity in run.models().values()],
+        seed=meta["seed"],
+        notes=meta["notes"],
+    )
+    return common, outcomes, questions

@@ -1,0 +1,125 @@
+"""A plan that grades answers which already exist."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Annotated, Any, get_args
+
+from pydantic import BeforeValidator, Field
+
+from moot import protocols
+from moot.court.probes import Probe
+from moot.court.prompting import Prompts
+from moot.court.referee import Protocol, Rules
+from moot.court.rehearsal import Needs, rehearse
+from moot.court.speech import Limits
+from moot.errors import InputError, unknown
+from moot.questions import QuestionSet, load_logs
+from moot.runs.arms import Arm, Play
+from moot.runs.experiment import CommonSettings, Rounds, listed
+from moot.runs.plan import Plan, check_debater, finish_plan
+from moot.runs.seat_settings import QUOTER, DebaterSettings, Panel, as_table
+
+DEFAULT_WRITER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+# A critic has only to find the sentence that bears on the answer, so a short search will do.
+_SHORTLIST = 4
+# Small local models run on until they are stopped.
+_LOCAL_TOKENS_A_WORD = 3
+
+
+def _probes(names: Any) -> Sequence[str]:
+    for name in listed(names):
+        if name != "all" and name not in get_args(Probe):
+            raise unknown("probe", str(name), (*get_args(Probe), "all"))
+    return get_args(Probe) if "all" in listed(names) else listed(names)
+
+
+def _critic(seat: Any) -> dict[str, Any] | None:
+    return None if seat is None else as_table(seat)
+
+
+class Grading(CommonSettings):
+    critic: Annotated[DebaterSettings | None, BeforeValidator(_critic)] = None
+    probes: Annotated[list[Probe], BeforeValidator(_probes)] = Field([])
+    hide_context: bool = False
+    pass_mark: float | None = Field(default=None, allow_inf_nan=False)
+    skip_empty: bool = False
+    rounds: Rounds = 1
+    words: int = Field(default=100, ge=1)
+
+
+async def plan_grading(settings: Grading) -> Plan:
+    names = settings.protocols or list(protocols.GRADING)
+    functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
+    needs = {function: await rehearse(function) for function in functions}
+    for function, need in needs.items():
+        if not need.logged:
+            raise InputError(
+                f"{protocols.name_of(function)} grades nothing. Begin it with "
+                "referee.logged_agent(), or use it with `moot run`."
+            )
+    prompts = Prompts(settings.prompts)
+    answers = load_logs(
+        settings.data,
+        limit=settings.limit,
+        seed=settings.seed,
+        columns=settings.columns,
+        split=settings.split,
+        pass_mark=settings.pass_mark,
+        skip_empty=settings.skip_empty,
+    )
+    if settings.hide_context and not any(answer.passage for answer in answers):
+        raise InputError("--hide-context needs a 'context' column. Map yours with --column.")
+    writer = _writer(settings)
+    critic = settings.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
+    critic = critic or writer
+    check_debater(critic, settings.words)
+    if critic.name == QUOTER and not _quoter(answers, needs):
+        raise InputError(
+            "The quoter only quotes, so every answer needs a context. Name a model with --critic."
+        )
+    arms = [
+        arm
+        for judge in settings.judge
+        for arm in _arms(
+            settings, judge, needs, critic, writer if critic.name == QUOTER else critic
+        )
+    ]
+    folder_key = settings.critic and settings.critic.describe(), settings.hide_context
+    return finish_plan(settings, answers, arms, prompts, folder_key, settings.rounds)
+
+
+def _writer(settings: Grading) -> DebaterSettings:
+    """A judge on a server can write too, and the user has already chosen to pay for it."""
+    first = settings.judge[0][0]
+    if isinstance(first.model, str) and not first.name.startswith("hf/"):
+        return DebaterSettings(**dict(first.connection()))
+    return DebaterSettings(model=DEFAULT_WRITER, max_tokens=_LOCAL_TOKENS_A_WORD * settings.words)
+
+
+def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettings | None:
+    """None where it could not do the job."""
+    debated = [need for need in needs.values() if need.debater]
+    quotable = not debated or all(answer.passage for answer in answers)
+    able = quotable and not any(need.writer for need in debated)
+    return DebaterSettings(model=QUOTER, shortlist=_SHORTLIST) if able else None
+
+
+def _arms(
+    settings: Grading,
+    judge: Panel,
+    needs: dict[Protocol, Needs],
+    critic: DebaterSettings,
+    writer: DebaterSettings,
+) -> Iterator[Arm]:
+    limits = Limits(settings.words, settings.quote_words)
+    rules = Rules(settings.rounds, limits, seed=settings.seed, open_book=not settings.hide_context)
+    for probe, (function, need) in product((None, *settings.probes), needs.items()):
+        play = Play(
+            function,
+            need,
+            rules,
+            critic if need.debater else None,
+            probe=probe,
+            paraphraser=writer if probe == "paraphrased" else None,
+        )
+        yield Arm(protocols.name_of(function), judge, play)

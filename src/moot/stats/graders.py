@@ -1,0 +1,211 @@
+"""How good one grader is, and whether two are fooled by the same answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from moot.stats.intervals import Estimate, Floats
+from moot.stats.sampling import Sample
+from moot.stats.weighted import Mask, auroc, corrected_pass_rate, rate, shift
+
+COVERAGES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
+
+Estimator = Callable[[Sample, Floats, Mask], Estimate]
+
+
+@dataclass(frozen=True)
+class Grader:
+    """Arrays over all answers, NaN where there is no verdict. `accepted` is one half for a tie.
+    The grader is surer the further a score lies from its `mark`."""
+
+    scores: Floats
+    accepted: Floats
+    mark: float = 0.5
+
+    @property
+    def valid(self) -> Mask:
+        return np.isfinite(self.scores)
+
+    def only(self, kept: Mask) -> "Grader":
+        return Grader(self.scores[kept], self.accepted[kept], self.mark)
+
+
+@dataclass(frozen=True)
+class Views:
+    """The answers twice over: `everything` at equal weight, and as the `labelled` sample, which
+    stands for those that are `covered`."""
+
+    everything: Sample
+    labelled: Sample | None
+    covered: Mask
+
+    def of_all(self, values: Floats, estimator: Estimator = rate) -> Estimate:
+        return among_valid(self.everything, values, self.everything.labelled, estimator)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Accept what scores `above` this. It was chosen on half the labels, and the two rates are
+    from the other half."""
+
+    above: float
+    false_accepts: Estimate
+    false_rejects: Estimate
+
+
+@dataclass(frozen=True)
+class Abstention:
+    """The `error` on the share of answers, `coverage`, whose score is `margin` or more from the
+    mark."""
+
+    coverage: float
+    margin: float
+    error: Estimate
+
+
+@dataclass(frozen=True)
+class Errors:
+    """`caught` is the share of all answers that are wrong and rejected."""
+
+    false_accepts: Estimate
+    false_rejects: Estimate
+    auroc: Estimate
+    pass_rate: Estimate
+    caught: Estimate
+    threshold: Threshold | None
+    abstention: tuple[Abstention, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One arm's acceptance less another's: on all answers, on wrong ones and on right ones."""
+
+    arm: str
+    against: str
+    accepted: Estimate
+    flipped: Estimate
+    on_wrong: Estimate | None
+    on_right: Estimate | None
+
+
+@dataclass(frozen=True)
+class Together:
+    """How often two graders both err, and how often they would if they erred independently."""
+
+    both: Estimate
+    if_independent: float | None
+
+
+@dataclass(frozen=True)
+class Coincidence:
+    arms: tuple[str, str]
+    agreement: Estimate
+    false_accepts: Together | None
+    false_rejects: Together | None
+
+
+def among_valid(
+    sample: Sample, values: Floats, among: Mask, estimator: Estimator = rate
+) -> Estimate:
+    """Leaves out, and counts, the answers whose value is NaN."""
+    valid = np.isfinite(values)
+    if not valid.any():
+        return Estimate(None, None, None, 0, int(among.sum()))
+    found = estimator(sample.only(valid), values[valid], among[valid])
+    return replace(found, invalid=int((among & ~valid).sum()))
+
+
+def errors(sample: Sample, grader: Grader, target: float, held_out: Mask) -> Errors:
+    """`target` is the false-accept rate for which to choose a threshold."""
+    valid = grader.valid
+    judged, given = sample.only(valid), grader.only(valid)
+    false_accepts, false_rejects = _error_rates(sample, grader.accepted)
+    invalid = int((sample.labelled & ~valid).sum())
+    return Errors(
+        false_accepts,
+        false_rejects,
+        auroc=replace(auroc(judged, given.scores), invalid=invalid),
+        pass_rate=corrected_pass_rate(sample, grader.scores),
+        caught=rate(
+            sample, (1 - sample.right) * np.nan_to_num(1 - grader.accepted), sample.labelled
+        ),
+        threshold=_threshold(judged, given.scores, target, held_out[valid]),
+        abstention=_abstention(judged, given) if valid.any() else (),
+    )
+
+
+def _error_rates(sample: Sample, accepted: Floats) -> tuple[Estimate, Estimate]:
+    return (
+        among_valid(sample, accepted, sample.right == 0),
+        among_valid(sample, 1 - accepted, sample.right == 1),
+    )
+
+
+def _threshold(sample: Sample, scores: Floats, target: float, held_out: Mask) -> Threshold | None:
+    """Conformal: the lowest threshold that meets the target even if one more wrong answer passes
+    it, so that the expected rate on new answers meets it too."""
+    tuning = (sample.right == 0) & ~held_out
+    if not tuning.any():
+        return None
+    order = np.argsort(-scores[tuning])
+    weights, one_more = sample.weights[tuning][order], sample.weights.max()
+    allowed = target * (weights.sum() + one_more) - one_more + 1e-9
+    if allowed < 0:
+        return None
+    passing = min(int(np.searchsorted(np.cumsum(weights), allowed, "right")), len(weights) - 1)
+    above = float(scores[tuning][order][passing])
+    return Threshold(
+        above, *_error_rates(sample.only(held_out), (scores[held_out] > above).astype(float))
+    )
+
+
+def _abstention(sample: Sample, grader: Grader) -> tuple[Abstention, ...]:
+    margins, wrong = abs(grader.scores - grader.mark), abs(grader.accepted - sample.right)
+    points = []
+    for margin in np.unique(np.quantile(margins, 1 - np.array(COVERAGES), method="lower")):
+        kept = margins >= margin
+        error = rate(sample.only(kept), wrong[kept], sample.labelled[kept])
+        points.append(Abstention(float(kept.mean()), float(margin), error))
+    return tuple(points)
+
+
+def errors_at_worst(sample: Sample, grader: Grader) -> tuple[Estimate, Estimate]:
+    """False accepts and false rejects, if every missing verdict were the wrong one."""
+    return (
+        rate(sample, np.nan_to_num(grader.accepted, nan=1), sample.right == 0),
+        rate(sample, np.nan_to_num(1 - grader.accepted, nan=1), sample.right == 1),
+    )
+
+
+def change(names: tuple[str, str], differences: Floats, views: Views) -> Change:
+    accepted, flipped = views.of_all(differences, shift), views.of_all(abs(differences))
+    if (sample := views.labelled) is None:
+        return Change(*names, accepted, flipped, None, None)
+    on_wrong, on_right = (
+        among_valid(sample, differences[views.covered], sample.right == truth, shift)
+        for truth in (0, 1)
+    )
+    return Change(*names, accepted, flipped, on_wrong, on_right)
+
+
+def coincidence(names: tuple[str, str], a: Floats, b: Floats, views: Views) -> Coincidence:
+    """`a` and `b` say which answers each grader accepted."""
+    agreement = views.of_all(a * b + (1 - a) * (1 - b))
+    if (sample := views.labelled) is None:
+        return Coincidence(names, agreement, None, None)
+    a, b = a[views.covered], b[views.covered]
+    return Coincidence(
+        names,
+        agreement,
+        false_accepts=_together(sample, a, b, sample.right == 0),
+        false_rejects=_together(sample, 1 - a, 1 - b, sample.right == 1),
+    )
+
+
+def _together(sample: Sample, first: Floats, second: Floats, among: Mask) -> Together:
+    both = among_valid(sample, first * second, among)
+    if not (shared := among & np.isfinite(first * second)).any():
+        return Together(both, None)
+    rates = np.average((first[shared], second[shared]), axis=1, weights=sample.weights[shared])
+    return Together(both, float(rates.prod()))

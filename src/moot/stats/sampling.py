@@ -1,0 +1,95 @@
+"""Which answers to label, and how many answers each label then stands for."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr
+
+from moot.stats.intervals import Floats
+
+# Shares of the answers, from the most suspect up, at which one stratum gives way to the next.
+BAND_EDGES = (0.1, 0.25, 0.5)
+# Labels that moot did not draw pass for a random sample unless they fail a test at this level.
+RANDOMNESS_LEVEL = 0.001
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """An answer's place in the design of the sample."""
+
+    stratum: str
+    drawn: bool
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Arrays over all answers. `right` is 1 or 0 where a label counts, and NaN elsewhere.
+    `weights` says how many answers a label on each one stands for, or would."""
+
+    right: Floats
+    weights: Floats
+    groups: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, right: ArrayLike, strata: ArrayLike, groups: ArrayLike) -> "Sample":
+        """Labels must be a random sample within each stratum, and every stratum must have one."""
+        labels = np.asarray(right, dtype=float)
+        stratum, group = (np.unique(codes, return_inverse=True)[1] for codes in (strata, groups))
+        weights = np.bincount(stratum) / np.bincount(stratum, ~np.isnan(labels))
+        return cls(labels, weights[stratum], group)
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.right)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Sample":
+        return Sample(self.right[kept], self.weights[kept], self.groups[kept])
+
+
+def allocate(
+    sizes: Sequence[int], taken: Sequence[int], more: int, equally: bool, least: int
+) -> list[int]:
+    """How many `more` to draw from each stratum, so that with those already `taken` the sample
+    comes closest to equal, or else proportional, shares. Each gets its `least` first."""
+
+    def claim(index: int, has: int) -> tuple[bool, float, int]:
+        return has >= least, (has + 0.5) / (1 if equally else sizes[index]), index
+
+    counts = [0] * len(sizes)
+    queue = sorted(claim(i, has) for i, has in enumerate(taken) if has < sizes[i])
+    for _ in range(min(more, sum(sizes) - sum(taken))):
+        index = heapq.heappop(queue)[-1]
+        counts[index] += 1
+        if (has := taken[index] + counts[index]) < sizes[index]:
+            heapq.heappush(queue, claim(index, has))
+    return counts
+
+
+def score_bands(scores: Sequence[float | None]) -> list[str]:
+    """Narrow bands where scores are low, since most wrong answers lie there."""
+    valid = [score for score in scores if score is not None]
+    edges = np.quantile(valid or [0.0], BAND_EDGES)
+    return ["no verdict" if s is None else f"band {np.searchsorted(edges, s) + 1}" for s in scores]
+
+
+def looks_random(chosen: NDArray[np.bool_], scores: Floats, groups: ArrayLike) -> bool:
+    """Whether the `chosen` answers' scores rank like the rest. Whole groups may be chosen."""
+    valid = np.isfinite(scores)
+    if len(np.unique(chosen[valid])) < 2:
+        return True
+    ordered = np.sort(scores[valid])
+    ranks = ordered.searchsorted(scores[valid], "left") + ordered.searchsorted(
+        scores[valid], "right"
+    )
+    centred, picked = ranks - ranks.mean(), chosen[valid]
+    share = picked.mean()
+    codes = np.unique(np.asarray(groups)[valid], return_inverse=True)[1]
+    singly = share * (1 - share) * float(centred @ centred)
+    # Groups can only widen the test as far as the chosen ones really share them.
+    together = np.bincount(codes, picked)
+    variance = singly * float(together @ together) / picked.sum()
+    return not variance or 2 * ndtr(-abs(centred[picked].sum()) / sqrt(variance)) > RANDOMNESS_LEVEL
