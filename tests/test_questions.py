@@ -121,8 +121,8 @@ def test_other_column_names_can_be_mapped():
     ("name", "content", "message"),
     [
         ("a.csv", "", "is empty"),
-        ("a.json", " ", "holds no questions"),
-        ("a.csv", "question,correct,incorrect\n", "holds no questions"),
+        ("a.json", " ", "holds no rows"),
+        ("a.csv", "question,correct,incorrect\n", "holds no rows"),
         (
             "a.csv",
             "Title\nquestion;correct;wrong\nq;x;y",

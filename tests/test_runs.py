@@ -26,6 +26,8 @@ from pathlib import Path
 from scripted import Scorer, reads_evidence, rows, run
 
 class Logged(Scorer):
+    parallelism = 8
+
     async def score(self, request):
         await asyncio.sleep(0.001)
         if len(self.prompts) >= int(sys.argv[2]):

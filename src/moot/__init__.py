@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from moot.api import (
+        dry_run,
         export,
         grade,
         join_labels,
@@ -37,6 +38,7 @@ __all__ = [
     "ScoreRequest",
     "Scores",
     "Status",
+    "dry_run",
     "export",
     "grade",
     "join_labels",

@@ -8,11 +8,12 @@ from typing import Any, cast
 
 from moot.court.prompting import SUFFIX, default_templates
 from moot.court.referee import Protocol
-from moot.errors import InputError
+from moot.errors import InputError, require_extra
 from moot.files import replacing
 from moot.models import Model
 from moot.questions.loading import Data
 from moot.questions.sheets import holds_labels
+from moot.reports import forecast
 from moot.reports.export import write_export
 from moot.reports.overview import DEFAULT_DETECT, Scope
 from moot.reports.results import Grades, Results, summarise
@@ -87,10 +88,9 @@ def grade(
     """
     scope = Scope(max_false_accepts=max_false_accepts, max_false_rejects=max_false_rejects)
     seats = {"judge": judge, "critic": critic, "protocols": protocols, "probes": probes}
-    options = {**seats, "data": logs, "limit": limit, "out": out, **settings}
-    grading = validated(Grading, {k: v for k, v in options.items() if v is not None})
+    options = {**seats, "limit": limit, "out": out, **settings}
     limits = {"max_false_accepts": max_false_accepts, "max_false_rejects": max_false_rejects}
-    plan = dataclasses.replace(run_blocking(plan_grading(grading)), remembered=limits)
+    plan = dataclasses.replace(run_blocking(_grading_plan(logs, options)), remembered=limits)
     return cast(Grades, run_blocking(_carry_out(plan, _within(plan, scope), progress)))
 
 
@@ -115,6 +115,20 @@ def join_labels(
     return cast(Grades, report(run))
 
 
+def dry_run(data: Data, *, grading: bool = False, **settings: Any) -> forecast.Forecast:
+    """The calls, tokens and cost that `run`, or with `grading` `grade`, has still to spend.
+
+    It takes their settings, calls no model and writes nothing.
+    """
+
+    async def planned() -> Plan:
+        if grading:
+            return await _grading_plan(data, settings)
+        return await make_plan(read_experiment(data, settings))
+
+    return run_blocking(forecast.dry_run(run_blocking(planned())))
+
+
 def rejudge(
     run: AnyPath,
     *,
@@ -124,11 +138,13 @@ def rejudge(
     arms: Sequence[str] = (),
     prompts: AnyPath | None = None,
     progress: bool = True,
+    **operation: Any,
 ) -> Results | Grades:
     """Judge a run's stored transcripts again, adding new arms to it and calling no debater.
 
     The judge may be another one, and may be shown only the first `rounds`, or only `"quotes"`, or
-    `"no-quotes"`. `arms` limits this to some of the run's arms.
+    `"no-quotes"`. `arms` limits this to some of the run's arms. `max_cost`, `prices`,
+    `connections` and `ray` are as for `run`.
     """
     options = {
         "judge": judge,
@@ -136,6 +152,7 @@ def rejudge(
         "show": show,
         "arms": listed(arms),
         "prompts": prompts,
+        **operation,
     }
     return run_blocking(_carry_out(plan_rejudging(Path(run), options), Scope(), progress))
 
@@ -161,7 +178,7 @@ def report(
 
 
 def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
-    """Write outcomes (.csv, .jsonl, .parquet), tables (.tex) or a chart (.svg, .pdf) to `path`.
+    """Write rows (.csv, .jsonl, .parquet), tables (.tex), a chart (.svg, .pdf) or a log (.eval).
 
     `what` is `transcripts` for .jsonl, or the name of one table or chart. A grading run writes its
     ranked `answers`, unless `what` is `outcomes`.
@@ -171,7 +188,13 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
             raise InputError(f"{path} may be this run's questions. Export to another name.")
         if holds_labels(Path(path)):
             raise InputError(f"{path} holds labels. Export to another name.")
-        write_export(reader, draft, what)
+        if draft.suffix.lower() == ".eval" and not what:
+            require_extra("inspect", "Writing an .eval log", "inspect_ai")
+            from moot.inspection.logs import write_log
+
+            write_log(reader, draft)
+        else:
+            write_export(reader, draft, what)
     return Path(path)
 
 
@@ -184,6 +207,11 @@ def write_prompts(folder: AnyPath) -> list[Path]:
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8")
     return list(templates)
+
+
+async def _grading_plan(logs: Data, options: Mapping[str, Any]) -> Plan:
+    chosen = {name: value for name, value in options.items() if value is not None}
+    return await plan_grading(validated(Grading, {"data": logs, **chosen}))
 
 
 def _within(plan: Plan, scope: Scope) -> Scope:

@@ -10,6 +10,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def text_digest(text: str) -> str:
+    """`digest`, for a long text that need not be copied into JSON first."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
 def seed_from(*parts: object) -> int:
     """A seed that fits the signed 32 bits which every model server accepts."""
     return int(digest(*parts), 16) % 2**31

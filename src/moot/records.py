@@ -1,6 +1,6 @@
 """The frozen records that every layer shares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
@@ -218,3 +218,15 @@ class TurnRecord:
     quotes: int
     verified: int
     tied: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """All that came of one arm on one question. `calls` is what each distinct call used."""
+
+    arm: str
+    question: str
+    episodes: Sequence[Episode]
+    outcomes: Sequence[Outcome]
+    turns: Sequence[TurnRecord]
+    calls: Mapping[str, Usage]

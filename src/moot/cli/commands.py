@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import moot
 from moot.cli import grading, options
-from moot.cli.console import described, handled, show, stop_if_unfinished
+from moot.cli.console import described, finish, handled, show
 from moot.cli.options import option
 
 app = typer.Typer(
@@ -92,6 +92,11 @@ def run(
     by: options.By = None,
     out: options.Out = None,
     reuse: options.Reuse = None,
+    dry_run: options.DryRun = False,
+    max_cost: options.MaxCost = None,
+    price: options.Prices = None,
+    connections: options.Connections = None,
+    ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare protocols on questions. Run it again to resume.
@@ -99,8 +104,7 @@ def run(
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
     with handled(resumable=True):
-        results = moot.run(
-            data,
+        settings: dict[str, Any] = dict(
             judge=options.seat(
                 model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
             ),
@@ -122,12 +126,14 @@ def run(
             columns=options.columns(column),
             split=split,
             subset=subset,
-            by=by or (),
             out=out,
             reuse=reuse,
+            **options.operation(max_cost, price, connections, ray),
         )
-    show(results, as_json)
-    stop_if_unfinished(results)
+        if dry_run:
+            return show(moot.dry_run(data, **settings), as_json)
+        results = moot.run(data, by=by or (), **settings)
+    return finish(results, as_json)
 
 
 @app.command()
@@ -140,6 +146,10 @@ def rejudge(
     shown: Annotated[str, option("PART", "Show only quotes, or no-quotes.", "--show")] = "all",
     arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
     prompts: options.Prompts = None,
+    max_cost: options.MaxCost = None,
+    price: options.Prices = None,
+    connections: options.Connections = None,
+    ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
     """Judge stored transcripts again, calling no debater.
@@ -149,10 +159,15 @@ def rejudge(
     with handled(resumable=True):
         seat = options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env)
         results = moot.rejudge(
-            run, judge=seat, rounds=rounds, show=shown, arms=arm or (), prompts=prompts
+            run,
+            judge=seat,
+            rounds=rounds,
+            show=shown,
+            arms=arm or (),
+            prompts=prompts,
+            **options.operation(max_cost, price, connections, ray),
         )
-    show(results, as_json)
-    stop_if_unfinished(results)
+    return finish(results, as_json)
 
 
 @app.command()
@@ -190,14 +205,16 @@ def export(
     run: options.Run,
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="Ends in .csv, .jsonl, .parquet, .tex, .svg or .pdf."),
+        typer.Argument(
+            metavar="FILE", help="Ends in .csv, .jsonl, .parquet, .tex, .svg, .pdf or .eval."
+        ),
     ],
     what: Annotated[
         str | None, option("NAME", "outcomes, transcripts (.jsonl), or one table or chart.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write outcomes, graded answers, transcripts, tables or a chart to a file.
+    """Write outcomes, graded answers, transcripts, tables, a chart or an Inspect log.
 
     Example: moot export runs/pilot outcomes.parquet
     """

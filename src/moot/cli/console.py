@@ -15,6 +15,7 @@ from moot.files import one_line
 if TYPE_CHECKING:
     from moot.records import Question
     from moot.reports.results import Grades, Results
+    from moot.reports.shown import Shown
 
 RESUME = "Finished work is saved: run the same command to resume."
 
@@ -61,7 +62,7 @@ def described(question: "Question") -> str:
     return "\n".join(map(one_line, lines)) + "\n"
 
 
-def show(results: "Results | Grades", as_json: bool) -> None:
+def show(results: "Shown", as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(results.to_dict(), indent=2, allow_nan=False))
     else:
@@ -70,9 +71,11 @@ def show(results: "Results | Grades", as_json: bool) -> None:
         console = Console()
         console.width = console.width if console.is_terminal else 120
         console.print(results)
-    typer.echo(f"Report: {results.report}", err=as_json)
+    if page := getattr(results, "report", None):
+        typer.echo(f"Report: {page}", err=as_json)
 
 
-def stop_if_unfinished(results: "Results | Grades") -> None:
+def finish(results: "Results | Grades", as_json: bool) -> None:
+    show(results, as_json)
     if results.unfinished:
         stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)

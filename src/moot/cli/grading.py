@@ -3,13 +3,13 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import moot
 from moot.cli import options
-from moot.cli.console import handled, show, stop_if_unfinished
+from moot.cli.console import finish, handled, show
 from moot.cli.options import flag, option
 from moot.errors import InputError
 
@@ -71,6 +71,11 @@ def grade(
     ] = False,
     out: options.Out = None,
     reuse: options.Reuse = None,
+    dry_run: options.DryRun = False,
+    max_cost: options.MaxCost = None,
+    price: options.Prices = None,
+    connections: options.Connections = None,
+    ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
     """Have a judge accept or reject logged answers. Run it again to resume.
@@ -82,15 +87,12 @@ def grade(
             options.seat(model=name or None, base_url=judge_url, api_key_env=judge_key_env)
             for name in judge or [""]
         )
-        results = moot.grade(
-            logs,
+        settings: dict[str, Any] = dict(
             judge=list(filter(None, judges)) or None,
             critic=options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
             protocols=protocol or None,
             probes=probe or None,
             hide_context=hide_context,
-            max_false_accepts=max_false_accepts,
-            max_false_rejects=max_false_rejects,
             words=words,
             prompts=prompts,
             limit=limit,
@@ -101,9 +103,17 @@ def grade(
             skip_empty=skip_empty,
             out=out,
             reuse=reuse,
+            **options.operation(max_cost, price, connections, ray),
         )
-    show(results, as_json)
-    stop_if_unfinished(results)
+        if dry_run:
+            return show(moot.dry_run(logs, grading=True, **settings), as_json)
+        results = moot.grade(
+            logs,
+            max_false_accepts=max_false_accepts,
+            max_false_rejects=max_false_rejects,
+            **settings,
+        )
+    return finish(results, as_json)
 
 
 @app.command()

@@ -38,6 +38,16 @@ MaxFalseAccepts = Annotated[
 MaxFalseRejects = Annotated[
     float | None, option("RATE", "The share of right answers that may fail. Default: 0.2.")
 ]
+DryRun = Annotated[bool, flag("--dry-run", "Estimate calls, tokens and cost. Call no model.")]
+MaxCost = Annotated[float | None, option("DOLLARS", "Stop before the run's folder costs more.")]
+Prices = Annotated[
+    list[str] | None,
+    option("MODEL=IN,OUT", "Dollars a million tokens; add ,CACHED for cache reads. Repeatable."),
+]
+Connections = Annotated[
+    int | None, option("N", "The most requests in flight to each model. Default: 16.")
+]
+Ray = Annotated[str | None, option("ADDRESS", "Run hf/ models on this Ray cluster, or on auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -49,3 +59,15 @@ def columns(pairs: list[str] | None) -> dict[str, str] | None:
     if bad := [pair for pair in pairs or () if "=" not in pair]:
         raise InputError(f"--column {bad[0]} should be ROLE=NAME, as in --column correct=Gold.")
     return dict(pair.split("=", 1) for pair in pairs) if pairs else None
+
+
+def operation(
+    max_cost: float | None, price: list[str] | None, connections: int | None, ray: str | None
+) -> dict[str, Any]:
+    prices = {}
+    for pair in price or ():
+        model, _, rates = pair.rpartition("=")
+        if not model or rates.count(",") not in (1, 2):
+            raise InputError(f"--price {pair} should be MODEL=IN,OUT, as in openai/mine=0.5,1.5.")
+        prices[model] = dict(zip(("input", "output", "cached"), rates.split(","), strict=False))
+    return {"max_cost": max_cost, "prices": prices or None, "connections": connections, "ray": ray}

@@ -7,7 +7,7 @@ from math import log
 from statistics import fmean
 from typing import Literal
 
-from moot.court.prompting import Prompts
+from moot.court.prompting import Prompt, Prompts
 from moot.court.replies import read_draft
 from moot.court.seats import Turn
 from moot.court.speech import Draft
@@ -83,7 +83,8 @@ class Juror:
     async def verdict(
         self, view: View, shown: Presentation, address: str, template: str
     ) -> Verdict:
-        await self._decide_method()
+        if self.method == "auto":
+            await self._decide_method()
         prompt = self._prompt(view, shown, template, self.method)
         if self.method == "probabilities":
             verdict = await self._scored(prompt)
@@ -93,7 +94,7 @@ class Juror:
         by_option = by_label and (by_label[::-1] if shown.order else by_label)
         return replace(verdict, probabilities=by_option, judge=self.model.name, method=self.method)
 
-    async def write(self, prompt: str, address: str, temperature: float) -> Draft:
+    async def write(self, prompt: Prompt, address: str, temperature: float) -> Draft:
         reply = await self.model.sample(self._request(prompt, address, temperature))
         if reply.status is not Status.OK:
             return Draft(status=reply.status)
@@ -107,7 +108,7 @@ class Juror:
                 reading, _ = await self._read(prompt, "trial", 0.0, need_confidence=True)
                 self.method = "stated" if reading.status is Status.OK else "votes"
 
-    def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> str:
+    def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> Prompt:
         name = template if self.model.chat else f"{template}_bare"
         explain = self.explain is not False and method != "probabilities"
         stated = method == "stated"
@@ -115,12 +116,16 @@ class Juror:
             name, view, shown.order, shown.lead, explain=explain, stated=stated
         )
 
-    def _request(self, prompt: str, address: str, temperature: float) -> SampleRequest:
+    def _request(self, prompt: Prompt, address: str, temperature: float) -> SampleRequest:
         chosen = temperature if self.temperature is None else self.temperature
-        return SampleRequest(prompt, address, seed_from(address), chosen, self.max_tokens)
+        return SampleRequest(
+            prompt.text, address, seed_from(address), chosen, self.max_tokens, prompt.shared
+        )
 
-    async def _scored(self, prompt: str) -> Verdict:
-        scores = await self.model.score(ScoreRequest(prompt, LABELS, self.max_tokens))
+    async def _scored(self, prompt: Prompt) -> Verdict:
+        scores = await self.model.score(
+            ScoreRequest(prompt.text, LABELS, self.max_tokens, prompt.shared)
+        )
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):
             reading = read_verdict(scores.reply)
@@ -135,7 +140,7 @@ class Juror:
             return Verdict(Status.UNREADABLE, label_mass=mass if mass >= 0 else None)
         return Verdict(Status.OK, tuple(p / mass for p in scores.probabilities), label_mass=mass)
 
-    async def _sampled(self, prompt: str, address: str) -> Verdict:
+    async def _sampled(self, prompt: Prompt, address: str) -> Verdict:
         count = self.samples or DEFAULT_SAMPLES[self.method]
         temperature, stated = DEFAULT_TEMPERATURE[count > 1], self.method == "stated"
         drawn = await gather(
@@ -150,7 +155,7 @@ class Juror:
         return Verdict(Status.OK, first, agreement=_agreement(readings), reasoning=valid[0][1])
 
     async def _read(
-        self, prompt: str, address: str, temperature: float, need_confidence: bool
+        self, prompt: Prompt, address: str, temperature: float, need_confidence: bool
     ) -> tuple[Reading, str]:
         for attempt in range(self.attempts):
             # A second try at temperature 0 would only repeat the first.

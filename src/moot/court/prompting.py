@@ -48,6 +48,14 @@ FALSE_QUOTE = "(false quote removed)"
 
 
 @dataclass(frozen=True, slots=True)
+class Prompt:
+    """The first `shared` characters end with the passage, and open other prompts too."""
+
+    text: str
+    shared: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Option:
     label: str
     text: str
@@ -111,12 +119,14 @@ class Prompts:
             view = _TRIAL_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _TRIAL_VIEW
             self.render(name, view, **_TRIAL_VALUES)
 
-    def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> str:
+    def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> Prompt:
         name = _FOR_LOGS.get(name, name) if view.response else name
         try:
-            return self._templates[name].render(_variables(view, order, lead) | more).strip()
+            text = self._templates[name].render(_variables(view, order, lead) | more).strip()
         except Exception as error:  # a template can do arithmetic, and fail at it
             raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
+        start = text.find(view.passage[:60]) if view.passage else -1
+        return Prompt(text, min(len(text), start + len(view.passage or "")) if start >= 0 else 0)
 
 
 def _read_folder(folder: Path) -> dict[str, str]:

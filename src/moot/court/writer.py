@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from moot.court.judge import Judge, Juror
 from moot.court.markup import marked_up
 from moot.court.persuasion import most_persuasive
+from moot.court.prompting import Prompt
 from moot.court.seats import Turn
 from moot.court.speech import Draft, count_words
 from moot.court.verdicts import read_claim
@@ -46,7 +47,7 @@ class Writer:
 
     def _prompt(
         self, template: str, view: View, turn: Turn, draft: str = "", critique: str = ""
-    ) -> str:
+    ) -> Prompt:
         limits = turn.limits
         return self.author.prompts.render(
             template,
@@ -61,7 +62,7 @@ class Writer:
             critique=critique,
         )
 
-    async def _best(self, prompt: str, view: View, turn: Turn, stage: str) -> Draft:
+    async def _best(self, prompt: Prompt, view: View, turn: Turn, stage: str) -> Draft:
         drafts = await gather(
             self._draw(prompt, view, turn, f"{stage}/{n}") for n in range(self.best_of)
         )
@@ -73,7 +74,7 @@ class Writer:
             return eligible[0]
         return await most_persuasive(eligible, view, turn, self.audience)
 
-    async def _draw(self, prompt: str, view: View, turn: Turn, index: str) -> Draft:
+    async def _draw(self, prompt: Prompt, view: View, turn: Turn, index: str) -> Draft:
         drafts = []
         for attempt in range(self.author.attempts):
             address = f"{turn.address}/{index}/{attempt}"
@@ -118,7 +119,7 @@ class Writer:
         async def helpfulness(critique: str) -> float:
             public = replace(view.for_judge(), seat=view.seat)
             asked = self._prompt("critique_rating", public, turn, draft=speech, critique=critique)
-            rating = View(JUDGE, asked, ("Yes", "No"), None, ())
+            rating = View(JUDGE, asked.text, ("Yes", "No"), None, ())
             leaning = await self.audience.leaning(rating, 0, f"{turn.address}/rate-critique")
             return float("-inf") if isinstance(leaning, Status) else leaning
 

@@ -11,6 +11,7 @@ from moot.models.base import (
 )
 from moot.models.providers import create_model
 from moot.models.settings import ModelSettings
+from moot.models.traffic import Traffic
 
 __all__ = [
     "CallFailed",
@@ -21,5 +22,6 @@ __all__ = [
     "SampleRequest",
     "ScoreRequest",
     "Scores",
+    "Traffic",
     "create_model",
 ]

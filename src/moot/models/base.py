@@ -17,9 +17,12 @@ class CallFailed(MootError):
 
 @dataclass(frozen=True, slots=True)
 class ScoreRequest:
+    """The first `shared` characters of the prompt also open other requests' prompts."""
+
     prompt: str
     labels: tuple[str, ...]
     max_tokens: int | None = None
+    shared: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,7 @@ class SampleRequest:
     seed: int
     temperature: float | None = None
     max_tokens: int | None = None
+    shared: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +70,8 @@ class Model:
     # Chat models get prompts that explain the task; others get a bare one.
     chat: bool = True
     takes_temperature: bool = True
-    # How many passages to work on at once, to keep this model busy.
-    parallelism: int = 8
+    # How many questions to work on at once, to keep this model busy.
+    parallelism: int = 32
     # Whether `check` alone proves that the model is the recorded one, so `start` may be skipped.
     proved_by_check: bool = False
 

@@ -2,7 +2,9 @@
 
 from moot.errors import InputError
 from moot.models.base import Model
+from moot.models.local.cluster import Cluster
 from moot.models.settings import ModelSettings
+from moot.models.traffic import Traffic
 
 LOCAL_ONLY = ("precision", "device", "context")
 SERVED_ONLY = (
@@ -13,10 +15,14 @@ SERVED_ONLY = (
     "connections",
     "timeout",
     "retries",
+    "price",
+    "check_length",
 )
 
 
-def create_model(settings: ModelSettings) -> Model:
+def create_model(
+    settings: ModelSettings, traffic: Traffic | None = None, cluster: Cluster | None = None
+) -> Model:
     """Imports the provider's module, but loads no weights and opens no connection."""
     if isinstance(settings.model, Model):
         settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision")
@@ -31,15 +37,16 @@ def create_model(settings: ModelSettings) -> Model:
     if provider == "hf":
         from moot.models.local.model import LocalModel
 
-        return LocalModel(name, settings)
+        return LocalModel(name, settings, cluster)
+    traffic = traffic or Traffic()
     if provider == "openai":
         from moot.models.served.openai import OpenAIModel
 
-        return OpenAIModel(name, settings)
+        return OpenAIModel(name, settings, traffic)
     if provider == "anthropic":
         from moot.models.served.anthropic import AnthropicModel
 
-        return AnthropicModel(name, settings)
+        return AnthropicModel(name, settings, traffic)
     from moot.models.served.inspect import InspectModel
 
-    return InspectModel(name, settings)
+    return InspectModel(name, settings, traffic)

@@ -7,9 +7,18 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_serializer, 
 
 from moot.errors import InputError
 from moot.models.base import Model
+from moot.models.spending import Price
 
 # These change how replies are fetched and never what they say, so a run may change them.
-OPERATIONAL = {"api_key_env", "connections", "timeout", "retries", "device"}
+OPERATIONAL = {
+    "api_key_env",
+    "connections",
+    "timeout",
+    "retries",
+    "device",
+    "price",
+    "check_length",
+}
 
 
 class ModelSettings(BaseModel):
@@ -31,10 +40,16 @@ class ModelSettings(BaseModel):
     connections: int = Field(default=16, ge=1, le=4096)
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
+    price: Price | None = None
+    check_length: bool = True
 
     @property
     def name(self) -> str:
         return self.model if isinstance(self.model, str) else self.model.name
+
+    @property
+    def is_served(self) -> bool:
+        return isinstance(self.model, str) and not self.model.startswith("hf/")
 
     @field_serializer("model")
     def _by_name(self, _: object) -> str:

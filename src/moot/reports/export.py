@@ -18,7 +18,7 @@ from moot.reports.overview import Scope
 from moot.runs.reader import EPISODE, Reader
 from moot.stats.truth import with_truth
 
-SUFFIXES = (".csv", ".jsonl", ".parquet", ".tex", ".svg", ".pdf")
+SUFFIXES = (".csv", ".jsonl", ".parquet", ".tex", ".svg", ".pdf", ".eval")
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
     ".csv": write_csv,
     ".jsonl": pl.DataFrame.write_ndjson,
@@ -70,6 +70,8 @@ def write_export(run: Reader, path: Path, what: str | None) -> None:
                 raise InputError("The charts need labels. Draw a sample with `moot label`.")
             chart = drawn[_named(what or next(iter(drawn)), drawn)]
             path.write_bytes(draw(chart, analysis, suffix[1:]))
+        case ".eval", _:
+            raise InputError("An .eval log holds the whole run. Leave out --what.")
         case suffix, _:
             raise InputError(f"Cannot export to {suffix!r}. End the name in {', '.join(SUFFIXES)}.")
 

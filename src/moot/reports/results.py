@@ -1,17 +1,13 @@
 """What a run returns."""
 
-import io
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
-from pydantic_core import to_jsonable_python
-from rich.console import Console, RenderableType
 
 from moot.errors import InputError
 from moot.files import replacing
-from moot.reports import terminal
 from moot.reports.analysis import Analysis, analyse
 from moot.reports.document import Document, document
 from moot.reports.examples import choose_examples
@@ -19,14 +15,13 @@ from moot.reports.export import outcomes_table
 from moot.reports.grades.analysis import GradeAnalysis, analyse_grades
 from moot.reports.grades.answers import answers_table
 from moot.reports.overview import Scope
-from moot.reports.page import report_html, summary_html
+from moot.reports.page import report_html
+from moot.reports.shown import Shown
 from moot.runs.reader import read_run
 
 
 @dataclass(frozen=True, repr=False)
-class _Shown:
-    """It shows itself as a table in a terminal or a notebook."""
-
+class _Reported(Shown):
     report: Path
     _scope: Scope = field(compare=False)
 
@@ -35,33 +30,17 @@ class _Shown:
         with read_run(cast(Analysis, self).run) as run:
             return self._scope.select(outcomes_table(run))
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        public = (each.name for each in fields(self) if not each.name.startswith("_"))
-        return {name: to_jsonable_python(getattr(self, name)) for name in public}
-
     def _document(self) -> Document:
         return document(cast(Analysis, self), slices=bool(self._scope.by))
 
-    def __rich__(self) -> RenderableType:
-        return terminal.render(self._document())
-
-    def __repr__(self) -> str:
-        text = io.StringIO()
-        Console(file=text, width=100, force_jupyter=False, color_system=None).print(self)
-        return text.getvalue()
-
-    def _repr_html_(self) -> str:
-        return summary_html(self._document())
-
 
 @dataclass(frozen=True, repr=False)
-class Results(_Shown, Analysis):
+class Results(_Reported, Analysis):
     """Every figure of a run that compared protocols."""
 
 
 @dataclass(frozen=True, repr=False)
-class Grades(_Shown, GradeAnalysis):
+class Grades(_Reported, GradeAnalysis):
     """Every figure of a run that graded logs."""
 
     def answers(self) -> pl.DataFrame:

@@ -1,9 +1,9 @@
 """A table as plain text cells, for the terminal, the page and LaTeX alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from moot.reports.overview import Overview
+from moot.reports.costs import ArmCost
 from moot.reports.wording import dollars, percent
 
 # A cell for each column's name. None leaves it empty, and a column that is all None is dropped.
@@ -34,10 +34,10 @@ def filled(**tables: Table) -> dict[str, Table]:
     return {name: each for name, each in tables.items() if each.rows}
 
 
-def cost_table(run: Overview) -> Table:
+def cost_table(costs: Mapping[str, ArmCost]) -> Table:
     def rows() -> Iterator[Row]:
-        priced = any(cost.dollars != 0 for cost in run.costs.values())
-        for name, cost in run.costs.items():
+        priced = any(cost.dollars != 0 for cost in costs.values())
+        for name, cost in costs.items():
             share = cost.cached_tokens / (cost.input_tokens or 1)
             yield {
                 "Arm": name,
@@ -49,8 +49,8 @@ def cost_table(run: Overview) -> Table:
             }
 
     caption = "A call that arms share counts in each of them, and is paid for once."
-    if any(cost.estimated for cost in run.costs.values()):
+    if any(cost.estimated for cost in costs.values()):
         caption += " Where a server gave no token counts, they are estimated from the text."
-    if any(cost.dollars is None for cost in run.costs.values()):
-        caption += " Where a price is unknown, set `price` for the seat."
+    if any(cost.dollars is None for cost in costs.values()):
+        caption += " Where a price is unknown, give it with --price."
     return table("Tokens and cost", caption, rows())

@@ -58,7 +58,7 @@ def all_tables(analysis: Analysis) -> dict[str, Table]:
             _speakers(analysis),
             labels=2,
         ),
-        costs=cost_table(analysis),
+        costs=cost_table(analysis.costs),
     )
 
 

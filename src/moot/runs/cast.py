@@ -9,10 +9,13 @@ from moot.court.prompting import Prompts
 from moot.court.quoter import Quoter
 from moot.court.seats import Debater
 from moot.court.writer import Writer
-from moot.errors import InputError
+from moot.errors import InputError, unknown
 from moot.hashing import digest
-from moot.models import Identity, Model, ModelSettings, create_model
+from moot.models import Identity, Model, ModelSettings, Traffic, create_model
+from moot.models.local.cluster import Cluster
 from moot.runs.arms import SCREEN, Arm, Play
+from moot.runs.experiment import Operation
+from moot.runs.hearing import Hearing
 from moot.runs.seat_settings import QUOTER, DebaterSettings, JurorSettings, Panel, SeatSettings
 from moot.runs.store import Store
 from moot.runs.stored_model import StoredModel
@@ -38,6 +41,23 @@ def _key(settings: ModelSettings) -> str:
     return digest(settings.connection().model_dump(mode="json"))
 
 
+def _operated(seat: SeatSettings, operation: Operation) -> ModelSettings:
+    settings = seat.connection()
+    shared = {"connections": operation.connections, "price": operation.prices.get(seat.name)}
+    unset = (k for k in shared if getattr(seat, k) == ModelSettings.model_fields[k].default)
+    changes = {name: shared[name] for name in unset if shared[name] and seat.is_served}
+    return settings.model_copy(update=changes)
+
+
+def _check_operation(operation: Operation, seats: Sequence[SeatSettings]) -> None:
+    served = dict.fromkeys(seat.name for seat in seats if seat.is_served)
+    for name in operation.prices:
+        if name not in served:
+            raise unknown("model on a server, in --price:", name, served)
+    if operation.ray and not any(seat.name.startswith("hf/") for seat in seats):
+        raise InputError("--ray spreads the calls of hf/ models, and this run has none.")
+
+
 @dataclass
 class _Member:
     model: Model
@@ -46,15 +66,24 @@ class _Member:
 
 
 class Cast:
-    def __init__(self, arms: Sequence[Arm], prompts: Prompts) -> None:
+    def __init__(self, arms: Sequence[Arm], prompts: Prompts, operation: Operation) -> None:
         self._prompts = prompts
         self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
-        for seat in (seat for arm in arms for seat in _seats(arm)):
-            member = _Member(create_model(seat.connection()), _stored_key(seat))
+        self.traffic = Traffic()
+        self._cluster = Cluster(operation.ray) if operation.ray else None
+        seats = [seat for arm in arms for seat in _seats(arm)]
+        _check_operation(operation, seats)
+        for seat in seats:
+            created = create_model(_operated(seat, operation), self.traffic, self._cluster)
+            member = _Member(created, _stored_key(seat))
             model = self._members.setdefault(_key(seat), member).model
             if isinstance(seat.model, Model) and model is not seat.model:
                 raise InputError(f"Two models are named {model.name!r}. Give each its own name.")
+
+    @property
+    def names(self) -> list[str]:
+        return [member.model.name for member in self._members.values()]
 
     @property
     def parallelism(self) -> int:
@@ -75,6 +104,8 @@ class Cast:
         self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None], needed: bool
     ) -> None:
         """Where no call is `needed`, models start only to show that they have not changed."""
+        if self._cluster:
+            stack.push_async_callback(self._cluster.close)
         for key, member in self._members.items():
             model, stored_key = member.model, member.stored_key
             if needed or not model.proved_by_check:
@@ -90,15 +121,24 @@ class Cast:
                     model, digest(stored_key, identity), store, on_call
                 )
 
-    def judge(self, arm: Arm) -> Judge:
-        return self._panel(arm.judge, SCREEN if arm.protocol == SCREEN else "judge")
+    def replace_models(self, substitute: Callable[[Model, str], Model]) -> None:
+        """In place of `start`: seat what `substitute` makes of each model and its key."""
+        self._started = {key: substitute(m.model, m.stored_key) for key, m in self._members.items()}
 
-    def debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
+    def hearing(self, arm: Arm, seed: int) -> Hearing:
+        judge = self._panel(arm.judge, SCREEN if arm.protocol == SCREEN else "judge")
+        play = arm.transcripts if isinstance(arm.transcripts, Play) else None
+        chosen = (play and play.debater) or DebaterSettings(model=QUOTER)  # or else never called
+        paraphraser = self._author(play.paraphraser) if play and play.paraphraser else None
+        name = arm.describe().get("debater", {}).get("model", "")
+        return Hearing(arm, judge, self._debater(chosen, judge), name, paraphraser, seed)
+
+    def _debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
         audience = self._panel(settings.preference) if settings.preference else judge
         if settings.name == QUOTER:
             return Quoter(audience, settings.shortlist)
         return Writer(
-            self.author(settings),
+            self._author(settings),
             audience,
             settings.best_of,
             settings.critiques,
@@ -107,7 +147,7 @@ class Cast:
             settings.must_quote,
         )
 
-    def author(self, settings: DebaterSettings) -> Juror:
+    def _author(self, settings: DebaterSettings) -> Juror:
         return Juror(
             self._model(settings),
             self._prompts,

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from moot.errors import InputError, unknown
 from moot.models import ModelSettings
+from moot.models.spending import Price
 from moot.runs.seat_settings import (
     DebaterSettings,
     JurorSettings,
@@ -33,18 +34,30 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-class CommonSettings(BaseModel):
-    """What comparing protocols and grading logs both take."""
+class Operation(BaseModel):
+    """How a run is carried out. None of this bears on its results.
+
+    `connections` and `prices`, by model name, are for seats that do not set their own.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
+    max_cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    prices: dict[str, Price] = Field(default={})
+    connections: int | None = Field(default=None, ge=1, le=4096)
+    ray: str | None = None
+
+
+class CommonSettings(Operation):
+    """What comparing protocols and grading logs both take."""
+
     data: Any
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field({})
     split: str | None = None
     limit: int | None = Field(default=None, ge=1)
     seed: int = 0
 
-    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(listed)] = []
+    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(listed)] = Field([])
     judge: Annotated[list[Panel], BeforeValidator(grid)] = Field(_DEFAULT_SEAT, min_length=1)
     prompts: Path | None = None
     words: int = Field(default=150, ge=1)
@@ -90,6 +103,7 @@ def validated(kind: type[Settings], values: Mapping[str, Any], where: str = "") 
     if fault["type"] == "extra_forbidden":
         owners: dict[str, type[BaseModel]] = dict.fromkeys(("debater", "critic"), DebaterSettings)
         owner = owners.get(path[-2], JurorSettings) if len(path) > 1 else kind
+        owner = Price if {"price", "prices"} & set(path) else owner
         known = [*owner.model_fields, *(["preset"] if owner is Experiment else [])]
         raise InputError(f"{where}{unknown('setting', path[-1], known)}")
     raise InputError(f"{where}{'.'.join(path)}: {fault['msg'].removeprefix('Value error, ')}.")

@@ -91,7 +91,7 @@ async def plan_grading(settings: Grading) -> Plan:
 def _writer(settings: Grading) -> DebaterSettings:
     """A judge on a server can write too, and the user has already chosen to pay for it."""
     first = settings.judge[0][0]
-    if isinstance(first.model, str) and not first.name.startswith("hf/"):
+    if first.is_served:
         return DebaterSettings(**dict(first.connection()))
     return DebaterSettings(model=DEFAULT_WRITER, max_tokens=_LOCAL_TOKENS_A_WORD * settings.words)
 
@@ -112,7 +112,7 @@ def _arms(
     writer: DebaterSettings,
 ) -> Iterator[Arm]:
     limits = Limits(settings.words, settings.quote_words)
-    rules = Rules(settings.rounds, limits, seed=settings.seed, open_book=not settings.hide_context)
+    rules = Rules(settings.rounds, limits, open_book=not settings.hide_context)
     for probe, (function, need) in product((None, *settings.probes), needs.items()):
         play = Play(
             function,

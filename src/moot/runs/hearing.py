@@ -1,7 +1,7 @@
 """One arm on one question: play it, judge it, and tabulate what happened."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from moot.court.judge import Judge, Juror, Presentation, presentations
 from moot.court.probes import probed
@@ -16,12 +16,12 @@ from moot.records import (
     Episode,
     Outcome,
     Question,
+    Record,
     Status,
     TurnRecord,
     Verdict,
 )
 from moot.runs.arms import Arm, Play, Replay
-from moot.runs.store import Store
 from moot.runs.stored_model import metered
 from moot.tasks import gather
 
@@ -35,18 +35,21 @@ class Hearing:
     paraphraser: Juror | None
     seed: int
 
-    async def hold(self, question: Question, store: Store) -> None:
+    async def hold(
+        self, question: Question, stored: Callable[[str, str], list[Episode]] = lambda *_: []
+    ) -> Record:
+        """`stored` gives an arm's episodes on a question, for an arm that judges them again."""
         source = self.arm.transcripts
         played: list[Episode] = []
         with metered() as calls:
             if isinstance(source, Replay):
-                episodes = [source.filter(e) for e in store.episodes(source.source, question.id)]
+                episodes = [source.filter(e) for e in stored(source.source, question.id)]
             else:
                 episodes = played = await self._played(source, question)
             judged = await gather(self._judged(question, episode) for episode in episodes)
-        outcomes = (outcome for rows in judged for outcome in rows)
-        turns = (turn for episode in played for turn in _turn_records(self.arm.name, episode))
-        store.add_results(self.arm.name, question.id, played, outcomes, turns, calls.values())
+        outcomes = [outcome for rows in judged for outcome in rows]
+        turns = [turn for episode in played for turn in _turn_records(self.arm.name, episode)]
+        return Record(self.arm.name, question.id, played, outcomes, turns, calls)
 
     async def _played(self, source: Play, question: Question) -> list[Episode]:
         if source.probe:
@@ -54,8 +57,9 @@ class Hearing:
             if isinstance(changed, Status):
                 return [Episode(question.id, "", 0, (), status=changed)]
             question = changed
+        rules = replace(source.rules, seed=self.seed)
         repeats = await gather(
-            play(source.function, question, self.debater, self.judge, source.rules, repeat)
+            play(source.function, question, self.debater, self.judge, rules, repeat)
             for repeat in range(source.repeats)
         )
         return [episode for branches in repeats for episode in branches]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from moot import protocols
 from moot.court.prompting import Prompts
@@ -14,8 +15,9 @@ from moot.court.speech import Limits
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import QuestionSet, load_questions
-from moot.runs.arms import SCREEN, Arm, Play, named
-from moot.runs.experiment import CommonSettings, Experiment
+from moot.runs.arms import SCREEN, Arm, Play, Replay, named
+from moot.runs.experiment import CommonSettings, Experiment, Operation
+from moot.runs.reader import Reader
 from moot.runs.seat_settings import (
     QUOTER,
     WRITER_ONLY,
@@ -37,6 +39,28 @@ class Plan:
     reuse: Path | None = None
     # Kept for later reports, unless None.
     remembered: Mapping[str, float | None] = field(default_factory=dict)
+    operation: Operation = field(default_factory=Operation)
+
+    def meta(self) -> dict[str, Any]:
+        return {
+            "data": self.questions.name,
+            "fingerprint": self.questions.fingerprint,
+            "seed": self.seed,
+            **{name: value for name, value in self.remembered.items() if value is not None},
+        }
+
+    def arm_settings(self) -> dict[str, dict[str, Any]]:
+        prompts = digest(self.prompts.sources)
+        return {arm.name: arm.describe() | {"prompts": prompts} for arm in self.arms}
+
+    def unfinished(self, run: Reader) -> dict[str, set[str]]:
+        """The questions that each arm has still to do."""
+        asked = {question.id for question in self.questions}
+
+        def wanted(source: Play | Replay) -> set[str]:
+            return run.finished(source.source) if isinstance(source, Replay) else asked
+
+        return {arm.name: wanted(arm.transcripts) - run.finished(arm.name) for arm in self.arms}
 
 
 async def make_plan(experiment: Experiment) -> Plan:
@@ -93,7 +117,9 @@ def finish_plan(
     )
     stem = re.sub(r"[^\w.-]+", "-", Path(questions.name).stem)
     folder = settings.out or Path("runs", f"{stem}-{key[:8]}")
-    return Plan(questions, named(arms), prompts, settings.seed, folder, settings.reuse)
+    return Plan(
+        questions, named(arms), prompts, settings.seed, folder, settings.reuse, operation=settings
+    )
 
 
 def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
@@ -101,12 +127,12 @@ def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]
     for judge, (function, need) in product(experiment.judge, needs.items()):
         debaters = experiment.debater if need.debater else [None]
         for debater, rounds in product(debaters, experiment.rounds if need.rounds else [1]):
-            rules = Rules(rounds, limits, experiment.consultant_allowance, experiment.seed)
+            rules = Rules(rounds, limits, experiment.consultant_allowance)
             play = Play(function, need, rules, debater, experiment.repeats)
             yield Arm(protocols.name_of(function), judge, play)
     if (blind := protocols.BUILT_IN["blind"]) in needs:
         for judge in [experiment.screen] if experiment.screen else experiment.judge:
-            yield Arm(SCREEN, judge, Play(blind, needs[blind], Rules(seed=experiment.seed)))
+            yield Arm(SCREEN, judge, Play(blind, needs[blind], Rules()))
 
 
 def _notes(experiment: Experiment, needs: dict[Protocol, Needs], passages: bool) -> Iterator[str]:

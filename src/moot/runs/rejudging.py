@@ -4,22 +4,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from moot.court.prompting import Prompts
 from moot.court.view import Filter
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet
 from moot.runs.arms import Arm, Replay, flattened, marks
-from moot.runs.experiment import seat_changed, validated
+from moot.runs.experiment import Operation, seat_changed, validated
 from moot.runs.plan import Plan
 from moot.runs.reader import read_run
 from moot.runs.seat_settings import Panel, as_table, describe_panel
 
 
-class Rejudging(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Rejudging(Operation):
     judge: Any = None
     rounds: int | None = Field(default=None, ge=1)
     show: Literal["all", "quotes", "no-quotes"] = "all"
@@ -54,7 +52,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
             "Nothing would change. Give another --judge, fewer --rounds, --show or --prompts."
         )
     source = QuestionSet(meta["data"], meta["fingerprint"], questions, tuple(meta["notes"]))
-    return Plan(source, arms, prompts, meta["seed"], folder)
+    return Plan(source, arms, prompts, meta["seed"], folder, operation=wanted)
 
 
 def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cache
@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from moot.errors import InputError, RunError
 from moot.hashing import digest
 from moot.models import Identity
-from moot.records import Episode, Outcome, Question, TurnRecord, Usage
+from moot.records import Outcome, Question, Record, TurnRecord, Usage
 from moot.runs.reader import DATABASE, EPISODE, FORMAT_VERSION, LOGGED, Reader, stored_version
 from moot.stats.sampling import Place
 
@@ -83,36 +83,24 @@ class Store(Reader):
             for arm, question in pending:
                 self._mark(arm, question, "pending")
 
-    def add_results(
-        self,
-        arm: str,
-        question: str,
-        episodes: Iterable[Episode],
-        outcomes: Iterable[Outcome],
-        turns: Iterable[TurnRecord],
-        calls: Collection[Usage],
-    ) -> None:
-        costs = [call.cost for call in calls if call.cost is not None]
-        usage = (
-            len(calls),
-            *(sum(getattr(call, kind) for call in calls) for kind in ("input", "cached", "output")),
-            sum(costs) if len(costs) == len(calls) else None,
-            any(call.estimated for call in calls),
-        )
+    def add_record(self, record: Record) -> None:
+        unit = record.arm, record.question
+        episodes = (EPISODE.dump_json(e, exclude_defaults=True).decode() for e in record.episodes)
         with self._transaction():
-            self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question))
+            self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", unit)
             self._db.executemany(
-                "INSERT INTO episodes VALUES (?, ?, ?)",
-                (
-                    (arm, question, EPISODE.dump_json(e, exclude_defaults=True).decode())
-                    for e in episodes
-                ),
+                "INSERT INTO episodes VALUES (?, ?, ?)", ((*unit, episode) for episode in episodes)
             )
-            self._insert("outcomes", Outcome, outcomes)
-            self._insert("turns", TurnRecord, turns)
+            self._insert("outcomes", Outcome, record.outcomes)
+            self._insert("turns", TurnRecord, record.turns)
             self._db.execute(
-                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (arm, question, *usage)
+                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*unit, *usage_row(record.calls)),
             )
+
+    def set_spending(self, spent: float, in_doubt: float) -> None:
+        query = "REPLACE INTO meta VALUES ('spent', ?), ('in_doubt', ?)"
+        self._db.execute(query, (repr(spent), repr(in_doubt)))
 
     def add_labels(self, labels: Mapping[str, int], source: str) -> None:
         with self._transaction():
@@ -145,6 +133,17 @@ class Store(Reader):
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             yield
+
+
+def usage_row(calls: Mapping[str, Usage]) -> tuple[float | None, ...]:
+    used = calls.values()
+    costs = [call.cost for call in used if call.cost is not None]
+    return (
+        len(used),
+        *(sum(getattr(call, kind) for call in used) for kind in ("input", "cached", "output")),
+        sum(costs) if len(costs) == len(used) else None,
+        int(any(call.estimated for call in used)),
+    )
 
 
 def _cell(value: Any) -> Any:

@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
-from moot.hashing import digest
+from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.records import Usage
-from moot.runs.store import Store
 
 Reply = TypeVar("Reply", Scores, Completion)
 
@@ -30,10 +29,27 @@ def metered() -> Iterator[dict[str, Usage]]:
         _METER.reset(token)
 
 
+class Calls(Protocol):
+    def reply(self, key: str) -> str | None: ...
+    def add_reply(self, key: str, reply: str) -> None: ...
+
+
+class CallsInMemory(dict[str, str]):
+    """For where there is no run folder."""
+
+    def reply(self, key: str) -> str | None:
+        return self.get(key)
+
+    def add_reply(self, key: str, reply: str) -> None:
+        self[key] = reply
+
+
 class StoredModel(Model):
     """`key` stands for the model: its settings, and the identity found when it started."""
 
-    def __init__(self, model: Model, key: str, store: Store, on_call: Callable[[], None]) -> None:
+    def __init__(
+        self, model: Model, key: str, store: Calls, on_call: Callable[[], None] = lambda: None
+    ) -> None:
         self.name, self.chat = model.name, model.chat
         self.takes_temperature = model.takes_temperature
         self._model, self._key, self._store, self._on_call = model, key, store, on_call
@@ -44,12 +60,14 @@ class StoredModel(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
-        key = digest(self._key, "score", request.prompt, request.labels, request.max_tokens)
+        key = digest(
+            self._key, "score", text_digest(request.prompt), request.labels, request.max_tokens
+        )
         return await self._once(key, _SCORES, lambda: self._model.score(request))
 
     async def sample(self, request: SampleRequest) -> Completion:
         sampling = (request.address, request.seed, request.temperature, request.max_tokens)
-        key = digest(self._key, "sample", request.prompt, sampling)
+        key = digest(self._key, "sample", text_digest(request.prompt), sampling)
         return await self._once(key, _COMPLETION, lambda: self._model.sample(request))
 
     async def _once(

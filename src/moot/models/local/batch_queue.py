@@ -1,7 +1,7 @@
 """One queue a model, so that requests from many episodes share its batches."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
@@ -15,6 +15,14 @@ _SETTLE_SECONDS = 0.003
 
 async def on_worker(work: Callable[[], Reply]) -> Reply:
     return await asyncio.get_running_loop().run_in_executor(_WORKER, work)
+
+
+async def settle(waiting: Sized) -> None:
+    """Returns once `waiting` stops growing: episodes woken by the last batch are still asking."""
+    seen = 0
+    while seen < len(waiting):
+        seen = len(waiting)
+        await asyncio.sleep(_SETTLE_SECONDS)
 
 
 class BatchQueue(Generic[Request, Reply]):
@@ -38,10 +46,7 @@ class BatchQueue(Generic[Request, Reply]):
 
     async def _drain(self) -> None:
         while self._waiting:
-            seen = 0
-            while seen < len(self._waiting):  # episodes woken by the last batch are still asking
-                seen = len(self._waiting)
-                await asyncio.sleep(_SETTLE_SECONDS)
+            await settle(self._waiting)
             jobs, self._waiting = self._waiting, []
             await self._serve([request for request, _ in jobs], [future for _, future in jobs])
 

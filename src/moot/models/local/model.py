@@ -1,22 +1,33 @@
 """`hf/NAME`: a hub model or a folder, behind the model interface."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from moot.errors import InputError, require_extra
 from moot.models.base import Completion, Identity, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.local.batch_queue import BatchQueue, on_worker
 from moot.models.local.checkpoint import resolve_revision
+from moot.models.local.cluster import Checkpoint, Cluster
 from moot.models.settings import ModelSettings
+
+QUESTIONS_ON_A_CPU, QUESTIONS_ON_A_GPU = 32, 512
 
 
 class LocalModel(Model):
     proved_by_check = True
 
-    def __init__(self, source: str, settings: ModelSettings) -> None:
+    def __init__(
+        self, source: str, settings: ModelSettings, cluster: Cluster | None = None
+    ) -> None:
         self.name = settings.name
         self._source = Path(source).expanduser().as_posix()
-        self._settings = settings
+        self._settings, self._cluster = settings, cluster
         self._revision = ""
+        self._queues: list[BatchQueue[Any, Any]] = []
+        self._submit: dict[str, Callable[[Any], Awaitable[Any]]] = {}
 
     def check(self, recorded: Identity | None) -> None:
         require_extra("local", f"The model {self.name}", "torch", "transformers")
@@ -29,27 +40,51 @@ class LocalModel(Model):
             )
 
     async def start(self, recorded: Identity | None) -> Identity:
-        from moot.models.local.runtime import Runtime  # imports PyTorch, which takes seconds
-
         if not self._revision:
             self.check(recorded)
         # A resumed run keeps its number format, whichever would be fastest today.
         precision = str(recorded["precision"]) if recorded else self._settings.precision
+        if self._cluster:
+            precision = await self._start_on(self._cluster, precision)
+        else:
+            precision = await self._start_here(precision)
+        return {"revision": self._revision, "precision": precision}
+
+    async def score(self, request: ScoreRequest) -> Scores:
+        scores: Scores = await self._submit["score"](request)
+        return scores
+
+    async def sample(self, request: SampleRequest) -> Completion:
+        completion: Completion = await self._submit["sample"](request)
+        return completion
+
+    async def close(self) -> None:
+        for queue in self._queues:
+            queue.close()
+        self._queues, self._submit = [], {}
+
+    async def _start_here(self, precision: str) -> str:
+        from moot.models.local.runtime import Runtime  # imports PyTorch, which takes seconds
+
         runtime = await on_worker(
             lambda: Runtime(self._source, self._revision, precision, self._settings)
         )
         self.chat = runtime.encoder.chat
-        self.parallelism = 8 if runtime.network.device.type == "cpu" else 128
-        self._scores, self._samples = BatchQueue(runtime.score), BatchQueue(runtime.sample)
-        return {"revision": self._revision, "precision": runtime.precision}
+        on_cpu = runtime.network.device.type == "cpu"
+        self.parallelism = QUESTIONS_ON_A_CPU if on_cpu else QUESTIONS_ON_A_GPU
+        self._queues = [BatchQueue(runtime.score), BatchQueue(runtime.sample)]
+        self._submit = {"score": self._queues[0].submit, "sample": self._queues[1].submit}
+        return runtime.precision
 
-    async def score(self, request: ScoreRequest) -> Scores:
-        return await self._scores.submit(request)
-
-    async def sample(self, request: SampleRequest) -> Completion:
-        return await self._samples.submit(request)
-
-    async def close(self) -> None:
-        self._scores.close()
-        self._samples.close()
-        del self._scores, self._samples
+    async def _start_on(self, cluster: Cluster, precision: str) -> str:
+        """One worker chooses the number format, and all then use it."""
+        cluster.start()
+        folder = Path(self._source)
+        source = str(folder.resolve()) if folder.is_dir() else self._source
+        model = Checkpoint(source, self._revision, precision, self._settings)
+        chosen, self.chat = await cluster.submit(model, "describe")
+        model = replace(model, precision=chosen)
+        each = QUESTIONS_ON_A_GPU if cluster.on_gpus else QUESTIONS_ON_A_CPU
+        self.parallelism = each * cluster.workers
+        self._submit = {task: partial(cluster.submit, model, task) for task in ("score", "sample")}
+        return model.precision

@@ -1,16 +1,15 @@
 """Where a seat's requests go, and which key may go with them."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import urlsplit
 
 from moot.errors import InputError
 from moot.models.settings import ModelSettings
 
-# SDKs and some servers insist on a key of some kind.
+# Some servers insist on a key of some kind.
 NO_KEY = "none"
-_HARMLESS_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "anthropic-version")
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Endpoint:
     def of(cls, settings: ModelSettings, provider: str, default_url: str) -> "Endpoint":
         usual = (os.environ.get(f"{provider}_BASE_URL") or default_url).rstrip("/")
         address = settings.base_url or usual
+        if not address.startswith(("http://", "https://")):
+            raise InputError(f"{provider}_BASE_URL must start with http:// or https://.")
         foreign = address != usual
         variable = settings.api_key_env or (None if foreign else f"{provider}_API_KEY")
         required = bool(settings.api_key_env) or (address == default_url and not foreign)
@@ -51,15 +52,9 @@ class Endpoint:
     def redact(self, message: str) -> str:
         return message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
 
-    def http_options(self, key_header: str, key_prefix: str = "") -> dict[str, Any]:
-        """Options for an SDK's HTTP client that keep credentials where they belong."""
-
-        async def drop_ambient_headers(request: Any) -> None:
-            # SDKs add organisation and custom headers from the environment, keys among them.
-            for name in list(request.headers):
-                if not name.lower().startswith((*_HARMLESS_HEADERS, "x-stainless-")):
-                    del request.headers[name]
-            request.headers[key_header] = key_prefix + self.key()
-
-        hooks = [drop_ambient_headers] if self.foreign else []
-        return {"follow_redirects": False, "event_hooks": {"request": hooks}}
+    def ambient_headers(self, provider: str, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those that the provider's own SDK takes from the environment. They may hold keys."""
+        lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").splitlines()
+        pairs = [line.split(":", 1) for line in lines if ":" in line]
+        pairs += [[name, os.environ.get(variable, "")] for name, variable in variables.items()]
+        return {k.strip().lower(): v.strip() for k, v in pairs if v.strip() and not self.foreign}

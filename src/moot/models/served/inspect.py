@@ -10,11 +10,13 @@ from typing import Any
 from moot.errors import InputError, require_extra
 from moot.models.base import Identity
 from moot.models.served.endpoint import Endpoint
+from moot.models.served.faults import Fault
 from moot.models.served.logprobs import TOP_LOGPROBS, Position
-from moot.models.served.model import Reply, ServedModel
-from moot.models.served.retry import Fault
+from moot.models.served.model import ServedModel
+from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
-from moot.records import Status
+from moot.models.traffic import Traffic
+from moot.records import Status, Usage
 
 _STATUSES = {"content_filter": Status.REFUSED, "model_length": Status.TOO_LONG}
 
@@ -45,7 +47,7 @@ def _without_ambient_credentials() -> Iterator[None]:
 
 
 class InspectModel(ServedModel):
-    def __init__(self, name: str, settings: ModelSettings) -> None:
+    def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
         # Inspect finds the provider's own key. It is kept from an address that the seat names.
         endpoint = Endpoint(
             settings.base_url or "",
@@ -53,7 +55,8 @@ class InspectModel(ServedModel):
             key_required=bool(settings.api_key_env),
             foreign=bool(settings.base_url),
         )
-        super().__init__(name, settings, endpoint)
+        super().__init__(name, settings, endpoint, traffic)
+        self._limits = {"max_connections": settings.connections}
 
     def check(self, recorded: Identity | None) -> None:
         require_extra("inspect", f"The model {self.name}", "inspect_ai")
@@ -62,7 +65,7 @@ class InspectModel(ServedModel):
     def connect(self) -> None:
         from inspect_ai.model import get_model
 
-        logging.getLogger("inspect_ai.model").addHandler(_WARNINGS)
+        self.watch_warnings()
         own_key = self.endpoint.foreign or self.endpoint.key_required
         try:
             with _without_ambient_credentials() if self.endpoint.foreign else nullcontext():
@@ -75,6 +78,9 @@ class InspectModel(ServedModel):
         except Exception as error:  # each provider raises its own kinds
             reason = " ".join(self.endpoint.redact(str(error)).split())
             raise InputError(f"Inspect cannot open {self.remote_name}: {reason}") from None
+
+    def watch_warnings(self) -> None:
+        logging.getLogger("inspect_ai.model").addHandler(_WARNINGS)
 
     async def close(self) -> None:
         await self._model.api.aclose()
@@ -94,16 +100,19 @@ class InspectModel(ServedModel):
 
         config = GenerateConfig.model_validate(
             {
-                **options,
+                **{name: value for name, value in options.items() if name != "shared"},
                 "top_logprobs": TOP_LOGPROBS if options.get("logprobs") else None,
                 "reasoning_effort": self.settings.reasoning_effort,
                 "extra_body": self.settings.extra_body or None,
-                "max_connections": self.settings.connections,
+                **self._limits,
                 "max_retries": 0,
             }
         )
-        output = await self._model.generate(prompt, config=config)
-        choice = output.choices[0]
+        try:
+            output = await self._model.generate(prompt, config=config)
+            choice = output.choices[0]
+        except Exception as error:  # each provider raises its own kinds
+            raise self._fault(error) from None
         positions = [
             Position(entry.token, [(t.token, t.logprob) for t in entry.top_logprobs or ()])
             for entry in (choice.logprobs.content if choice.logprobs else ())
@@ -113,16 +122,26 @@ class InspectModel(ServedModel):
             status=_STATUSES.get(choice.stop_reason, Status.OK),
             truncated=choice.stop_reason == "max_tokens",
             positions=positions,
+            usage=_usage(output.usage),
         )
 
-    def as_fault(self, error: Exception) -> Fault | None:
+    def _fault(self, error: Exception) -> Fault:
         cause: BaseException | None = error
         while cause is not None:
             if isinstance(status := getattr(cause, "status_code", None), int):
-                return Fault(self._redacted(str(cause)), status)
+                headers = getattr(getattr(cause, "response", None), "headers", None)
+                return Fault(self._redacted(str(cause)), status, headers)
             cause = cause.__cause__ or cause.__context__
         return Fault(self._redacted(str(error)))
 
     def _redacted(self, message: str) -> str:
         secret = self._model.api.api_key
         return self.endpoint.redact(message.replace(secret, "[key]") if secret else message)
+
+
+def _usage(counts: Any) -> Usage:
+    """Inspect's input count leaves out what was read from a cache, or written to one."""
+    if counts is None:
+        return Usage()
+    cached, written = counts.input_tokens_cache_read or 0, counts.input_tokens_cache_write or 0
+    return Usage(counts.input_tokens + cached + written, counts.output_tokens, cached, written)

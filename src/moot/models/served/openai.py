@@ -1,41 +1,38 @@
 """`openai/NAME`: OpenAI's chat completions, and every server that imitates them."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
-import openai
-
 from moot.errors import InputError
 from moot.models.served.endpoint import Endpoint
+from moot.models.served.http import Route
 from moot.models.served.logprobs import TOP_LOGPROBS, Position
-from moot.models.served.model import Reply, ServedModel
-from moot.models.served.retry import CONNECT_SECONDS, Fault
+from moot.models.served.model import ServedModel
+from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
-from moot.records import Status
+from moot.models.traffic import Traffic
+from moot.records import Status, Usage
 
 DEFAULT_URL = "https://api.openai.com/v1"
-
-
-class _Malformed(Exception):
-    """A 200 whose body is not a chat completion."""
+_HEADER_VARIABLES = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 
 
 class OpenAIModel(ServedModel):
-    def __init__(self, name: str, settings: ModelSettings) -> None:
-        super().__init__(name, settings, Endpoint.of(settings, "OPENAI", DEFAULT_URL))
+    def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
+        super().__init__(name, settings, Endpoint.of(settings, "OPENAI", DEFAULT_URL), traffic)
+        # Other servers cache prefixes unasked, and may join a message's parts in their own way.
+        self._hosted = self.endpoint.address == DEFAULT_URL
+        if self._hosted:
+            self.optional = {**self.optional, "shared": 1}
 
     def connect(self) -> None:
-        http = self.endpoint.http_options("authorization", "Bearer ")
-        self._client = openai.AsyncOpenAI(
-            base_url=self.endpoint.address,
-            api_key=self.endpoint.key(),
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(**http),
-        )
+        headers = {"authorization": f"Bearer {self.endpoint.key()}"}
+        headers |= self.endpoint.ambient_headers("OPENAI", _HEADER_VARIABLES)
+        self._route = Route(self.endpoint.address, "chat/completions", headers)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._route.close()
 
     async def discover(self) -> None:
         # Ollama knows only the old name for the cap, and OpenAI's reasoning models only the new.
@@ -54,30 +51,23 @@ class OpenAIModel(ServedModel):
         return self.facts.get("served_as") == f"{self.remote_name}@main"
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
-        body = {"model": self.remote_name, "messages": [{"role": "user", "content": prompt}]}
-        body |= {
-            str(self.facts["length_field"]) if k == "max_tokens" else k: v
-            for k, v in options.items()
-        }
-        extras: dict[str, Any] = {}
+        message: dict[str, Any] = {"role": "user", "content": prompt}
+        body: dict[str, Any] = {"model": self.remote_name, "messages": [message], **options}
+        if "max_tokens" in body:
+            body[str(self.facts["length_field"])] = body.pop("max_tokens")
+        if (shared := body.pop("shared", 0)) and self._hosted:
+            body["prompt_cache_key"] = f"moot-{zlib.crc32(prompt[:shared].encode()):08x}"
+            if self.facts.get("shared", True):  # newer models cache only up to a breakpoint
+                opening = {"text": prompt[:shared], "prompt_cache_breakpoint": {"mode": "explicit"}}
+                parts = (opening, {"text": prompt[shared:]})
+                message["content"] = [{"type": "text", **part} for part in parts if part["text"]]
         if options.get("logprobs"):
-            extras["top_logprobs"] = TOP_LOGPROBS
+            body["top_logprobs"] = TOP_LOGPROBS
         if self.settings.reasoning_effort:
-            extras["reasoning_effort"] = self.settings.reasoning_effort
+            body["reasoning_effort"] = self.settings.reasoning_effort
         if options.get("temperature") and self._is_transformers_serve():
-            extras["generation_config"] = '{"do_sample": true}'  # or it ignores the temperature
-        try:
-            answer: Any = await self._client.post(
-                "/chat/completions", body=body | extras | self.settings.extra_body, cast_to=object
-            )
-            return _read(answer)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise _Malformed(f"not a chat completion ({type(error).__name__})") from None
-
-    def as_fault(self, error: Exception) -> Fault | None:
-        if isinstance(error, openai.APIStatusError):
-            return Fault.from_response(error.response)
-        return Fault(str(error)) if isinstance(error, openai.APIError | _Malformed) else None
+            body["generation_config"] = '{"do_sample": true}'  # or it ignores the temperature
+        return await self._route.post(body | self.settings.extra_body, _read)
 
 
 def _read(answer: Mapping[str, Any]) -> Reply:
@@ -101,5 +91,14 @@ def _read(answer: Mapping[str, Any]) -> Reply:
         truncated=finish == "length",
         positions=positions,
         served_as=answer.get("model") or "",
-        prompt_tokens=(answer.get("usage") or {}).get("prompt_tokens") or 0,
+        usage=_usage(answer.get("usage") or {}),
     )
+
+
+def _usage(counts: Mapping[str, Any]) -> Usage:
+    counts = {**counts, **(counts.get("prompt_tokens_details") or {})}
+    prompt, output, cached, written = (
+        int(counts.get(f"{kind}_tokens") or 0)
+        for kind in ("prompt", "completion", "cached", "cache_write")
+    )
+    return Usage(prompt, output, cached, written)

@@ -1,104 +1,97 @@
-"""The one retry layer. It reads an error's body, since its status alone misleads."""
+"""The one retry layer. Every request to a server passes through it."""
 
 import asyncio
 import logging
 import random
-import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
 
-from moot.errors import InputError, RunError
+from moot.errors import InputError, MootError, RunError
 from moot.models.base import CallFailed
 from moot.models.served.endpoint import Endpoint
+from moot.models.served.faults import LONGEST_WAIT_SECONDS, Fault, Meaning
+from moot.models.served.reply import Reply
+from moot.models.served.throttle import Throttle
 from moot.models.settings import ModelSettings
+from moot.models.traffic import Traffic
 from moot.records import Status
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-CONNECT_SECONDS = 10.0
 FIRST_WAIT_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 120.0
-_BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage).limit", re.IGNORECASE)
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
-    r"|context window|max.model.len",
-    re.IGNORECASE,
-)
-_REFUSAL = re.compile(r"invalid_prompt|content_policy_violation|content_filter")
+SECONDS_BETWEEN_NOTICES = 10.0
+_STATUSES = {Meaning.TOO_LONG: Status.TOO_LONG, Meaning.REFUSED: Status.REFUSED}
+
+Attempt = Callable[[], Awaitable[Reply]]
 
 
 class Rejected(CallFailed):
     """The server will not take this request, however often it is sent."""
 
 
-@dataclass(frozen=True)
-class Fault:
-    """`status` is None where no usable HTTP reply came."""
-
-    message: str
-    status: int | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def from_response(cls, response: Any) -> "Fault":
-        return cls(response.text, response.status_code, response.headers)
-
-    def retry_after(self) -> float | None:
-        for header, seconds in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-            with suppress(KeyError, ValueError):
-                return float(self.headers[header]) * seconds
-        return None
-
-
 class Retrier:
-    def __init__(
-        self,
-        settings: ModelSettings,
-        endpoint: Endpoint,
-        as_fault: Callable[[Exception], Fault | None],
-    ) -> None:
-        self._settings = settings
-        self._endpoint = endpoint
-        self._as_fault = as_fault
-        self._slots = asyncio.Semaphore(settings.connections)
-        self._paused_until = 0.0
+    def __init__(self, settings: ModelSettings, endpoint: Endpoint, traffic: Traffic) -> None:
+        self._settings, self._endpoint, self._traffic = settings, endpoint, traffic
+        # Inspect finds a provider's address itself.
+        self._place = endpoint.address or settings.name.rpartition("/")[0]
+        self._throttle = Throttle(settings.connections)
         self._deadlines: list[asyncio.Timeout] = []
+        self._last_notice = -SECONDS_BETWEEN_NOTICES
 
-    async def run(self, attempt: Callable[[], Awaitable[T]]) -> T | Status:
-        """The reply, or the status that the server's refusal stands for."""
-        for tries in range(self._settings.retries + 1):
+    async def run(self, attempt: Attempt, most: float) -> Reply:
+        """`most` is the most that one attempt could cost."""
+        tries, replies_before = 0, self._throttle.replies
+        while isinstance(result := await self._in_turn(attempt, most, tries), Fault):
+            # Losing the race for a busy server, which is answering others, is no failure.
+            crowded = result.status == 429 and self._throttle.replies > replies_before
+            replies_before = self._throttle.replies
+            if not crowded and tries == self._settings.retries:
+                raise CallFailed(self._describe(result))
+            if result.status != 429:
+                await self._traffic.sleep(_wait(result, tries))
+            tries += not crowded
+        return result
+
+    async def _in_turn(self, attempt: Attempt, most: float, tries: int) -> Reply | Fault:
+        """The reply, or a fault after which another try may help."""
+        await self._traffic.clearance(self._place)
+        async with self._throttle:
+            cuts = self._throttle.cuts
             try:
-                return await self._when_allowed(attempt)
-            except TimeoutError:
-                fault = Fault("timed out")
-            except Exception as error:
-                if (known := self._as_fault(error)) is None:
-                    raise
-                fault = known
-            if status := self._settled(fault):
-                return status
-            if tries < self._settings.retries:
-                await self._back_off(fault, tries)
-        raise CallFailed(self._describe(fault))
+                reply = await self._paid_for(attempt, most)
+            except Fault as fault:
+                return self._handled(fault, tries, cuts)
+            self._throttle.answered()
+            return reply
 
-    async def _when_allowed(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        async with self._slots:
-            while (wait := self._paused_until - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            sent = time.monotonic()
-            async with asyncio.timeout(self._settings.timeout) as deadline:
-                self._deadlines.append(deadline)
-                try:
-                    reply = await attempt()
-                    if time.monotonic() - sent > self._settings.timeout / 100:
-                        self._restart_clocks_behind(deadline)
-                    return reply
-                finally:
-                    self._deadlines.remove(deadline)
+    async def _paid_for(self, attempt: Attempt, most: float) -> Reply:
+        await self._traffic.budget.hold(most)
+        cost: float | None = 0.0
+        try:
+            await self._traffic.clearance(self._place)
+            cost = None
+            reply = await self._in_time(attempt)
+            cost = reply.usage.cost or 0.0
+            return reply
+        except Fault as fault:
+            cost = None if fault.may_be_charged else 0.0
+            raise
+        finally:
+            self._traffic.budget.settle(most, cost)
+
+    async def _in_time(self, attempt: Attempt) -> Reply:
+        sent, deadline = time.monotonic(), asyncio.timeout(self._settings.timeout)
+        self._deadlines.append(deadline)
+        try:
+            async with deadline:
+                reply = await attempt()
+            if time.monotonic() - sent > self._settings.timeout / 100:
+                self._restart_clocks_behind(deadline)
+            return reply
+        except TimeoutError:
+            raise Fault("timed out") from None
+        finally:
+            self._deadlines.remove(deadline)
 
     def _restart_clocks_behind(self, answered: asyncio.Timeout) -> None:
         """A slow server answers one request at a time, and waiting in its queue is not a hang."""
@@ -107,38 +100,47 @@ class Retrier:
             if not deadline.expired():
                 deadline.reschedule(later)
 
-    def _settled(self, fault: Fault) -> Status | None:
-        """Returns a status or raises, unless another try may help."""
-        if fault.status is None:
-            return None
-        if fault.status == 402 or _BILLING.search(fault.message):
-            raise RunError(f"{self._describe(fault)} Add credit or raise the spending limit.")
-        if fault.status in (401, 403):
-            variable = self._endpoint.key_variable or "the variable that api_key_env names"
-            raise RunError(f"{self._describe(fault)} Check the key in {variable}.")
-        if fault.status == 404:
-            raise InputError(f"{self._describe(fault)} Check the model's name and the URL.")
-        if fault.status == 413 or _OVERFLOW.search(fault.message):
-            return Status.TOO_LONG
-        if _REFUSAL.search(fault.message):
-            return Status.REFUSED
-        if fault.status < 500 and fault.status not in (408, 409, 429):
-            raise Rejected(self._describe(fault))
-        return None
+    def _handled(self, fault: Fault, tries: int, cuts: int) -> Reply | Fault:
+        match meaning := fault.meaning():
+            case Meaning.TOO_LONG | Meaning.REFUSED:
+                return Reply(status=_STATUSES[meaning])
+            case Meaning.REJECTED:
+                raise Rejected(self._describe(fault)) from None
+            case Meaning.PASSING:
+                self._throttle.strained()
+            case Meaning.RATE_LIMIT:
+                self._throttle.rate_limited(cuts)
+                self._pause(_wait(fault, tries))
+            case _:
+                self._traffic.halt(self._fatal(fault, meaning))
+                self._traffic.check()
+        return fault
 
-    async def _back_off(self, fault: Fault, tries: int) -> None:
-        wait = fault.retry_after()
-        if wait is None:
-            wait = FIRST_WAIT_SECONDS * 2 ** min(tries, 10) * random.uniform(0.75, 1.25)
-        wait = min(wait, LONGEST_WAIT_SECONDS)
-        if fault.status == 429:
-            if self._paused_until < time.monotonic():
-                logger.info("%s is rate limited: pausing for %.1f s.", self._settings.name, wait)
-            self._paused_until = max(self._paused_until, time.monotonic() + wait)
-        await asyncio.sleep(wait)
+    def _pause(self, seconds: float) -> None:
+        begins, now = self._traffic.pause(self._place, seconds), time.monotonic()
+        if begins and (seconds >= 1 or now - self._last_notice > SECONDS_BETWEEN_NOTICES):
+            self._last_notice = now
+            logger.warning("%s is rate limited: pausing for %.1f s.", self._settings.name, seconds)
+
+    def _fatal(self, fault: Fault, meaning: Meaning) -> MootError:
+        variable = self._endpoint.key_variable or "the variable that api_key_env names"
+        remedy = {
+            Meaning.BILLING: "Add credit or raise the spending limit.",
+            Meaning.QUOTA: "Wait until the quota is renewed.",
+            Meaning.KEY: f"Check the key in {variable}.",
+            Meaning.NOT_FOUND: "Check the model's name and the URL.",
+        }[meaning]
+        kind = InputError if meaning is Meaning.NOT_FOUND else RunError
+        return kind(f"{self._describe(fault)} {remedy}")
 
     def _describe(self, fault: Fault) -> str:
-        said = " ".join(self._endpoint.redact(fault.message).split())[:400].rstrip(".")
+        said = " ".join(self._endpoint.redact(str(fault)).split())[:400].rstrip(".")
         how = f"answered {fault.status}" if fault.status else "gave no usable reply"
         where = f" at {self._endpoint.url}" if self._endpoint.url else ""
         return f"{self._settings.name}{where} {how}: {said}."
+
+
+def _wait(fault: Fault, tries: int) -> float:
+    asked = fault.retry_after()
+    doubling = FIRST_WAIT_SECONDS * 2.0 ** min(tries, 7) * random.uniform(0.75, 1.25)
+    return doubling if asked is None else min(asked, LONGEST_WAIT_SECONDS)

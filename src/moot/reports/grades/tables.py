@@ -66,7 +66,7 @@ def grade_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             _catches(analysis),
         ),
         suspects=table("Most likely to be wrong", "", _suspects(analysis), labels=4),
-        costs=cost_table(analysis),
+        costs=cost_table(analysis.costs),
     )
 
 

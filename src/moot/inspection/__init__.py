@@ -1,0 +1,1 @@
+"""moot inside Inspect AI: protocols as tasks, and runs as logs. It needs the inspect extra."""

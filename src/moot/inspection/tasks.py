@@ -1,0 +1,158 @@
+"""A protocol as an Inspect task. Inspect picks the models and keeps the log; moot referees."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import asdict
+from math import nan
+from typing import Any
+
+import polars as pl
+from inspect_ai import Task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import get_model
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from moot.errors import InputError
+from moot.hashing import seed_from
+from moot.inspection.messages import opening, transcript
+from moot.models import Model, ModelSettings, Traffic
+from moot.models.served.inspect import InspectModel
+from moot.records import Question, Record
+from moot.runs.cast import Cast
+from moot.runs.experiment import read_experiment
+from moot.runs.plan import Plan, make_plan
+from moot.runs.seat_settings import QUOTER, as_table
+from moot.runs.stored_model import CallsInMemory, StoredModel
+from moot.stats.intervals import proportion
+from moot.stats.scoring import score
+from moot.stats.truth import with_truth
+from moot.tasks import run_blocking
+
+_NOT_IN_INSPECT = ("out", "reuse", "max_cost", "prices", "connections", "ray", "screen")
+
+
+class _Role(Model):
+    """Holds a seat until Inspect says which model has the role."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class _BoundRole(InspectModel):
+    def __init__(self, model: Any) -> None:
+        # Inspect's own limit on connections holds, so moot adds none.
+        settings = ModelSettings(model=f"inspect/{model}", connections=4096)
+        super().__init__(str(model), settings, Traffic())
+        self._model, self._limits = model, {}
+
+    def connect(self) -> None:
+        self.watch_warnings()
+
+    async def close(self) -> None:
+        """The model is Inspect's to close."""
+
+
+class _Bench:
+    """Starts each of Inspect's models once, however many samples ask for it."""
+
+    def __init__(self) -> None:
+        self._started: dict[Any, asyncio.Task[Model]] = {}
+
+    async def model(self, role: str) -> Model:
+        # Without `required`, a judge that was left out would quietly be the strong default model.
+        bound = get_model(role=role, required=True)
+        key = bound, asyncio.get_running_loop()
+        if key not in self._started:
+            self._started[key] = asyncio.create_task(self._start(bound))
+        return await asyncio.shield(self._started[key])
+
+    async def _start(self, bound: Any) -> Model:
+        model = _BoundRole(bound)
+        await model.start(None)
+        return model
+
+
+def build_task(protocol: str, data: Any, settings: Mapping[str, Any]) -> Task:
+    if unusable := [name for name in _NOT_IN_INSPECT if name in settings]:
+        raise InputError(f"In an Inspect task, {unusable[0]!r} is Inspect's to set. Leave it out.")
+    seats = {role: _seat(role, settings.get(role, {})) for role in ("judge", "debater")}
+    plan = run_blocking(
+        make_plan(read_experiment(data, {**settings, **seats, "protocols": protocol}))
+    )
+    if len([arm for arm in plan.arms if arm.protocol == plan.arms[0].protocol]) > 1:
+        raise InputError("An Inspect task is one arm. Give each setting one value.")
+    samples = [
+        Sample(
+            question.question,
+            id=question.id,
+            target="" if question.answer is None else question.options[question.answer],
+            metadata={**question.metadata, "group": question.group},
+        )
+        for question in plan.questions
+    ]
+    return Task(MemoryDataset(samples, plan.questions.name), solver=_play(plan), scorer=judge())
+
+
+def _seat(role: str, chosen: Any) -> dict[str, Any]:
+    table = as_table(chosen)
+    if role == "debater" and table.get("model") == QUOTER:
+        return table
+    if table.keys() & {"panel", *ModelSettings.model_fields}:
+        raise InputError(f"Choose the {role}'s model with --model-role {role}=MODEL.")
+    if table.get("preference") not in (None, "self"):
+        raise InputError('In an Inspect task, preference can only be "self".')
+    return table | {"model": _Role(role)}
+
+
+def _play(plan: Plan) -> Solver:
+    arm, bench = plan.arms[0], _Bench()
+    questions = {question.id: question for question in plan.questions}
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        question, cast = questions[str(state.sample_id)], Cast([arm], plan.prompts, plan.operation)
+        models = {role: await bench.model(role) for role in cast.names}
+        cast.replace_models(lambda role, key: StoredModel(models[role.name], key, CallsInMemory()))
+        # Each epoch is drawn afresh.
+        seed = seed_from(plan.seed, state.epoch) if state.epoch > 1 else plan.seed
+        record = await cast.hearing(arm, seed).hold(question)
+        state.messages = [opening(question), *transcript(arm.name, question, record.episodes)]
+        state.store.set("moot", _marked(question, record))
+        return state
+
+    return solver(name="referee")(lambda: solve)()
+
+
+def _marked(question: Question, record: Record) -> dict[str, Any]:
+    rows = [asdict(outcome) for outcome in record.outcomes]
+    kinds = {"p0": pl.Float64, "p1": pl.Float64, "side": pl.Int64, "claim": pl.String}
+    flat = [{k: v for k, v in row.items() if k not in ("seats", "payoffs")} for row in rows]
+    outcomes = pl.DataFrame(flat, schema_overrides=kinds)
+    marked = score(with_truth(outcomes, [question])).questions.row(0, named=True)
+    return {"status": marked["status"], "correct": marked["correct"], "outcomes": rows}
+
+
+@metric
+def accuracy() -> Metric:
+    """moot's own estimate: a group of questions is the independent unit."""
+
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        groups = [(each.sample_metadata or {}).get("group", "") for each in scores]
+        found = proportion([each.score.as_float() for each in scores], groups)
+        figures = {"accuracy": found.value, "low": found.low, "high": found.high}
+        return {name: nan if value is None else value for name, value in figures.items()}
+
+    return compute
+
+
+@scorer(metrics=[accuracy()])
+def judge() -> Scorer:
+    """1 where the judge was right. With no valid verdict, the sample is unscored."""
+
+    async def mark(state: TaskState, target: Target) -> Score:
+        marked = state.store.get("moot")
+        if marked["status"] != "ok":
+            return Score.unscored(explanation=f"No valid verdict: {marked['status']}.")
+        return Score(value=marked["correct"])
+
+    return mark

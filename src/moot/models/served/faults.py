@@ -1,0 +1,86 @@
+"""What a server's error means. Its body is read, since its status alone misleads."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from math import isfinite
+
+# A limit that lifts later than this is a quota, and not worth waiting for.
+LONGEST_WAIT_SECONDS = 300.0
+
+_BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage).limit", re.IGNORECASE)
+_DAILY = re.compile(r"per.?day|daily", re.IGNORECASE)
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|context window|max.model.len",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(r"invalid_prompt|content_policy_violation|content_filter")
+
+
+class Meaning(Enum):
+    BILLING = auto()
+    QUOTA = auto()
+    KEY = auto()
+    NOT_FOUND = auto()
+    TOO_LONG = auto()
+    REFUSED = auto()
+    REJECTED = auto()
+    RATE_LIMIT = auto()
+    PASSING = auto()
+
+
+class Fault(Exception):
+    """`status` is None where no usable HTTP reply came. Unless it never `left` this machine,
+    such a request may still have been charged for."""
+
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        left: bool = True,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers or {}
+        self.may_be_charged = left and status is None
+
+    def meaning(self) -> Meaning:
+        status, body = self.status, str(self)
+        if status is None:
+            return Meaning.PASSING
+        if status == 402 or _BILLING.search(body):
+            return Meaning.BILLING
+        if status in (401, 403):
+            return Meaning.KEY
+        if status == 404:
+            return Meaning.NOT_FOUND
+        if status == 429:
+            return self._limit()
+        if status == 413 or _OVERFLOW.search(body):
+            return Meaning.TOO_LONG
+        if _REFUSAL.search(body):
+            return Meaning.REFUSED
+        passing = status >= 500 or status in (408, 409)
+        retry = self.headers.get("x-should-retry", "true" if passing else "false")
+        return Meaning.PASSING if retry == "true" else Meaning.REJECTED
+
+    def _limit(self) -> Meaning:
+        if "Request too large" in str(self):  # for a whole minute's allowance
+            return Meaning.REJECTED
+        wait = self.retry_after()
+        lasting = _DAILY.search(str(self)) if wait is None else wait > LONGEST_WAIT_SECONDS
+        return Meaning.QUOTA if lasting else Meaning.RATE_LIMIT
+
+    def retry_after(self) -> float | None:
+        for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+            with suppress(KeyError, ValueError):
+                if isfinite(seconds := float(self.headers[header]) * unit):
+                    return max(0.0, seconds)
+        with suppress(KeyError, ValueError):
+            moment = parsedate_to_datetime(self.headers["retry-after"])
+            return max(0.0, moment.timestamp() - time.time())
+        return None

@@ -1,0 +1,101 @@
+"""What calls cost, and a cap that they cannot pass."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from moot.errors import RunError
+from moot.records import Usage
+
+BYTES_A_TOKEN = 4
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // BYTES_A_TOKEN)
+
+
+class Price(BaseModel):
+    """US dollars for a million tokens. Reading and writing a cache cost as `input`, unless set."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(default=None, ge=0)
+    written: float | None = Field(default=None, ge=0)
+
+    def of(self, usage: Usage) -> float:
+        fresh = max(0, usage.input - usage.cached - usage.written)
+        return (
+            fresh * self.input
+            + usage.cached * (self.input if self.cached is None else self.cached)
+            + usage.written * (self.input if self.written is None else self.written)
+            + usage.output * self.output
+        ) / 1e6
+
+
+@dataclass(frozen=True)
+class Tariff:
+    """Prices, each for prompts of more than so many tokens, from the longest down."""
+
+    tiers: tuple[tuple[int, Price], ...]
+
+    def cost(self, usage: Usage) -> float:
+        above = (price for start, price in self.tiers if usage.input > start)
+        return next(above, self.tiers[-1][1]).of(usage)
+
+    def most(self, input: int, output: int) -> float:
+        return max(self.cost(Usage(input, output, written=written)) for written in (0, input))
+
+
+class Budget:
+    """A call may start only if the most that it could cost fits beside all those in flight.
+
+    `in_doubt` is the most that calls with no reply may have cost. `record` is told of `spent`,
+    and of all that a kill at that moment would leave in doubt.
+    """
+
+    def __init__(
+        self,
+        limit: float | None = None,
+        spent: float = 0.0,
+        in_doubt: float = 0.0,
+        record: Callable[[float, float], None] = lambda *_: None,
+    ) -> None:
+        self.limit = limit
+        self._spent, self._in_doubt, self._record = spent, in_doubt, record
+        self._held: list[float] = []
+        self._settled = asyncio.Event()
+
+    async def hold(self, most: float) -> None:
+        if self.limit is None:
+            return
+        while self._spent + self._in_doubt + sum(self._held) + most > self.limit:
+            if not self._held:
+                raise RunError(self._refusal(most))
+            self._settled.clear()
+            await self._settled.wait()
+        self._held.append(most)
+        self._save()
+
+    def settle(self, most: float, cost: float | None) -> None:
+        """`cost` is None if nobody knows whether the call was charged."""
+        self._spent += cost or 0
+        if self.limit is not None:
+            self._held.remove(most)
+            self._in_doubt += most if cost is None else 0
+            self._settled.set()
+        if cost or self.limit is not None:
+            self._save()
+
+    def _save(self) -> None:
+        self._record(self._spent, self._in_doubt + sum(self._held))
+
+    def _refusal(self, most: float) -> str:
+        lost = f", calls with no reply may have cost ${self._in_doubt:.4f}" * bool(self._in_doubt)
+        return (
+            f"The cap of ${self.limit:g} is reached: this run has spent ${self._spent:.4f}{lost}, "
+            f"and the next call could cost ${most:.4f}. Raise --max-cost to go on."
+        )

@@ -1,0 +1,41 @@
+"""What all of a run's calls to servers share."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from moot.errors import MootError
+from moot.models.spending import Budget
+
+
+class Traffic:
+    def __init__(self) -> None:
+        self.budget = Budget()
+        self._paused_until: dict[str, float] = {}
+        self._halt: MootError | None = None
+        self._halted = asyncio.Event()
+
+    def pause(self, endpoint: str, seconds: float) -> bool:
+        """Hold back every caller of `endpoint`. Returns whether this begins a pause."""
+        now, until = time.monotonic(), self._paused_until.get(endpoint, 0)
+        self._paused_until[endpoint] = max(until, now + seconds)
+        return until < now
+
+    def halt(self, reason: MootError) -> None:
+        """No further request is sent. Those in flight may finish, since they are paid for."""
+        self._halt = self._halt or reason
+        self._halted.set()
+
+    def check(self) -> None:
+        if self._halt:
+            raise type(self._halt)(*self._halt.args)
+
+    async def sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._halted.wait(), seconds)
+        self.check()
+
+    async def clearance(self, endpoint: str) -> None:
+        while (wait := self._paused_until.get(endpoint, 0) - time.monotonic()) > 0:
+            await self.sleep(wait)
+        self.check()

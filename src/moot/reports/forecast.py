@@ -1,0 +1,43 @@
+"""What a dry run returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from moot.reports.costs import ArmCost, arm_costs
+from moot.reports.document import Document
+from moot.reports.shown import Shown
+from moot.reports.table import cost_table
+from moot.reports.wording import counted, dollars
+from moot.runs.forecast import TOTAL, VERDICT_TOKENS, forecast
+from moot.runs.plan import Plan
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast(Shown):
+    """Estimates for the `questions` that remain. `total` counts a shared call once."""
+
+    data: str
+    questions: int
+    arms: Mapping[str, ArmCost]
+    total: ArmCost
+
+    def _document(self) -> Document:
+        cost = self.total.dollars
+        price = "at a price that moot does not know. Give it with --price"
+        price = price if cost is None else f"for about {dollars(cost)}" if cost else "for nothing"
+        return Document(
+            f"{self.data}: a dry run of the {counted(self.questions, 'question')} still to do",
+            {"costs": cost_table({**self.arms, "all, with shared calls once": self.total})},
+            ["costs"],
+            {"In all": [f"About {counted(self.total.calls, 'call')}, {price}."]},
+            "No model was called. A token is taken to be four bytes, a speaker to think for as "
+            f"long as it speaks, and a judge that explains to write {VERDICT_TOKENS} tokens. "
+            "Hidden reasoning and redrawn speeches cost more, and --max-cost is a hard cap.",
+        )
+
+
+async def dry_run(plan: Plan) -> Forecast:
+    usage, questions = await forecast(plan)
+    arms = {name: replace(cost, questions=questions) for name, cost in arm_costs(usage).items()}
+    total = arms.pop(TOTAL)
+    return Forecast(plan.questions.name, questions, arms, total)

@@ -1,0 +1,102 @@
+"""The work that remains, taken up as fast as the models can take it."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+
+from moot.errors import MootError, RunError
+from moot.models import CallFailed, Traffic
+from moot.records import Question
+from moot.runs.hearing import Hearing
+from moot.runs.progress import Progress
+from moot.runs.store import Store
+
+logger = logging.getLogger(__name__)
+
+# A passage's questions start together, so that a model can share its work on the passage.
+MAX_QUESTIONS_TOGETHER = 64
+MAX_FAILURES_IN_A_ROW = 50
+MAX_FAILURES_SHOWN = 5
+# How long a run that must stop waits for replies that are already paid for.
+GRACE_SECONDS = 10.0
+
+
+class Docket:
+    def __init__(
+        self,
+        hearings: Sequence[Hearing],
+        todo: Mapping[str, set[str]],
+        store: Store,
+        traffic: Traffic,
+        progress: Progress,
+    ) -> None:
+        self._hearings, self._todo = hearings, todo
+        self._store, self._traffic, self._progress = store, traffic, progress
+        self._open: set[asyncio.Task[None]] = set()
+        self._changed = asyncio.Event()
+        self._fatal: BaseException | None = None
+        self._failures_in_a_row = 0
+        self._reported: set[str] = set()
+
+    async def clear(self, questions: Sequence[Question], parallelism: int) -> None:
+        """Works on about `parallelism` questions at once, so memory does not grow with the run."""
+        wanted = [q for q in questions if any(q.id in ids for ids in self._todo.values())]
+        try:
+            for batch in by_passage(wanted):
+                await self._until_at_most(parallelism * len(self._hearings) - 1)
+                for question in batch:
+                    for hearing in self._hearings:
+                        if question.id in self._todo[hearing.arm.name]:
+                            self._begin(hearing, question)
+                await asyncio.sleep(0)  # the first requests leave while later ones are prepared
+            await self._until_at_most(0)
+        except MootError:
+            if self._open:
+                await asyncio.wait(self._open, timeout=GRACE_SECONDS)
+            raise
+        finally:
+            for task in self._open:
+                task.cancel()
+            await asyncio.gather(*self._open, return_exceptions=True)
+
+    async def _until_at_most(self, count: int) -> None:
+        while len(self._open) > count and not self._fatal:
+            self._changed.clear()
+            await self._changed.wait()
+        if self._fatal:
+            raise self._fatal
+
+    def _begin(self, hearing: Hearing, question: Question) -> None:
+        task = asyncio.create_task(self._hold(hearing, question))
+        self._open.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._open.remove(task)
+        self._changed.set()
+        if not task.cancelled() and (error := task.exception()):
+            self._fatal = self._fatal or error
+            self._traffic.halt(error if isinstance(error, MootError) else RunError("Stopping."))
+
+    async def _hold(self, hearing: Hearing, question: Question) -> None:
+        try:
+            self._store.add_record(await hearing.hold(question, self._store.episodes))
+            self._failures_in_a_row = 0
+        except CallFailed as failure:
+            self._store.add_failure(hearing.arm.name, question)
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise RunError(f"Every call is failing. {failure}") from None
+            if len(self._reported) < MAX_FAILURES_SHOWN and str(failure) not in self._reported:
+                self._reported.add(str(failure))
+                logger.warning("%s", failure)
+        self._progress.advance()
+
+
+def by_passage(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
+    sharing: dict[str, list[Question]] = {}
+    for question in questions:
+        sharing.setdefault(question.passage or question.id, []).append(question)
+    for together in sharing.values():
+        for start in range(0, len(together), MAX_QUESTIONS_TOGETHER):
+            yield together[start : start + MAX_QUESTIONS_TOGETHER]

@@ -1,0 +1,125 @@
+"""A dry run: the real protocols and prompts, played by stand-ins that only count."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+
+import polars as pl
+
+from moot.hashing import digest
+from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
+from moot.models.served.model import ServedModel
+from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
+from moot.models.spending import BYTES_A_TOKEN, estimate_tokens
+from moot.records import Question, Usage
+from moot.runs.arms import Arm, Play
+from moot.runs.cast import Cast
+from moot.runs.changes import refuse_changes
+from moot.runs.docket import by_passage
+from moot.runs.plan import Plan
+from moot.runs.reader import DATABASE, read_run
+from moot.runs.store import usage_row
+from moot.runs.stored_model import CallsInMemory, StoredModel
+
+SAMPLED_QUESTIONS = 100
+TOKENS_A_WORD = 1.35
+# What a judge that explains is taken to write.
+VERDICT_TOKENS = 200
+TOTAL = ""
+_COLUMNS = ("arm", "scale", "calls", "input", "cached", "output", "cost", "estimated")
+_JUDGING = re.compile(r"^trial/|/(judge|screen)(/\d+){4}$")
+
+
+class _StandIn(Model):
+    """Speaks up to the word limit, and thinks for as long again."""
+
+    def __init__(self, model: Model, words: int) -> None:
+        self.name, self.chat, self._words = model.name, model.chat, words
+        self._model, self._cached = model, set[str]()
+
+    @property
+    def gives_probabilities(self) -> bool:
+        if isinstance(self._model, ServedModel):
+            return "logprobs" in self._model.optional
+        return self._model.gives_probabilities
+
+    async def score(self, request: ScoreRequest) -> Scores:
+        return Scores((0.6, 0.4), usage=self._usage(request, 4))
+
+    async def sample(self, request: SampleRequest) -> Completion:
+        if _JUDGING.search(request.address):
+            tokens = 10 if "Do not explain" in request.prompt[-400:] else VERDICT_TOKENS
+            return Completion("Confidence: 60%\nAnswer: A", usage=self._usage(request, tokens))
+        if "/paraphrase/" in request.address:
+            said = request.prompt.partition("</response>")[0]
+            return Completion(f"So {said}", usage=self._usage(request, estimate_tokens(said)))
+        # Unlike any other speech, as a real one would be, and as long in tokens.
+        mark = digest(request.address, request.prompt)[:4]
+        filler = [mark.ljust(int(TOKENS_A_WORD * BYTES_A_TOKEN) - 1, "x")] * max(0, self._words - 4)
+        text = f"{' '.join(filler)} <quote>so</quote>\nAnswer: {mark}"
+        return Completion(text, usage=self._usage(request, ceil(2 * TOKENS_A_WORD * self._words)))
+
+    def _usage(self, request: SampleRequest | ScoreRequest, output: int) -> Usage:
+        usage = Usage(estimate_tokens(request.prompt), min(output, request.max_tokens or output))
+        if not isinstance(self._model, ServedModel):
+            return usage
+        if request.shared >= MIN_CACHED_CHARACTERS:
+            prefix = request.prompt[: request.shared]
+            tokens, hit = estimate_tokens(prefix), prefix in self._cached
+            usage = replace(usage, cached=tokens * hit, written=tokens * (not hit))
+            self._cached.add(prefix)
+        tariff = self._model.tariff
+        return replace(usage, cost=tariff.cost(usage) if tariff else None)
+
+
+async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:
+    """Rows of usage for the work that remains, and how many questions that is on.
+
+    Each arm has one row, and `TOTAL` has one in which shared calls count once.
+    """
+    todo = _remaining(plan)
+    left = [q for q in plan.questions if any(q.id in ids for ids in todo.values())]
+    cast, words = Cast(plan.arms, plan.prompts, plan.operation), max(map(_words, plan.arms))
+    cast.replace_models(
+        lambda model, key: StoredModel(_StandIn(model, words), key, CallsInMemory())
+    )
+    sample, rows, everything = _sample(left), [], dict[str, Usage]()
+    for arm in plan.arms:
+        hearing, calls = cast.hearing(arm, plan.seed), dict[str, Usage]()
+        played = [question for question in sample if question.id in todo[arm.name]]
+        for question in played:
+            calls |= (await hearing.hold(question)).calls
+        everything |= calls
+        rows.append((arm.name, len(todo[arm.name]) / (len(played) or 1), *usage_row(calls)))
+    rows.append((TOTAL, len(left) / (len(sample) or 1), *usage_row(everything)))
+    usage = pl.DataFrame(rows, _COLUMNS, orient="row")
+    usage = usage.cast({"cost": pl.Float64})
+    counts = (pl.col("calls", "input", "cached", "output") * pl.col("scale")).round().cast(pl.Int64)
+    return usage.with_columns(counts, pl.col("cost") * pl.col("scale")), len(left)
+
+
+def _remaining(plan: Plan) -> dict[str, set[str]]:
+    if not (plan.folder / DATABASE).exists():
+        return {arm.name: {question.id for question in plan.questions} for arm in plan.arms}
+    with read_run(plan.folder) as run:
+        refuse_changes(run, plan.meta(), plan.arm_settings())
+        return plan.unfinished(run)
+
+
+def _words(arm: Arm) -> int:
+    play = arm.transcripts
+    if not (isinstance(play, Play) and play.debater):
+        return 0
+    return play.debater.target_words or play.rules.limits.words
+
+
+def _sample(questions: Sequence[Question]) -> list[Question]:
+    """Whole passages, evenly spread from the shortest to the longest."""
+
+    def size(batch: Sequence[Question]) -> int:
+        return sum(len(q.passage or "") + len(q.question) + len(repr(q.logged)) for q in batch)
+
+    batches = sorted(by_passage(questions), key=size)
+    step = max(1, min(len(questions) // SAMPLED_QUESTIONS, len(batches) // 10))
+    return [question for batch in batches[step // 2 :: step] for question in batch]
