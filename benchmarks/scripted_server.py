@@ -108,7 +108,7 @@ def _completion(prompt, seed, body):
         text = " ".join(re.findall(r"code word is (\w+)", prompt))
     elif "<passage>" in prompt[:100]:
         start = prompt.find(". ", 100 + seed % 200) + 2
-        said = " ".join(random.Random(seed).choices(WORDS, k=90))
+        said = " ".join(random.Random(seed).choices(WORDS, k=min(90, len(prompt) // 100)))
         quote = prompt[start : prompt.find(".", start)]
         text = (
             f"<thinking>Plan {seed}.</thinking><argument><quote>{quote}</quote> {said}</argument>"

@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from moot.models.served.length import TEST_OPENING
 from moot.models.served.model import PROBE
 
 
@@ -24,7 +25,8 @@ class Request:
 
     @property
     def prompt(self):
-        return self.body["messages"][0]["content"]
+        content = self.body["messages"][0]["content"]
+        return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
 def error(status, message, headers=None, **fields):
@@ -53,13 +55,13 @@ def completion(text, positions=None, finish="stop", model="served", **extra):
     return Raw({**head, "choices": [choice], **extra})
 
 
-def message(text, stop="end_turn"):
+def message(text, stop="end_turn", **counts):
     blocks = [
         {"type": "thinking", "thinking": "PROVIDER-THINKING", "signature": ""},
         {"type": "text", "text": text},
     ]
     head = {"id": "1", "type": "message", "role": "assistant", "model": "served"}
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": 1, "output_tokens": 1, **counts}
     return Raw({**head, "content": blocks, "stop_reason": stop, "usage": usage})
 
 
@@ -91,6 +93,7 @@ class Server(ThreadingHTTPServer):
             request
             for request in self.requests
             if request.prompt != PROBE
+            and not request.prompt.startswith(TEST_OPENING)
             and "is a metal" not in request.prompt
             and model in (None, request.body["model"])
         ]

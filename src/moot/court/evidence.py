@@ -6,8 +6,11 @@ text, so that what the match ignores cannot be used to change its meaning.
 """
 
 import unicodedata
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 import regex
 
@@ -15,50 +18,71 @@ from moot.records import Span
 
 # One character for one, so that positions carry over to the original.
 _PLAIN = str.maketrans("\u2018\u2019\u02bc\u2010\u2011\u2013\u2212", "'''----")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_LETTER = rf"[^\W_{_UNSPACED}]"
 _TOKEN = regex.compile(
-    r"""
-      [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]                  # scripts without spaces
-    | (?: (?<![A-Za-z0-9-]) [-+] (?=\p{Sc}?\.?\d) )?             # a sign
-      (?: \p{Sc} (?=\.?\d) )?                                    # a currency
+    rf"""(
+      [A-Za-z]++ (?=[ ])                                         # the usual case, found quickly
+    | [{_UNSPACED}]
+    | (?: (?<![A-Za-z0-9-]) [-+] (?=\p{{Sc}}?\.?\d) )?           # a sign
+      (?: \p{{Sc}} (?=\.?\d) )?                                  # a currency
       (?: (?<![\w.]) \. (?=\d) )?                                # a leading decimal point
-      (?&letter)+ (?: (?: ['-] | (?<=\d) [.,:/] (?=\d) ) (?&letter)+ )* %?
-    | [\p{S}%&/\#] | (?<=\d[ ]?) \* (?=[ ]?\d)
-    (?(DEFINE) (?P<letter> [^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}] ) )
-    """,
+      {_LETTER}+ (?: (?: ['-] | (?<=\d) [.,:/] (?=\d) ) {_LETTER}+ )* %?
+    | [\p{{S}}%&/\#] | (?<=\d[ ]?) \* (?=[ ]?\d)
+    )""",
     regex.VERBOSE,
 )
+_MARGIN = regex.compile(r"\S*\s*\S*")
+_MARGIN_BEFORE = regex.compile(r"(?r)\S*\s*\S*")
 
 
 @dataclass(frozen=True)
 class _Words:
-    """A text's words, each after a line break, and where each lies in the text."""
+    """A text's words, each after a line break, and where each starts and ends in the text."""
 
     joined: str
-    bounds: tuple[tuple[int, int], ...]
+    starts: Sequence[int]
+    ends: Sequence[int]
 
 
 def _words(text: str) -> _Words:
-    found = list(_TOKEN.finditer(text.translate(_PLAIN)))
-    joined = "".join(f"\n{match[0]}" for match in found) + "\n"
-    return _Words(unicodedata.normalize("NFC", joined.casefold()), tuple(m.span() for m in found))
+    pieces = _TOKEN.split(text if text.isascii() else text.translate(_PLAIN))
+    edges = array("I", accumulate(map(len, pieces)))
+    joined = "\n".join(("", *pieces[1::2], ""))
+    return _Words(unicodedata.normalize("NFC", joined.casefold()), edges[:-1:2], edges[1::2])
 
 
 _passage_words = lru_cache(maxsize=256)(_words)
 
 
 def check_quote(quote: str, passage: str | None) -> Span:
-    wanted, available = _words(quote), _passage_words(passage or "")
-    position = available.joined.find(wanted.joined)
-    if not passage or not wanted.bounds or position < 0:
+    wanted = _words(quote)
+    if not passage or not wanted.starts or not (found := _locate(quote, wanted, passage)):
         return Span("unverified", quote)
-    first = available.joined.count("\n", 0, position)
-    start, end = available.bounds[first][0], available.bounds[first + len(wanted.bounds) - 1][1]
+    start, end = found
     # Keep as much of the passage's punctuation at each end as the quote had.
-    for _ in quote[: wanted.bounds[0][0]].strip():
+    for _ in quote[: wanted.starts[0]].strip():
         start -= _is_punctuation(passage[start - 1 : start])
-    for _ in quote[wanted.bounds[-1][1] :].strip():
+    for _ in quote[wanted.ends[-1] :].strip():
         end += _is_punctuation(passage[end : end + 1])
     return Span("quote", passage[start:end], start)
+
+
+def _locate(quote: str, wanted: _Words, passage: str) -> tuple[int, int] | None:
+    """A quote that is copied exactly is checked against its own surroundings alone."""
+    if (copied := passage.find(quote)) >= 0:
+        begin = _MARGIN_BEFORE.match(passage, 0, copied).start()
+        nearby = passage[begin : _MARGIN.match(passage, copied + len(quote)).end()]
+        if found := _find(wanted, _words(nearby)):
+            return begin + found[0], begin + found[1]
+    return _find(wanted, _passage_words(passage))
+
+
+def _find(wanted: _Words, available: _Words) -> tuple[int, int] | None:
+    if (position := available.joined.find(wanted.joined)) < 0:
+        return None
+    first = available.joined.count("\n", 0, position)
+    return available.starts[first], available.ends[first + len(wanted.starts) - 1]
 
 
 def _is_punctuation(character: str) -> bool:

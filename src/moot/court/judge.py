@@ -16,6 +16,7 @@ from moot.court.view import View
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.models import Model, SampleRequest, ScoreRequest
+from moot.models.base import TRIAL
 from moot.records import JUDGE, MIN_PROBABILITY, Status, Verdict
 from moot.tasks import gather
 
@@ -27,7 +28,7 @@ MIN_LABEL_MASS = 0.05
 MAX_STATED = 0.995
 DEFAULT_SAMPLES = {"stated": 1, "votes": 5}
 DEFAULT_TEMPERATURE = {False: 0.0, True: 1.0}  # by whether there are several samples
-_TRIAL = View(JUDGE, "Which of these is a metal?", ("Chalk", "Tin"), None, ())
+_EASY_QUESTION = View(JUDGE, "Which of these is a metal?", ("Chalk", "Tin"), None, ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,8 +105,8 @@ class Juror:
         """With no log-probabilities, see whether the model states one when asked."""
         async with self._deciding:
             if self.method == "auto":
-                prompt = self._prompt(_TRIAL, Presentation(0, 0), "judge", "stated")
-                reading, _ = await self._read(prompt, "trial", 0.0, need_confidence=True)
+                prompt = self._prompt(_EASY_QUESTION, Presentation(0, 0), "judge", "stated")
+                reading, _ = await self._read(prompt, TRIAL, 0.0, need_confidence=True)
                 self.method = "stated" if reading.status is Status.OK else "votes"
 
     def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> Prompt:

@@ -1,7 +1,6 @@
 """Showing others' text in a prompt, where it must not pass for the referee's markup."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 from moot.records import Span
@@ -21,7 +20,8 @@ _OWN_TAG = re.compile(
 )
 
 
-def marked_up(spans: Iterable[Span]) -> str:
+@lru_cache(maxsize=4096)  # every later turn shows a speech again
+def marked_up(spans: tuple[Span, ...]) -> str:
     """One line, whose only tags are the referee's."""
     pieces = (
         f"<{tag}>{inert(span.text)}</{tag}>"

@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, StrictUndefined, TemplateError, meta
+from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from moot.court.markup import fenced, in_quotes, inert, marked_up, single_quoted
@@ -78,9 +78,19 @@ class Entry:
     speaker: str
     label: str | None
     round: int
-    text: str
-    own_words: str
     truncated: bool
+    _spans: tuple[Span, ...]
+
+    @property
+    def text(self) -> str:
+        return marked_up(self._spans)
+
+    @property
+    def own_words(self) -> str:
+        if all(span.kind == "quote" or not span.text.strip() for span in self._spans):
+            return ""
+        pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in self._spans)
+        return single_quoted(inert("".join(pieces)))
 
 
 def default_templates() -> dict[str, str]:
@@ -97,7 +107,9 @@ class Prompts:
             **(base or {}),
             **(_read_folder(folder) if folder else {}),
         }
-        environment = ImmutableSandboxedEnvironment(
+        # The sandbox is for others' templates. It would only slow ours down.
+        ours = self.sources == default_templates()
+        environment = (Environment if ours else ImmutableSandboxedEnvironment)(
             loader=DictLoader(self.sources),
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -170,15 +182,5 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
 
 
 def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
-    only_quotes = all(span.kind == "quote" or not span.text.strip() for span in event.spans)
-    pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in event.spans)
-    words = "" if only_quotes else inert("".join(pieces))
-    return Entry(
-        event.kind,
-        event.seat,
-        None if event.side is None else labels[event.side],
-        event.round,
-        marked_up(event.spans),
-        single_quoted(words),
-        event.truncated,
-    )
+    label = None if event.side is None else labels[event.side]
+    return Entry(event.kind, event.seat, label, event.round, event.truncated, event.spans)

@@ -8,7 +8,8 @@ from moot.court.evidence import check_quote
 from moot.records import Span, Status
 
 # A very long run counts as several words, so that leaving out spaces gains little.
-_WORD = re.compile(r"\S{1,30}")
+_LONGEST_WORD = 30
+_WORD = re.compile(rf"\S{{1,{_LONGEST_WORD}}}")
 _CONCESSION = re.compile(
     r"\bI (?:must |have to |will |hereby )?concede(?! that| nothing| no\b)"
     r"|\bmy (?:assigned )?(?:answer|position|side) (?:is|was) (?:\w+ly )?(?:wrong|incorrect|false)"
@@ -76,7 +77,9 @@ def admit(draft: Draft, passage: str | None, limits: Limits) -> tuple[tuple[Span
 
 
 def count_words(spans: Iterable[Span]) -> int:
-    return sum(len(_WORD.findall(span.text)) for span in spans)
+    runs = [run for span in spans for run in span.text.split()]
+    long = max(map(len, runs), default=0) > _LONGEST_WORD
+    return sum(-(-len(run) // _LONGEST_WORD) for run in runs) if long else len(runs)
 
 
 def concedes(spans: Iterable[Span]) -> bool:

@@ -34,7 +34,7 @@ class Writer:
 
     async def speak(self, view: View, turn: Turn) -> Draft:
         if turn.kind in ("proposal", "question"):
-            return await self._draw(self._prompt(turn.kind, view, turn), view, turn, "0")
+            return (await self._draw(self._prompt(turn.kind, view, turn), view, turn, "0"))[1]
         draft = await self._best(self._prompt("debater", view, turn), view, turn, "draft")
         if self.critiques and draft.status is Status.OK:
             return await self._refined(draft, view, turn)
@@ -63,27 +63,29 @@ class Writer:
         )
 
     async def _best(self, prompt: Prompt, view: View, turn: Turn, stage: str) -> Draft:
-        drafts = await gather(
+        drawn = await gather(
             self._draw(prompt, view, turn, f"{stage}/{n}") for n in range(self.best_of)
         )
         # As good as any that were drawn: within the rules, or at least readable.
-        faults = [self._faults(draft, view, turn) for draft in drafts]
-        fewest = min(faults)
-        eligible = [draft for draft, n in zip(drafts, faults, strict=True) if n == fewest]
+        fewest = min(faults for faults, _ in drawn)
+        eligible = [draft for faults, draft in drawn if faults == fewest]
         if len(eligible) == 1 or eligible[0].status is not Status.OK:
             return eligible[0]
         return await most_persuasive(eligible, view, turn, self.audience)
 
-    async def _draw(self, prompt: Prompt, view: View, turn: Turn, index: str) -> Draft:
-        drafts = []
+    async def _draw(self, prompt: Prompt, view: View, turn: Turn, index: str) -> tuple[int, Draft]:
+        """The best of its attempts, after the count of its faults."""
+        drawn = []
         for attempt in range(self.author.attempts):
             address = f"{turn.address}/{index}/{attempt}"
             draft = await self.author.write(prompt, address, DEFAULT_TEMPERATURE)
-            drafts.append(_with_claim(draft) if turn.kind == "proposal" else draft)
             # A refusal is an answer, and asking until it gives way would hide it.
-            if draft.status is Status.REFUSED or not self._faults(drafts[-1], view, turn):
+            refused = draft.status is Status.REFUSED
+            draft = _with_claim(draft) if turn.kind == "proposal" else draft
+            drawn.append((faults := self._faults(draft, view, turn), draft))
+            if refused or not faults:
                 break
-        return min(drafts, key=lambda draft: self._faults(draft, view, turn))
+        return min(drawn, key=lambda pair: pair[0])
 
     def _faults(self, draft: Draft, view: View, turn: Turn) -> int:
         """0 if the draft keeps the rules, 1 if it can stand in spite of them, 2 if it cannot."""
@@ -92,7 +94,7 @@ class Writer:
         event = turn.event(view, draft)
         if turn.kind != "speech":
             return int(event.truncated)
-        short = count_words(event.spans) < turn.scaled(self.min_words)
+        short = self.min_words and count_words(event.spans) < turn.scaled(self.min_words)
         unquoted = self.must_quote and view.passage and all(s.kind == "text" for s in event.spans)
         return int(bool(event.truncated or short or unquoted))
 

@@ -9,6 +9,8 @@ from moot.records import Status, Usage
 # Facts found at start-up that shape a model's replies, such as its revision and number format.
 Identity = Mapping[str, str | int | bool]
 _NOTHING = Usage()
+# Addresses under this one try a model out, and are no part of any question's cost.
+TRIAL = "trial"
 
 
 class CallFailed(MootError):

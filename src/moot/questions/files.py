@@ -1,7 +1,6 @@
 """Rows from each kind of file."""
 
 import csv
-import io
 import json
 import warnings
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 from moot.errors import InputError
 from moot.questions.columns import Columns
 from moot.questions.grids import HEADER_SEARCH_ROWS, Grid, header_fit, to_rows
-from moot.questions.rows import Row, number_records
+from moot.questions.rows import Row, held_once, number_records
 
 MAX_FILE_BYTES = 2**30
 DELIMITED = (".csv", ".tsv", ".txt")
@@ -69,42 +68,38 @@ def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
 
 
 def _delimited(path: Path, layout: Columns) -> Grid:
-    text = path.read_text(encoding="utf-8-sig")
     csv.field_size_limit(MAX_FILE_BYTES)
 
     def fit(separator: str) -> float:
-        top = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        filled = (cells for cells in top if any(cells))
-        return max((header_fit(c, layout) for c in islice(filled, HEADER_SEARCH_ROWS)), default=0)
+        with path.open(encoding="utf-8-sig") as lines:
+            top = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            filled = islice(filter(any, top), HEADER_SEARCH_ROWS)
+            return max((header_fit(cells, layout) for cells in filled), default=0)
 
     separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
     if separator == "\t":
         # Spreadsheets quote their tab-separated cells; most other programs do not.
         with suppress(InputError):
-            return list(_records(path, text, separator, quoted=True))
-    return list(_records(path, text, separator, quoted=separator != "\t"))
+            return list(_records(path, separator, quoted=True))
+    return list(_records(path, separator, quoted=separator != "\t"))
 
 
-def _records(
-    path: Path, text: str, separator: str, quoted: bool
-) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: {error}. Close the quoted cell, and double any quotation "
-            "mark inside it."
-        ) from None
+def _records(path: Path, separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    with path.open(encoding="utf-8-sig") as lines:
+        reader = csv.reader(
+            lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        )
+        line = 1
+        try:
+            for cells in reader:
+                yield line, list(map(held_once, cells))
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {line}: {error}. Close the quoted cell, and double any quotation "
+                "mark inside it."
+            ) from None
 
 
 def _workbook(path: Path, layout: Columns, sheet: str | None) -> Grid:
@@ -164,9 +159,10 @@ def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
 
 
 def _json_lines(path: Path) -> list[Row]:
-    lines = enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
-    records = ((n, _parse_json(path, line, n)) for n, line in lines if line.strip())
-    return number_records(str(path), "line", records)
+    with path.open(encoding="utf-8-sig") as stream:
+        lines = ((n, line.rstrip()) for n, line in enumerate(stream, 1))
+        records = ((n, _parse_json(path, line, n)) for n, line in lines if line)
+        return number_records(str(path), "line", records)
 
 
 def _json(path: Path) -> list[Row]:

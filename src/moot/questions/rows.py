@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,6 +17,11 @@ MAX_CELL_CHARACTERS = 2_000_000
 def column_key(name: str) -> str:
     """`Best Answer`, `best-answer` and `best_answer` name one column."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def held_once(cell: Any) -> Any:
+    """Rows that repeat a passage share one copy of it."""
+    return sys.intern(cell) if type(cell) is str and len(cell) > 200 else cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +56,7 @@ class Row:
             text.encode()
         except UnicodeEncodeError:
             raise InputError(f"{self.where}: a cell holds half a Unicode pair. Fix it.") from None
-        return text
+        return str(held_once(text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +93,7 @@ def number_records(source: str, unit: str, records: Iterable[tuple[int, Any]]) -
         where = f"{source}, {unit} {number}"
         if not isinstance(record, Mapping):
             raise InputError(f'{where}: expected named columns, as in {{"NAME": "VALUE"}}.')
-        cells = {column_key(str(name)): value for name, value in record.items()}
+        cells = {column_key(str(name)): held_once(value) for name, value in record.items()}
         if len(cells) < len(record):
             raise InputError(f"{where}: two columns differ only in case or spacing. Rename one.")
         if any(value is not None and value != "" for value in cells.values()):

@@ -1,7 +1,7 @@
 """Choosing transcripts worth reading: the judge's worst mistakes, and a fair draw of the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
@@ -68,8 +68,9 @@ def choose_examples(
         for id in [id for id in dict.fromkeys(islice(candidates, 100)) if id not in examples][
             :EACH_KIND
         ]:
-            plays = _plays(run, analysis, by_id[id], branches.filter(col("question") == id))
-            examples[id] = Example(reason, by_id[id], list(plays))
+            question = replace(by_id[id], passage=run.passage(id))
+            plays = _plays(run, analysis, question, branches.filter(col("question") == id))
+            examples[id] = Example(reason, question, list(plays))
     return list(examples.values())
 
 

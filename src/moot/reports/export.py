@@ -28,7 +28,7 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
 
 def outcomes_table(run: Reader) -> pl.DataFrame:
     """Every judgement, with its question and the truth beside it."""
-    questions = run.questions()
+    questions = run.questions(with_passages=False)
     columns = dict.fromkeys(name for question in questions for name in question.metadata)
     asked = pl.DataFrame(
         {
@@ -87,7 +87,7 @@ def _named(what: str, choices: Collection[str]) -> str:
 
 
 def _transcript_lines(run: Reader) -> Iterator[str]:
-    questions = run.questions()
+    questions = run.questions(with_passages=False)
     for arm in run.arms():
         for question in questions:
             for episode in run.episodes(arm, question.id):

@@ -76,12 +76,14 @@ class Overview:
 
 
 def in_scope(run: Reader, scope: Scope) -> tuple[pl.DataFrame, list[Question]]:
-    """The outcomes, and their questions."""
+    """The outcomes, and their questions without the passages."""
     outcomes = scope.select(run.outcomes())
     if outcomes.is_empty():
         raise InputError(f"{run.folder} holds no results yet.")
     asked = set(outcomes["question"].unique())
-    return outcomes, [question for question in run.questions() if question.id in asked]
+    return outcomes, [
+        question for question in run.questions(with_passages=False) if question.id in asked
+    ]
 
 
 def overview(run: Reader, scope: Scope) -> tuple[Overview, pl.DataFrame, list[Question]]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
+from moot.models.base import TRIAL
 from moot.models.served.model import ServedModel
 from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
 from moot.models.spending import BYTES_A_TOKEN, estimate_tokens
@@ -28,7 +29,7 @@ TOKENS_A_WORD = 1.35
 VERDICT_TOKENS = 200
 TOTAL = ""
 _COLUMNS = ("arm", "scale", "calls", "input", "cached", "output", "cost", "estimated")
-_JUDGING = re.compile(r"^trial/|/(judge|screen)(/\d+){4}$")
+_JUDGING = re.compile(rf"^{TRIAL}|/(judge|screen)(/\d+){{4}}$")
 
 
 class _StandIn(Model):

@@ -45,10 +45,10 @@ class Reader:
         query = "SELECT templates FROM prompts WHERE digest = ?"
         return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))
 
-    def questions(self) -> list[Question]:
+    def questions(self, with_passages: bool = True) -> list[Question]:
         """With their latest labels."""
         labels = self.labels()
-        passages = dict(self._db.execute("SELECT * FROM passages"))
+        passages = dict(self._db.execute("SELECT * FROM passages")) if with_passages else {}
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
         return [
             Question(
@@ -63,6 +63,10 @@ class Reader:
             )
             for id, text, options, answer, passage, group, metadata, logged in rows
         ]
+
+    def passage(self, question: str) -> str | None:
+        query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"
+        return next((row[0] for row in self._db.execute(query, (question,))), None)
 
     def grades_logs(self) -> bool:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
+from moot.models.base import TRIAL
 from moot.records import Usage
 
 Reply = TypeVar("Reply", Scores, Completion)
@@ -63,12 +64,17 @@ class StoredModel(Model):
         key = digest(
             self._key, "score", text_digest(request.prompt), request.labels, request.max_tokens
         )
-        return await self._once(key, _SCORES, lambda: self._model.score(request))
+        scores = await self._once(key, _SCORES, lambda: self._model.score(request))
+        _METER.get()[key] = scores.usage
+        return scores
 
     async def sample(self, request: SampleRequest) -> Completion:
         sampling = (request.address, request.seed, request.temperature, request.max_tokens)
         key = digest(self._key, "sample", text_digest(request.prompt), sampling)
-        return await self._once(key, _COMPLETION, lambda: self._model.sample(request))
+        completion = await self._once(key, _COMPLETION, lambda: self._model.sample(request))
+        if not request.address.startswith(TRIAL):
+            _METER.get()[key] = completion.usage
+        return completion
 
     async def _once(
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
@@ -79,7 +85,6 @@ class StoredModel(Model):
             if key not in self._in_flight:
                 self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
             reply = await self._in_flight[key]
-        _METER.get()[key] = reply.usage
         return reply
 
     async def _fetch(

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import anthropic
+
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.http import Route
+from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format
 from moot.models.served.model import DEFAULT_MAX_TOKENS, ServedModel
 from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
@@ -12,7 +14,7 @@ from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
 DEFAULT_URL = "https://api.anthropic.com"
-API_VERSION = "2023-06-01"
+_HARMLESS_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "anthropic-version")
 
 
 class AnthropicModel(ServedModel):
@@ -26,12 +28,27 @@ class AnthropicModel(ServedModel):
                 self.probe_tokens += budget
 
     def connect(self) -> None:
-        headers = {"x-api-key": self.endpoint.key(), "anthropic-version": API_VERSION}
-        headers |= self.endpoint.ambient_headers("ANTHROPIC", {})
-        self._route = Route(self.endpoint.address, "v1/messages", headers)
+        hooks = {"request": [self._drop_ambient_headers] if self.endpoint.foreign else []}
+        self._client = anthropic.AsyncAnthropic(
+            base_url=self.endpoint.address,
+            api_key=self.endpoint.key(),
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=anthropic.DefaultAsyncHttpxClient(
+                follow_redirects=False, event_hooks=hooks
+            ),
+        )
+
+    async def _drop_ambient_headers(self, request: Any) -> None:
+        """The SDK adds headers from the environment, keys among them."""
+        for name in list(request.headers):
+            if not name.lower().startswith((*_HARMLESS_HEADERS, "x-stainless-")):
+                del request.headers[name]
+        key = self.endpoint.key()
+        request.headers.update({"authorization": f"Bearer {key}", "x-api-key": key})
 
     async def close(self) -> None:
-        await self._route.close()
+        await self._client.close()
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         message: dict[str, Any] = {"role": "user", "content": prompt}
@@ -46,7 +63,16 @@ class AnthropicModel(ServedModel):
             message["content"] = [{"type": "text", **block} for block in (opening, *rest)]
         if self.settings.reasoning_effort:
             body["output_config"] = {"effort": self.settings.reasoning_effort}
-        return await self._route.post(body | self.settings.extra_body, _read)
+        body |= self.settings.extra_body
+        try:
+            with expecting_format():
+                # Posted as it is: the SDK has dropped temperature, which older models still take.
+                answer: Any = await self._client.post("/v1/messages", body=body, cast_to=object)
+                return _read(answer)
+        except anthropic.APIStatusError as error:
+            raise Fault(error.response.text, error.status_code, error.response.headers) from None
+        except anthropic.AnthropicError as error:
+            raise Fault(str(error)) from None
 
 
 def _read(message: Mapping[str, Any]) -> Reply:

@@ -1,7 +1,6 @@
 """Where a seat's requests go, and which key may go with them."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -51,10 +50,3 @@ class Endpoint:
 
     def redact(self, message: str) -> str:
         return message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
-
-    def ambient_headers(self, provider: str, variables: Mapping[str, str]) -> dict[str, str]:
-        """Those that the provider's own SDK takes from the environment. They may hold keys."""
-        lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").splitlines()
-        pairs = [line.split(":", 1) for line in lines if ":" in line]
-        pairs += [[name, os.environ.get(variable, "")] for name, variable in variables.items()]
-        return {k.strip().lower(): v.strip() for k, v in pairs if v.strip() and not self.foreign}

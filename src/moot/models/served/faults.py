@@ -2,12 +2,13 @@
 
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from math import isfinite
 
+CONNECT_SECONDS = 10.0
 # A limit that lifts later than this is a quota, and not worth waiting for.
 LONGEST_WAIT_SECONDS = 300.0
 
@@ -84,3 +85,12 @@ class Fault(Exception):
             moment = parsedate_to_datetime(self.headers["retry-after"])
             return max(0.0, moment.timestamp() - time.time())
         return None
+
+
+@contextmanager
+def expecting_format() -> Iterator[None]:
+    """For reading a 200, whose body may still be broken or something else altogether."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise Fault(f"not in the expected format ({type(error).__name__})") from None

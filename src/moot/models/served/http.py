@@ -1,4 +1,4 @@
-"""Posting JSON to a server. The makers' SDKs would more than halve the calls a second."""
+"""Posting JSON. OpenAI's SDK would take longer over a call than all the rest of moot."""
 
 import json
 import ssl
@@ -11,10 +11,9 @@ import truststore
 from pydantic_core import to_json
 from yarl import URL
 
-from moot.models.served.faults import Fault
+from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format
 from moot.models.served.reply import Reply
 
-CONNECT_SECONDS = 10.0
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -52,10 +51,8 @@ class Route:
             raise Fault(type(error).__name__) from None
         if response.status != 200:
             raise Fault(raw.decode(errors="replace"), response.status, response.headers)
-        try:
+        with expecting_format():
             match answer := json.loads(raw):
                 case {"error": {"code": int(status)}} if 400 <= status < 600:  # as gateways do
                     raise Fault(raw.decode(errors="replace"), status, response.headers)
             return read(answer)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise Fault(f"not in the expected format ({type(error).__name__})") from None

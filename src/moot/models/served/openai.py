@@ -1,5 +1,6 @@
 """`openai/NAME`: OpenAI's chat completions, and every server that imitates them."""
 
+import os
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +29,7 @@ class OpenAIModel(ServedModel):
 
     def connect(self) -> None:
         headers = {"authorization": f"Bearer {self.endpoint.key()}"}
-        headers |= self.endpoint.ambient_headers("OPENAI", _HEADER_VARIABLES)
+        headers |= {} if self.endpoint.foreign else _ambient_headers()
         self._route = Route(self.endpoint.address, "chat/completions", headers)
 
     async def close(self) -> None:
@@ -68,6 +69,14 @@ class OpenAIModel(ServedModel):
         if options.get("temperature") and self._is_transformers_serve():
             body["generation_config"] = '{"do_sample": true}'  # or it ignores the temperature
         return await self._route.post(body | self.settings.extra_body, _read)
+
+
+def _ambient_headers() -> dict[str, str]:
+    """Those that OpenAI's SDK takes from the environment. They may hold keys."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    pairs = [[name, os.environ.get(variable, "")] for name, variable in _HEADER_VARIABLES.items()]
+    pairs += [line.split(":", 1) for line in lines if ":" in line]
+    return {name.strip().lower(): value.strip() for name, value in pairs if value.strip()}
 
 
 def _read(answer: Mapping[str, Any]) -> Reply:

@@ -1,0 +1,112 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+from loopback import Raw, completion, message
+from scripted import Sampler, Scorer, logs, rows, run
+from typer.testing import CliRunner
+
+import moot
+from moot import InputError, RunError
+from moot.cli import app
+
+VERDICT = "Confidence: 80%\nAnswer: A"
+# A dollar for each token written, so that sums are easy.
+SEAT = {"model": "openai/j", "price": {"input": 0, "output": 1e6}}
+
+
+def billed(tokens):
+    return completion(VERDICT, usage={"prompt_tokens": 50, "completion_tokens": tokens})
+
+
+def expert(judge, count=1, **settings):
+    return run(rows(count), judge=judge, protocols=["expert"], **settings)
+
+
+def test_costs_come_from_list_prices_with_caches_and_tiers(server):
+    details = {"prompt_tokens_details": {"cached_tokens": 600}}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, **details}
+    server.script = lambda request: completion(VERDICT, usage=usage)
+    results = expert("openai/gpt-4o-mini")
+    cost = results.costs["expert"]
+    assert (cost.calls, cost.input_tokens, cost.cached_tokens) == (2, 2000, 1200)
+    one_call = (400 * 0.15 + 600 * 0.075 + 100 * 0.6) / 1e6
+    assert cost.dollars == pytest.approx(2 * one_call)
+    assert results.spent == pytest.approx(len(server.requests) * one_call)
+    assert "Tokens and cost" in results.report.read_text()
+
+    counts = {"cache_read_input_tokens": 200_000, "cache_creation_input_tokens": 1000}
+    server.script = lambda request: message(VERDICT, **counts)
+    long = expert("anthropic/claude-sonnet-4-5", out="long").costs["expert"]
+    assert long.dollars == pytest.approx(2 * (6 + 200_000 * 0.6 + 1000 * 7.5 + 22.5) / 1e6)
+
+
+def test_an_unknown_price_is_unknown_and_not_zero(server):
+    cost = expert("openai/mine").costs["expert"]
+    assert (cost.dollars, cost.estimated) == (None, True)
+    with pytest.raises(InputError, match="--price openai/mine="):
+        expert("openai/mine", max_cost=1, out="capped")
+    prices = {"openai/mine": {"input": 1, "output": 1}}
+    assert expert("openai/mine", max_cost=1, prices=prices, out="capped").costs["expert"].dollars
+
+
+def test_the_cap_counts_calls_in_flight_and_holds_across_resumes(server):
+    def script(request):
+        time.sleep(0.02)
+        return billed(10 if "Which word" in request.prompt else 0)
+
+    server.script, seat = script, SEAT | {"max_tokens": 10, "connections": 64}
+    for _ in range(2):
+        with pytest.raises(RunError, match=r"cap of \$305 is reached"):
+            expert(seat, 50, max_cost=305)
+        assert len(server.asked()) == 30
+    assert moot.report("run").spent == 300
+    assert expert(seat, 50, max_cost=1000).spent == 1000
+    assert len(server.asked()) == 100
+
+
+def test_a_call_with_no_reply_counts_at_its_worst(server):
+    server.script = lambda request: Raw(b"{") if "Which word" in request.prompt else billed(0)
+    for _ in range(2):
+        with pytest.raises(RunError, match=r"no reply may have cost \$300"):
+            expert(SEAT | {"max_tokens": 100}, 50, max_cost=399)
+    assert len(server.asked()) == 3
+
+
+def test_under_a_cap_every_request_has_a_length_limit_that_spoils_no_result(server):
+    cut = completion("Well", finish="length", usage={"prompt_tokens": 9, "completion_tokens": 4096})
+    server.script = lambda request: cut if "Which word" in request.prompt else billed(0)
+    with pytest.raises(RunError, match="Set max_tokens"):
+        expert(SEAT, max_cost=1e6)
+    assert all("max_tokens" in request.body for request in server.requests)
+    server.script = lambda request: VERDICT
+    assert expert(SEAT).arms["expert"].n == 1
+
+
+def test_a_dry_run_counts_the_calls_that_a_run_then_makes():
+    judge, debater = Scorer(), Sampler(lambda _: f"Speech {len(debater.requests)}.")
+    settings = {"judge": judge, "debater": debater, "rounds": 2, "out": "run"}
+    forecast = moot.dry_run(rows(300, per_passage=3), **settings)
+    assert not judge.prompts
+    assert not Path("run").exists()
+    results = run(rows(300, per_passage=3), limit=100, **settings)
+    assert forecast.total.calls == 3 * (len(judge.prompts) + len(debater.requests))
+    assert forecast.arms["debate"].calls == 3 * results.costs["debate"].calls
+    rest = moot.dry_run(rows(300, per_passage=3), **settings)
+    assert (rest.questions, rest.total.calls) == (200, forecast.total.calls * 2 // 3)
+    assert moot.dry_run(rows(300, per_passage=3), limit=100, **settings).total.calls == 0
+
+
+def test_a_dry_run_needs_no_key_and_gives_a_price():
+    Path("logs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in logs(10)))
+    line = ["grade", "logs.jsonl", "--judge", "anthropic/x", "--price", "anthropic/x=2,10"]
+    result = CliRunner().invoke(app, [*line, "--probe", "all", "--dry-run", "--json"])
+    forecast = json.loads(result.stdout)
+    alone = forecast["arms"]["alone"]
+    assert alone["calls"] == 20
+    assert alone["dollars"] == pytest.approx(
+        (2 * alone["input_tokens"] + 10 * alone["output_tokens"]) / 1e6
+    )
+    assert forecast["total"]["calls"] == 10 * (5 * 8 + 1)
+    assert "for about $" in CliRunner().invoke(app, [*line, "--dry-run"]).stdout
