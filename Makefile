@@ -14,8 +14,11 @@ test: .venv/dev
 	$(BIN)/pytest
 
 # MCTEST is the path of mc500.dev.tsv.
-bench: .venv/local
+bench: .venv/dev
 	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/throughput.py
+	$(BIN)/python benchmarks/large_runs.py
+	$(BIN)/python benchmarks/coverage_of_grades.py
 	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST) --precision auto float32
 	$(BIN)/python benchmarks/local_scoring.py causal $(MCTEST)
 
