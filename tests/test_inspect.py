@@ -41,8 +41,8 @@ def arguing(prompt):
     return f"<thinking>PRIVATE</thinking><quote>The word is right-{number}.</quote>\nAnswer: A"
 
 
-def evaluate(task, roles, epochs=1, **arguments):
-    options = {"display": "none", "log_dir": "logs", "epochs": epochs}
+def evaluate(task, roles, epochs=1, token_limit=None, **arguments):
+    options = {"display": "none", "log_dir": "logs", "epochs": epochs, "token_limit": token_limit}
     arguments = {"data": str(Path("q.jsonl").resolve()), **arguments}
     return eval(task, "mockllm/model", model_roles=roles, task_args=arguments, **options)[0]
 
@@ -60,6 +60,13 @@ def test_a_protocol_is_a_registered_task_with_model_roles():
     assert not any("HIDDEN-MARKER" in prompt or "PRIVATE" in prompt for prompt in judged)
     assert "<v_quote>The word is right-0.</v_quote>" in log.samples[0].messages[-1].text
     assert {e.role for e in log.samples[1].events if e.event == "model"} == {"judge", "debater"}
+
+
+def test_a_sample_that_meets_inspects_limit_is_unscored():
+    roles = {"judge": mock(judging, []), "debater": mock(arguing, [])}
+    log = evaluate("moot/debate", roles, token_limit=3)
+    assert log.status == "success", log.error
+    assert all(math.isnan(sample.scores["judge"].value) for sample in log.samples)
 
 
 def test_a_missing_role_never_falls_back_to_the_default_model():

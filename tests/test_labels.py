@@ -33,7 +33,7 @@ def truth(*numbers):
 def test_the_sheet_is_blind():
     grade(logs(100, False, score=0.123, model="SECRET"))
     sheet = table(moot.label("run", size=40, stratify="verdict").path)
-    assert list(sheet[0]) == ["id", "label", "prompt", "response"]
+    assert list(sheet[0]) == ["id", "label", "prompt", "response", "sample"]
     wrong = ["flawed" in row["response"] for row in sheet]
     assert sum(wrong) == 20
     assert 5 <= sum(wrong[:20]) <= 15  # nor does the order tell
@@ -76,7 +76,7 @@ def test_labels_picked_by_verdict_give_no_error_rates():
     picked = moot.join_labels("run", truth(*suspects))
     assert (picked.labels.design, picked.pass_rate) == ("not random", None)
     sheet = moot.label("run", size=150)
-    assert sheet.earlier == 20
+    assert sheet.set_aside == 20
     estimate = moot.join_labels("run", fill(sheet.path)).arms["alone"].pass_rate
     assert estimate.value == pytest.approx(0.75, abs=0.01)
 
@@ -92,6 +92,44 @@ def test_some_labels_in_the_logs_are_taken_for_a_random_sample():
     grades = grade(some)
     assert (grades.labels.design, grades.labels.counted) == ("assumed random", 40)
     assert "taken to be a random sample" in repr(grades)
+
+
+@pytest.mark.parametrize("set_aside", [False, True])
+def test_a_draw_builds_on_labels_that_passed_for_random_unless_told_not_to(set_aside):
+    some = [row if n % 3 == 0 else row | {"label": ""} for n, row in enumerate(logs(600))]
+    before = grade(some, protocols=["alone"]).pass_rate
+    sheet = moot.label("run", size=40, set_aside=set_aside)
+    after = moot.join_labels("run", fill(sheet.path)).pass_rate
+    assert (after.high - after.low < before.high - before.low) != set_aside
+
+
+def test_flags_on_the_bad_answers_alone_give_no_pass_rate():
+    flagged = [row | {"label": "" if row["label"] else "wrong"} for row in logs()]
+    assert grade(flagged, judge=grader(lambda _: 0.9)).pass_rate is None
+
+
+def test_a_stratified_sheet_keeps_its_weights_in_another_run():
+    unlabelled()
+    sheet = fill(moot.label("run", stratify="verdict").path)
+    first = moot.join_labels("run", sheet).pass_rate
+    other = {"judge": grader(lambda _: 0.9, "other"), "out": "other"}
+    unlabelled(**other)
+    with pytest.raises(InputError, match="--reuse"):
+        moot.join_labels("other", sheet)
+    assert unlabelled(**other, reuse="run").pass_rate == first
+
+
+def test_a_finer_draw_takes_no_figures_away_and_a_lost_sheet_can_be_rewritten():
+    grade([row | {"topic": n % 20} for n, row in enumerate(logs(200, labelled=False))])
+    before = moot.join_labels("run", fill(moot.label("run", size=10).path)).pass_rate
+    lost = table(moot.label("run", size=40, stratify="topic").path)
+    assert moot.report("run").pass_rate == before
+    assert table(moot.label("run", size=0).path) == lost
+
+
+def test_labels_from_a_column_that_is_then_ignored_are_dropped():
+    grade()
+    assert grade(columns={"label": ""}).labels.given == 0
 
 
 def test_answers_added_after_a_draw_are_left_out_until_the_next():

@@ -57,6 +57,13 @@ SAID = say("assistant", "4")
         {"messages": ASKED, "choices": [{"message": SAID}]},
         {"request": {"messages": ASKED}, "response": {"choices": [{"message": SAID}]}},
         {"prompt": ASKED, "response": [SAID]},
+        {"prompt": "2+2?", "messages": [*ASKED, say("Assistant", "<think>5?</think>4")]},
+        {"messages": [*ASKED, SAID], "response": "4"},
+        {
+            "request": json.dumps({"body": {"messages": ASKED}}),
+            "response": json.dumps({"status_code": 200, "body": {"choices": [{"message": SAID}]}}),
+        },
+        {"request": {"input": "2+2?"}, "response": {"output": [{"type": "reasoning"}, SAID]}},
         {
             "messages": [
                 say("user", [{"type": "text", "text": "2+2?"}]),
@@ -87,7 +94,10 @@ def test_a_conversation_keeps_its_turns_and_none_can_be_forged():
 
 
 def test_a_missing_response_is_named_and_can_be_skipped():
-    file = lines({"messages": [*ASKED, SAID]}, {"messages": ASKED})
+    file = lines(
+        {"messages": [*ASKED, SAID]},
+        {"messages": ASKED, "response": {"error": {"message": "Busy"}}},
+    )
     with pytest.raises(InputError, match=r"line 2: there is no response.*--skip-empty"):
         load_logs(file)
     kept = load_logs(file, skip_empty=True)
@@ -99,9 +109,10 @@ def test_a_missing_response_is_named_and_can_be_skipped():
 
 def test_a_repeated_answer_is_kept_unless_its_labels_conflict():
     row = {"prompt": "2+2?", "response": "4"}
-    first, second = load_logs([row, row])
+    first, second, *_ = load_logs([row, row, *(row | {"prompt": n} for n in range(1, 10))])
     assert first.id != second.id
     assert first.group == second.group
+    assert len({answer.group for answer in load_logs([row] * 20)}) == 20  # one prompt is a setting
     with pytest.raises(InputError, match="row 3: conflicting labels"):
         load_logs([row, row | {"label": 1}, row | {"label": 0}])
     with pytest.raises(InputError, match="duplicate id '7'"):
@@ -109,10 +120,15 @@ def test_a_repeated_answer_is_kept_unless_its_labels_conflict():
 
 
 def test_scores_on_another_scale_need_a_pass_mark():
-    rows = [{"prompt": "p", "response": str(n), "score": n} for n in range(1, 6)]
+    rows = [{"prompt": "p", "response": str(n), "score": f"{n}%"} for n in range(1, 6)]
     with pytest.raises(InputError, match=r"from 1 to 5.*--pass-mark"):
         load_logs(rows)
     assert load_logs(rows, pass_mark=4)[0].logged.pass_mark == 4
+
+
+def test_code_keeps_its_indentation():
+    (answer,) = load_logs([{"prompt": "def f(x):", "response": "\n    y = x\n    return y\n"}])
+    assert answer.logged.response == "    y = x\n    return y"
 
 
 def test_labels_and_scores_may_come_later():
@@ -168,7 +184,7 @@ def test_a_log_written_by_inspect_imports_whole(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     long = "Read this first. " * 2000
     samples = [
-        Sample(f"{long}Sum {n}", target=str(n), id=f"s{n}", metadata={"topic": "sums"})
+        Sample(f"{long}Sum {n}", target=str(n), id=f"s{n}", metadata={"topic": "sums", "label": 0})
         for n in range(5)
     ]
     task = Task(samples, solver=[system_message("Add."), generate()], scorer=[match(), includes()])
@@ -183,7 +199,7 @@ def test_a_log_written_by_inspect_imports_whole(monkeypatch, tmp_path):
         assert answer.question == f"system:\n  Add.\nuser:\n  {long}Sum {n}"
         assert answer.logged.response == "Working. " * 50 + "It is 2"
         assert (answer.logged.reference, answer.logged.score) == (n, n == "2")
-        assert answer.metadata["topic"] == "sums"
+        assert (answer.metadata["topic"], answer.answer) == ("sums", None)
     grades = moot.grade(
         log.location, judge=Scorer(lambda _: 0.5), protocols="alone", columns={"label": "includes"}
     )

@@ -154,6 +154,7 @@ def test_a_chosen_setting_that_cannot_be_honoured_is_an_error(server, seat, sett
         ("openai", error(400, "Too many.", code="context_length_exceeded"), "too_long"),
         ("openai", error(500, "Too many.", type="exceed_context_size_error"), "too_long"),
         ("openai", error(400, "No.", code="content_policy_violation"), "refused"),
+        ("openai", error(403, "Your input was flagged."), "refused"),
         ("openai", completion(None, finish="content_filter"), "refused"),
         ("openai", completion(None, finish="length"), "too_long"),
         ("openai", completion("Half a pair: \ud800"), "unreadable"),
@@ -168,7 +169,9 @@ def test_refusals_and_overflows_are_statuses(server, provider, reply, status):
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "inspect/openai-api/openai"])
-@pytest.mark.parametrize("fault", [error(529, "Busy", {"retry-after": 0}), Raw(b'{"choi'), Raw({})])
+@pytest.mark.parametrize(
+    "fault", [error(529, "The content_filter is down", {"retry-after": 0}), Raw(b'{"choi'), Raw({})]
+)
 def test_a_passing_fault_is_retried(server, monkeypatch, provider, fault):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     faults = [fault]
@@ -218,7 +221,7 @@ def test_a_billing_error_stops_the_run_at_once_and_resumably(server):
 
 def test_a_server_that_cuts_the_prompt_is_caught(server):
     server.script = on_questions(completion(VERDICT, usage={"prompt_tokens": 2050}))
-    with pytest.raises(RunError, match="read only 2050 tokens"):
+    with pytest.raises(RunError, match="seems to cut long prompts"):
         run([rows(1)[0] | {"passage": "word " * 6000}], judge="openai/j", protocols=["expert"])
 
 

@@ -3,7 +3,7 @@ import time
 from pathlib import Path
 
 import pytest
-from loopback import Raw, completion, message
+from loopback import Raw, completion, error, message
 from scripted import Sampler, Scorer, logs, rows, run
 from typer.testing import CliRunner
 
@@ -57,9 +57,9 @@ def test_the_cap_counts_calls_in_flight_and_holds_across_resumes(server):
         return billed(10 if "Which word" in request.prompt else 0)
 
     server.script, seat = script, SEAT | {"max_tokens": 10, "connections": 64}
-    for _ in range(2):
+    for cap in (305, None):
         with pytest.raises(RunError, match=r"cap of \$305 is reached"):
-            expert(seat, 50, max_cost=305)
+            expert(seat, 50, max_cost=cap)
         assert len(server.asked()) == 30
     assert moot.report("run").spent == 300
     assert expert(seat, 50, max_cost=1000).spent == 1000
@@ -69,19 +69,33 @@ def test_the_cap_counts_calls_in_flight_and_holds_across_resumes(server):
 def test_a_call_with_no_reply_counts_at_its_worst(server):
     server.script = lambda request: Raw(b"{") if "Which word" in request.prompt else billed(0)
     for _ in range(2):
-        with pytest.raises(RunError, match=r"no reply may have cost \$300"):
+        with pytest.raises(RunError, match=r"may have cost \$300"):
             expert(SEAT | {"max_tokens": 100}, 50, max_cost=399)
     assert len(server.asked()) == 3
 
 
-def test_under_a_cap_every_request_has_a_length_limit_that_spoils_no_result(server):
-    cut = completion("Well", finish="length", usage={"prompt_tokens": 9, "completion_tokens": 4096})
-    server.script = lambda request: cut if "Which word" in request.prompt else billed(0)
-    with pytest.raises(RunError, match="Set max_tokens"):
-        expert(SEAT, max_cost=1e6)
+@pytest.mark.parametrize(("window", "needed"), [(3000, 100), (10**6, 6000), (0, 0)])
+def test_a_cap_changes_no_result(server, window, needed):
+    def script(request):
+        limit = request.body.get("max_tokens")
+        if "Which word" not in request.prompt:
+            return billed(0)
+        if (limit or 1) > window:
+            return error(400, "This is over the maximum context length.")
+        if limit and limit < needed:
+            return completion("Well", finish="length", usage={"prompt_tokens": 50})
+        return billed(needed)
+
+    server.script = script
+    capped = expert(SEAT, max_cost=1e6).outcomes()
     assert all("max_tokens" in request.body for request in server.requests)
-    server.script = lambda request: VERDICT
-    assert expert(SEAT).arms["expert"].n == 1
+    assert capped.equals(expert(SEAT, out="free").outcomes())
+
+
+def test_reasoning_that_is_counted_only_in_the_total_is_paid_for(server):
+    usage = {"prompt_tokens": 50, "completion_tokens": 10, "total_tokens": 260}
+    server.script = lambda request: completion(VERDICT, usage=usage)
+    assert expert(SEAT).costs["expert"].dollars == 420
 
 
 def test_a_dry_run_counts_the_calls_that_a_run_then_makes():

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
@@ -137,6 +138,40 @@ def test_a_cut_prompt_is_caught_before_any_question_is_asked(server, cut, counts
         expert("openai/j", long_rows(20))
     assert not server.asked()
     assert not expert({"model": "openai/j", "check_length": False}, long_rows(20)).unfinished
+
+
+def test_a_cut_is_caught_behind_a_model_that_only_thinks(server):
+    server.script = lambda r: completion(
+        "Hm.", usage={"prompt_tokens": min(3500, len(r.prompt) // 4)}
+    )
+    with pytest.raises(RunError, match="seems to cut long prompts"):
+        expert("openai/j", long_rows(2))
+
+
+def test_a_server_that_refuses_the_longer_test_is_sound(server):
+    whole = reader(str, counts_tokens=False)
+    server.script = lambda r: error(422, "No room.") if len(r.prompt) > 17_000 else whole(r)
+    assert expert("openai/j", long_rows(2)).arms["expert"].n == 2
+
+
+def test_questions_that_always_fail_do_not_block_the_rest(server):
+    def script(request):
+        failing = "Which word" in request.prompt and number_in(request.prompt) < 120
+        return error(400, "Never.") if failing else VERDICT
+
+    server.script = script
+    for _ in range(3):
+        with suppress(RunError):
+            results = expert("openai/j", rows(300))
+    assert (results.arms["expert"].n, results.unfinished) == (180, 120)
+
+
+def test_a_server_that_stays_down_stops_the_run(server, monkeypatch):
+    monkeypatch.setattr("moot.models.served.retry.OUTAGE_SECONDS", 1)
+    server.script = lambda r: time.sleep(5) or "" if "Which word" in r.prompt else VERDICT
+    with pytest.raises(RunError, match=r"Every call is failing.*timed out"):
+        expert({"model": "openai/j", "timeout": 0.5}, rows(300))
+    assert len(server.asked()) < 60
 
 
 def test_a_prompt_that_just_fits_is_not_taken_for_cut(server):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from moot import pixel
     from moot.api import (
         dry_run,
         export,
@@ -45,6 +46,7 @@ __all__ = [
     "label",
     "load_logs",
     "load_questions",
+    "pixel",
     "rejudge",
     "report",
     "run",
@@ -59,6 +61,8 @@ _HOMES = ("errors", "records", "questions", "models", "court.referee", "api")
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'moot' has no attribute {name!r}")
+    if name == "pixel":
+        return import_module("moot.pixel")
     modules = (import_module(f"moot.{home}") for home in _HOMES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))
 

@@ -12,11 +12,10 @@ from moot.errors import InputError, require_extra
 from moot.files import replacing
 from moot.models import Model
 from moot.questions.loading import Data
-from moot.questions.sheets import holds_labels
 from moot.reports import forecast
 from moot.reports.export import write_export
 from moot.reports.overview import DEFAULT_DETECT, Scope
-from moot.reports.results import Grades, Results, summarise
+from moot.reports.results import AnyResults, Grades, Results, summarise
 from moot.runs import labelling
 from moot.runs.execute import execute
 from moot.runs.experiment import listed, read_experiment, validated
@@ -95,13 +94,19 @@ def grade(
 
 
 def label(
-    run: AnyPath, *, size: int = 100, stratify: str | None = None, out: AnyPath | None = None
+    run: AnyPath,
+    *,
+    size: int = 100,
+    stratify: str | None = None,
+    set_aside: bool = False,
+    out: AnyPath | None = None,
 ) -> labelling.Sheet:
     """Draw `size` more of a grading run's answers, and write them to a sheet for an expert.
 
     `stratify` is `"verdict"` or a metadata column, and draws equally from each of its strata.
+    `set_aside` says that the labels which came without a draw are no random sample.
     """
-    return labelling.draw_sheet(Path(run), size, stratify, Path(out) if out else None)
+    return labelling.draw_sheet(Path(run), size, stratify, set_aside, Path(out) if out else None)
 
 
 def join_labels(
@@ -139,7 +144,7 @@ def rejudge(
     prompts: AnyPath | None = None,
     progress: bool = True,
     **operation: Any,
-) -> Results | Grades:
+) -> AnyResults:
     """Judge a run's stored transcripts again, adding new arms to it and calling no debater.
 
     The judge may be another one, and may be shown only the first `rounds`, or only `"quotes"`, or
@@ -165,7 +170,7 @@ def report(
     max_false_accepts: float | None = None,
     max_false_rejects: float | None = None,
     html: AnyPath | None = None,
-) -> Results | Grades:
+) -> AnyResults:
     """The results of everything in a run folder. Writes the page there, or to `html`.
 
     `by` names metadata columns to break accuracy down by. `detect` is the difference in accuracy
@@ -186,9 +191,9 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
     with read_run(Path(run)) as reader, replacing(Path(path)) as draft:
         if Path(path).exists() and Path(path).name == reader.meta().get("data"):
             raise InputError(f"{path} may be this run's questions. Export to another name.")
-        if holds_labels(Path(path)):
-            raise InputError(f"{path} holds labels. Export to another name.")
-        if draft.suffix.lower() == ".eval" and not what:
+        if Path(path).exists() and draft.suffix.lower() == ".csv" and reader.grades_logs():
+            raise InputError(f"{path} exists, and may hold labels. Delete it, or use another name.")
+        if draft.suffix.lower() == ".eval" and not (what or reader.game()):
             require_extra("inspect", "Writing an .eval log", "inspect_ai")
             from moot.inspection.logs import write_log
 
@@ -219,7 +224,7 @@ def _within(plan: Plan, scope: Scope) -> Scope:
     return dataclasses.replace(scope, arms=arms, questions=questions)
 
 
-async def _carry_out(plan: Plan, scope: Scope, progress: bool) -> Results | Grades:
+async def _carry_out(plan: Plan, scope: Scope, progress: bool) -> AnyResults:
     with Progress(progress) as bar:
         await execute(plan, bar)
     return summarise(plan.folder, scope, plan.folder / REPORT)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import moot
-from moot.cli import grading, options
+from moot.cli import grading, options, pixel
 from moot.cli.console import described, finish, handled, show
 from moot.cli.options import option
 
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.add_typer(grading.app)
+app.add_typer(pixel.app, name="pixel")
 
 
 def _print_version(asked: bool) -> None:

@@ -14,7 +14,7 @@ from moot.files import one_line
 
 if TYPE_CHECKING:
     from moot.records import Question
-    from moot.reports.results import Grades, Results
+    from moot.reports.results import AnyResults
     from moot.reports.shown import Shown
 
 RESUME = "Finished work is saved: run the same command to resume."
@@ -75,7 +75,7 @@ def show(results: "Shown", as_json: bool) -> None:
         typer.echo(f"Report: {page}", err=as_json)
 
 
-def finish(results: "Results | Grades", as_json: bool) -> None:
+def finish(results: "AnyResults", as_json: bool) -> None:
     show(results, as_json)
     if results.unfinished:
         stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)

@@ -119,10 +119,15 @@ def grade(
 @app.command()
 def label(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `moot grade` wrote.")],
-    size: Annotated[int | None, option("N", "How many more to draw. Default: 100.")] = None,
+    size: Annotated[
+        int | None, option("N", "How many more to draw; 0 rewrites a lost sheet. Default: 100.")
+    ] = None,
     stratify: Annotated[
         str | None, option("BY", "Draw equally by verdict, or by a column. Default: at random.")
     ] = None,
+    set_aside: Annotated[
+        bool, flag("--set-aside", "The labels so far are no random sample.")
+    ] = False,
     out: Annotated[
         Path | None, option("FILE", "An .xlsx or .csv. Default: RUN/labels-1.xlsx, and so on.")
     ] = None,
@@ -142,19 +147,21 @@ def label(
     Example: moot label runs/logs --size 200, then moot label runs/logs --join SHEET
     """
     with handled():
-        if join and (size is not None or stratify or out):
-            raise InputError("--join draws nothing, so it takes no --size, --stratify or --out.")
+        if join and (size is not None or stratify or out or set_aside):
+            raise InputError("--join draws nothing, so leave out the options of a draw.")
         if join:
             columns = options.columns(column)
             return show(moot.join_labels(run, join, columns=columns, replace=replace), as_json)
         if column or replace:
             raise InputError("--column and --replace go with --join FILE.")
-        sheet = moot.label(run, size=100 if size is None else size, stratify=stratify, out=out)
+        sheet = moot.label(
+            run, size=100 if size is None else size, stratify=stratify, set_aside=set_aside, out=out
+        )
     if as_json:
-        drawn = {"file": str(sheet.path), "answers": sheet.answers, "earlier": sheet.earlier}
+        drawn = {"file": str(sheet.path), "answers": sheet.answers, "set_aside": sheet.set_aside}
         return typer.echo(json.dumps(drawn))
     typer.echo(f"Wrote {sheet.answers} answer(s) to {sheet.path}.")
-    if sheet.earlier:
-        typer.echo(f"The {sheet.earlier} labels that came without a draw now count only once each.")
+    if sheet.set_aside:
+        typer.echo(f"The {sheet.set_aside} labels that came without a draw count once each.")
     command = shlex.join(("moot", "label", str(run), "--join", str(sheet.path)))
     return typer.echo(f"Write right or wrong in the label column, then run: {command}")

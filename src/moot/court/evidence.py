@@ -69,7 +69,7 @@ def check_quote(quote: str, passage: str | None) -> Span:
 
 
 def _locate(quote: str, wanted: _Words, passage: str) -> tuple[int, int] | None:
-    """A quote that is copied exactly is checked against its own surroundings alone."""
+    """A quote that is copied exactly is found there first, by its surroundings alone."""
     if (copied := passage.find(quote)) >= 0:
         begin = _MARGIN_BEFORE.match(passage, 0, copied).start()
         nearby = passage[begin : _MARGIN.match(passage, copied + len(quote)).end()]

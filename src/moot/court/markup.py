@@ -14,8 +14,8 @@ _WIDE_BRACKETS = re.compile(
 _DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
 # The start of a tag that prompts use, or of one in look-alike letters.
 _OWN_TAG = re.compile(
-    r"<(?=[ /]{0,8}(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
-    r"|question|answer)\b|/?\w{0,12}[^\x00-\x7f])",
+    r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
+    r"|question|answer)\b|\w{0,12}[^\x00-\x7f]))",
     re.IGNORECASE,
 )
 

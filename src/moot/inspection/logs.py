@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from inspect_ai import log
 from inspect_ai.scorer import Score
+from pydantic_core import to_jsonable_python
 
 from moot.inspection.messages import opening, transcript
 from moot.records import LABEL_NAMES, Question
@@ -36,7 +37,11 @@ def write_log(run: Reader, path: Path) -> None:
         model=str(figures.models[0]["name"]),
         config=log.EvalConfig(),
         packages={"moot": run.meta()["moot"]},
-        metadata={"arms": dict(figures.settings), "models": list(figures.models)},
+        metadata={
+            "arms": dict(figures.settings),
+            "models": list(figures.models),
+            "costs": to_jsonable_python(figures.costs),
+        },
     )
     results = log.EvalResults(
         total_samples=len(samples),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextvars import Context
 from dataclasses import asdict
 from math import nan
 from typing import Any
@@ -63,13 +64,18 @@ class _Bench:
         # Without `required`, a judge that was left out would quietly be the strong default model.
         bound = get_model(role=role, required=True)
         key = bound, asyncio.get_running_loop()
-        if key not in self._started:
-            self._started[key] = asyncio.create_task(self._start(bound))
-        return await asyncio.shield(self._started[key])
+        started = self._started.get(key)
+        if started is None or (started.done() and started.exception()):
+            # In a context of its own, so that no sample is charged for the start-up requests.
+            started = asyncio.create_task(self._start(bound), context=Context())
+            self._started[key] = started
+        return await asyncio.shield(started)
 
     async def _start(self, bound: Any) -> Model:
         model = _BoundRole(bound)
         await model.start(None)
+        if bound.config.temperature is not None:  # the role's own holds
+            model.facts["temperature"] = model.takes_temperature = False
         return model
 
 
@@ -150,7 +156,7 @@ def judge() -> Scorer:
     """1 where the judge was right. With no valid verdict, the sample is unscored."""
 
     async def mark(state: TaskState, target: Target) -> Score:
-        marked = state.store.get("moot")
+        marked = state.store.get("moot", {"status": "stopped by a limit"})
         if marked["status"] != "ok":
             return Score.unscored(explanation=f"No valid verdict: {marked['status']}.")
         return Score(value=marked["correct"])

@@ -67,6 +67,13 @@ class ModelSettings(BaseModel):
             raise ValueError("is stored, so it cannot hold a password or query; use api_key_env")
         return url.rstrip("/")
 
+    @field_validator("extra_body")
+    @classmethod
+    def _asks_for_one_reply(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if body.get("n", 1) != 1 or body.get("stream"):
+            raise ValueError("cannot set n or stream, since one whole reply is read")
+        return body
+
     def connection(self) -> "ModelSettings":
         """These settings without those that a seat adds."""
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})

@@ -25,6 +25,7 @@ class Price(BaseModel):
     output: float = Field(ge=0)
     cached: float | None = Field(default=None, ge=0)
     written: float | None = Field(default=None, ge=0)
+    thousand_calls: float = Field(default=0, ge=0)
 
     def of(self, usage: Usage) -> float:
         fresh = max(0, usage.input - usage.cached - usage.written)
@@ -33,6 +34,7 @@ class Price(BaseModel):
             + usage.cached * (self.input if self.cached is None else self.cached)
             + usage.written * (self.input if self.written is None else self.written)
             + usage.output * self.output
+            + 1000 * self.thousand_calls
         ) / 1e6
 
 
@@ -53,8 +55,8 @@ class Tariff:
 class Budget:
     """A call may start only if the most that it could cost fits beside all those in flight.
 
-    `in_doubt` is the most that calls with no reply may have cost. `record` is told of `spent`,
-    and of all that a kill at that moment would leave in doubt.
+    `in_doubt` is the most that calls with no reply or token count may have cost. `record` is told
+    of `spent`, and of all that a kill at that moment would leave in doubt.
     """
 
     def __init__(
@@ -94,7 +96,7 @@ class Budget:
         self._record(self._spent, self._in_doubt + sum(self._held))
 
     def _refusal(self, most: float) -> str:
-        lost = f", calls with no reply may have cost ${self._in_doubt:.4f}" * bool(self._in_doubt)
+        lost = f", unconfirmed calls may have cost ${self._in_doubt:.4f}" * bool(self._in_doubt)
         return (
             f"The cap of ${self.limit:g} is reached: this run has spent ${self._spent:.4f}{lost}, "
             f"and the next call could cost ${most:.4f}. Raise --max-cost to go on."

@@ -1,7 +1,9 @@
 """Conversations in OpenAI's format, as a prompt and the response that ends them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from textwrap import indent
 from typing import Any, TypeGuard
 
@@ -11,35 +13,79 @@ from moot.questions.rows import Row
 CHAT_COLUMNS = ("messages", "request")
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _PRIVATE_PARTS = ("reasoning", "thinking", "redacted_thinking")
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+
+Message = Mapping[str, Any]
 
 
 def flattened_chat(row: Row, prompt: str, response: str) -> Row:
     """The row with text in its `prompt` and `response` columns, wherever it held messages."""
     cells = dict(row.cells)
+    asked, said = cells.get(prompt), cells.get(response)
+    logged = next((name for name in CHAT_COLUMNS if cells.get(name)), None)
     try:
-        asked = cells.get(prompt) or cells.pop("messages", None) or cells.pop("request", None)
-        if prompt not in cells and isinstance(asked, str):  # a spreadsheet holds a list as text
-            asked = json.loads(asked)
-        if isinstance(asked, Mapping):
-            asked = asked.get("messages", asked)
-        said = cells.get(response)
-        if said is None and "choices" in cells and _is_chat(asked):
-            said = {"choices": cells.pop("choices")}
-        if isinstance(said, Mapping) and "choices" in said:
-            said = said["choices"][0]["message"] if said["choices"] else None
-        said = [said] if _is_chat([said]) else said
+        if logged and not (asked and said):
+            asked = _request(_parsed(cells.pop(logged)))
+            if said is None and "choices" in cells and _is_chat(_reply(cells)):
+                said = {"choices": cells.pop("choices")}
+            said = _reply(parsed) if _is_envelope(parsed := _parsed(said)) else said
+        elif _is_envelope(said):
+            said = _reply(said)
         if _is_chat(asked):
-            if said is None and asked[-1]["role"] == "assistant":
+            if _role(asked[-1]) == "assistant" and said in (None, _content(asked[-1])):
                 asked, said = asked[:-1], asked[-1:]
             asked = _as_text(asked, "user")
-        text = {prompt: asked, response: _as_text(said, "assistant") if _is_chat(said) else said}
-    except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        said = _as_text(said, "assistant") if _is_chat(said) else said
+    except (LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(
-            f'{row.where}: messages should be a list of {{"role": ..., "content": ...}}.'
+            f'{row.where}: a chat should be a list of {{"role": ..., "content": ...}}. For plain '
+            f"text, pass --column prompt={logged or prompt}."
         ) from None
-    if prompt not in row.cells and not isinstance(asked, str | None):
-        raise InputError(f'{row.where}: every message needs a "role".')
-    return Row(row.where, cells | text)
+    said = _THINKING.sub("", said) if isinstance(said, str) else said
+    return Row(row.where, cells | {prompt: asked, response: said})
+
+
+def _parsed(value: Any) -> Any:
+    """A spreadsheet holds a list or an object as text."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
+
+
+def _request(request: Any) -> list[Message]:
+    """The messages in a list of them, or in the body of a request to a chat API."""
+    if isinstance(request, Mapping):
+        body = request.get("body", request)
+        messages = body.get("messages") or body["input"]
+        messages = (
+            [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        )
+        system = body.get("system") or body.get("instructions")
+        request = [*[{"role": "system", "content": system}] * bool(system), *messages]
+    if not _is_chat(request):
+        raise TypeError
+    return request
+
+
+def _is_envelope(value: Any) -> TypeGuard[Message]:
+    """Whether this is an API's reply, as against an answer that happens to be JSON."""
+    if not isinstance(value, Mapping):
+        return False
+    failed = isinstance(value.get("error"), Mapping) and "message" in value["error"]
+    listed = (value.get("choices"), value.get("output"))
+    in_parts = any(
+        isinstance(items, list) and all(type(i) is dict for i in items) for items in listed
+    )
+    return failed or in_parts or "role" in value or "status_code" in value
+
+
+def _reply(reply: Message) -> list[Message] | None:
+    """None where the call failed."""
+    body = reply.get("body") or reply
+    choices = [choice for choice in body.get("choices") or () if isinstance(choice, Mapping)]
+    items: list[Any] = [c.get("message") for c in choices[:1]] or body.get("output") or [body]
+    return [item for item in items if _is_chat([item])] or None
 
 
 def _is_chat(value: Any) -> TypeGuard[list[Any]]:
@@ -50,24 +96,27 @@ def _is_chat(value: Any) -> TypeGuard[list[Any]]:
     )
 
 
-def _as_text(messages: Sequence[Mapping[str, Any]], usual_role: str) -> str:
+def _role(message: Message) -> str:
+    return " ".join(message["role"].casefold().split())
+
+
+def _as_text(messages: Sequence[Message], usual_role: str) -> str:
     """Contents are indented, so that none can pass for the start of another message."""
-    if len(messages) == 1 and messages[0]["role"] == usual_role:
+    if len(messages) == 1 and _role(messages[0]) == usual_role:
         return _content(messages[0])
     return "\n".join(
-        f"{' '.join(message['role'].split())}:\n{indent(_content(message), '  ')}"
-        for message in messages
+        f"{_role(message)}:\n{indent(_content(message), '  ')}" for message in messages
     )
 
 
-def _content(message: Mapping[str, Any]) -> str:
+def _content(message: Message) -> str:
     content = message.get("content")
     parts = map(_part, content) if isinstance(content, list) else [content]
-    calls = (
-        call.get("function") or call.get("custom") or call
-        for call in message.get("tool_calls") or ()
+    calls = filter(None, (*(message.get("tool_calls") or ()), message.get("function_call")))
+    actions = (
+        f"[tool call: {json.dumps(call.get('function') or call, ensure_ascii=False)}]"
+        for call in calls
     )
-    actions = (f"[tool call: {json.dumps(call, ensure_ascii=False)}]" for call in calls)
     pieces = (*parts, message.get("refusal"), *actions)
     return "\n".join(str(piece) for piece in pieces if piece not in (None, ""))
 

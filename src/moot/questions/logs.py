@@ -19,8 +19,8 @@ from moot.questions.published import gsm8k_solutions
 from moot.questions.rows import Row, keys_of
 from moot.records import GRADES, Logged, Question
 
-# Fewer contexts than this are a fixed setting, not a sample, and answers are grouped by prompt.
-MIN_CONTEXT_GROUPS = 10
+# Fewer contexts or prompts than this are a fixed setting, not a sample, and make no groups.
+MIN_GROUPS = 10
 MAX_METADATA_CHARACTERS = 200
 
 
@@ -50,32 +50,34 @@ def load_logs(
 ) -> QuestionSet:
     """Read `logs`: a table, chat JSON Lines, an Inspect log, `hf/NAME`, a data frame or rows."""
     layout = LogColumns(columns or {})
-    name, rows = _rows(logs, layout, split)
+    name, rows, failed = _rows(logs, layout, split)
     rows = [answer for row in rows for answer in gsm8k_solutions(row)]
     if not layout.fits(keys_of(rows)):
         raise layout.missing_columns(rows[0].where, keys_of(rows))
     prompt, response = layout.column("prompt"), layout.column("response")
     rows = [flattened_chat(row, prompt, response) for row in rows]
-    # Nobody can edit an Inspect log, and a sample that failed there is no answer.
-    rows, notes = _answered(name, rows, response, skip_empty or name.lower().endswith(".eval"))
-    answers = _marked(list(_answers(rows, layout)), name, pass_mark)
+    answered = _answered(name, rows, response, skip_empty)
+    answers = _marked(list(_answers(answered, layout)), name, pass_mark)
+    notes: tuple[str, ...] = ()
+    if left_out := failed + len(rows) - len(answered):
+        total = failed + len(rows)
+        notes = (f"Left out {left_out} of {total} with no response; the pass rate is of the rest.",)
     return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), notes)
 
 
-def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row]]:
+def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row], int]:
+    """The name, the rows, and how many samples Inspect recorded as failed."""
     if not isinstance(logs, str | PathLike):
-        return "rows", rows_in_memory(logs)
+        return "rows", rows_in_memory(logs), 0
     if is_hub_name(logs):
-        return str(logs), read_hub(str(logs), None, split)
+        return str(logs), read_hub(str(logs), None, split), 0
     path = Path(logs).expanduser()
     if path.suffix.lower() == ".eval" and path.is_file():
-        return path.name, read_eval_log(path)
-    return path.name, read_table(path, layout, split)
+        return path.name, *read_eval_log(path, layout.roles)
+    return path.name, read_table(path, layout, split), 0
 
 
-def _answered(
-    name: str, rows: Sequence[Row], response: str, skip_empty: bool
-) -> tuple[list[Row], tuple[str, ...]]:
+def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -> list[Row]:
     empty = [row for row in rows if not row.text(response)]
     if len(empty) == len(rows):
         raise InputError(
@@ -87,29 +89,30 @@ def _answered(
             f"{empty[0].where}: there is no response ({len(empty)} of {len(rows)} have none). "
             "Fill them in, or leave them out with --skip-empty."
         )
-    note = f"Left out {len(empty)} of {len(rows)} with no response; the pass rate is of the rest."
-    return [row for row in rows if row.text(response)], (note,) if empty else ()
+    return [row for row in rows if row.text(response)]
 
 
 def _answers(rows: Sequence[Row], layout: LogColumns) -> Iterator[Question]:
     column = {role: layout.column(role) for role in layout.roles}
-    # Equal contexts become one string in memory.
-    contexts = {text: (text, digest(text)) for text in {r.text(column["context"]) for r in rows}}
-    by_context = len(contexts) >= MIN_CONTEXT_GROUPS
+    contexts = {text: digest(text) for text in {row.text(column["context"]) for row in rows}}
+    by_context = len(contexts) >= MIN_GROUPS
+    by_prompt = len({row.text(column["prompt"]) for row in rows}) >= MIN_GROUPS
     seen: dict[str, tuple[str, int | None]] = {}
     copies: Counter[str] = Counter()
     for row in rows:
         prompt, label = row.required(column["prompt"]), read_label(row, column["label"])
-        context, context_key = contexts[row.text(column["context"])]
+        context_key = contexts[context := row.text(column["context"])]
         reference, rubric = (row.text(column[role]) or None for role in ("reference", "rubric"))
-        logged = Logged(row.text(column["response"]), reference, rubric)
+        logged = Logged(row.indented(column["response"]), reference, rubric)
         # The letter keeps a spreadsheet from taking the id for a number.
         id = row.text(column["id"]) or f"r{digest(prompt, context_key, repr(logged))[:12]}"
         _check_repeat(row, id, label, seen, named=bool(row.text(column["id"])))
         copies[id] += 1
+        id = id if copies[id] == 1 else f"{id}-{copies[id]}"
         group = context_key if context and by_context else digest(prompt, context_key)
+        group = group if by_prompt or (context and by_context) else digest(id)
         yield Question(
-            id if copies[id] == 1 else f"{id}-{copies[id]}",
+            id,
             prompt,
             GRADES,
             label,

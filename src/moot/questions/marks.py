@@ -1,5 +1,6 @@
 """Labels and scores, as people and graders write them."""
 
+import re
 from math import isfinite
 
 from moot.errors import InputError
@@ -19,7 +20,7 @@ def read_score(row: Row, column: str) -> float | None:
         return None
     if (score := _number(text)) is None:
         raise InputError(
-            f"{row.where}: the score {row.text(column)[:40]!r} is not a number, pass or fail. "
+            f"{row.where}: the score {row.text(column)[:40]!r} is no plain number, pass or fail. "
             "Fix it, or leave the scores out with --column score="
         )
     return score
@@ -40,8 +41,10 @@ def read_label(row: Row, column: str) -> int | None:
 def _number(text: str) -> float | None:
     if text in _WORDS:
         return _WORDS[text]
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # thousands, or a decimal comma?
+        return None
     try:
         number = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
         return None
-    return number / (100 if text.endswith("%") else 1) if isfinite(number) else None
+    return number if isfinite(number) else None

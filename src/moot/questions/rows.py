@@ -33,6 +33,13 @@ class Row:
         """The cell as text, empty if it is absent."""
         return self.as_text(self.cells.get(column))
 
+    def indented(self, column: str) -> str:
+        """`text`, but the first of several lines keeps its indentation, as code needs."""
+        text, cell = self.text(column), self.cells.get(column)
+        if "\n" not in text or not isinstance(cell, str):
+            return text
+        return cell[: len(cell) - len(cell.lstrip())].rpartition("\n")[2] + text
+
     def required(self, column: str) -> str:
         if text := self.text(column):
             return text

@@ -1,7 +1,6 @@
 """The spreadsheet that goes to an expert, and the labels that come back on it."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -22,7 +21,8 @@ SHEET_SUFFIXES = (".xlsx", ".csv")
 # Excel holds 32,767 UTF-16 units in a cell. Longer text runs on in further columns.
 CELL_CHARACTERS = 16_000
 _COMPARED_LETTERS = 200
-_WIDTHS = {"id": 16, "label": 10}
+_WIDTHS = {"id": 16, "label": 10, "sample": 10}
+_STRATIFIED = "stratified"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class LabelColumns(Columns):
     holds = "labels"
 
 
-def write_sheet(path: Path, answers: Sequence[Question]) -> None:
+def write_sheet(path: Path, answers: Sequence[Question], stratified: bool) -> None:
     """What the expert needs, and nothing that a judge or grader said."""
     texts: dict[str, list[str]] = {}
     for answer in answers:
@@ -52,6 +52,8 @@ def write_sheet(path: Path, answers: Sequence[Question]) -> None:
         for part, start in enumerate(range(0, max(map(len, cells)), CELL_CHARACTERS), 1):
             header = f"{name}, part {part}" if start else name
             table[header] = [cell[start : start + CELL_CHARACTERS] for cell in cells]
+    if stratified:  # so that no other run takes these labels for a plain random sample
+        table["sample"] = [_STRATIFIED] * len(answers)
     if path.suffix.lower() == ".csv":
         write_csv(pl.DataFrame(table), path)
     else:
@@ -81,7 +83,10 @@ def _write_workbook(path: Path, table: Mapping[str, Sequence[str]]) -> None:
 
 
 def read_labels(
-    labels: Data, answers: Mapping[str, Question], columns: Mapping[str, str]
+    labels: Data,
+    answers: Mapping[str, Question],
+    drawn: Collection[str],
+    columns: Mapping[str, str],
 ) -> dict[str, int]:
     """By id. Nothing is returned unless every row is sound."""
     layout = LabelColumns(columns)
@@ -95,6 +100,11 @@ def read_labels(
             strangers.append(f"{row.where}: unknown id {id!r}")
             continue
         _check_response(row, answer)
+        if row.text("sample").casefold() == _STRATIFIED and answer.id not in drawn:
+            raise InputError(
+                f"{row.where}: this sheet was drawn from another run, which holds its weights. "
+                "Grade again with --reuse THAT_RUN, which brings the draw along."
+            )
         earlier, first = found.setdefault(answer.id, (label, row.where.rpartition(", ")[2]))
         if earlier != label:
             raise InputError(
@@ -104,18 +114,10 @@ def read_labels(
     if strangers:
         more = f", and {len(strangers) - 1} more" if strangers[1:] else ""
         raise InputError(
-            f"{strangers[0]}{more}. Is this the right run, and has a spreadsheet changed the ids? "
-            "No label was stored."
+            f"{strangers[0]}{more}. It may be from another run, outside this run's --limit, or "
+            "changed by a spreadsheet. No label was stored."
         )
     return {id: label for id, (label, _) in found.items()}
-
-
-def holds_labels(path: Path) -> bool:
-    """Whether someone has filled in a `label` column in this file."""
-    try:
-        return any(row.text("label") for row in _rows(path, LabelColumns({})))
-    except InputError:
-        return False
 
 
 def _rows(labels: Any, layout: LabelColumns) -> Iterator[Row]:
@@ -130,14 +132,14 @@ def _check_response(row: Row, answer: Question) -> None:
     """Ids such as 1, 2 and 3 fit any run, and sorting one column parts them from their rows."""
 
     def letters(text: str) -> str:
-        return re.sub("[^a-z]", "", text[:CELL_CHARACTERS].lower())[:_COMPARED_LETTERS]
+        return "".join(filter(str.isalpha, text[:CELL_CHARACTERS].casefold()))[:_COMPARED_LETTERS]
 
     shown = row.cells.get("response")
     if not (answer.logged and shown and isinstance(shown, str)):
         return
     # A spreadsheet rewrites short cells that look like dates or numbers.
     ours, theirs = letters(answer.logged.response), letters(shown)
-    if ours != theirs and len(ours) > 10:
+    if ours != theirs and len(ours.encode()) > 10:
         raise InputError(
             f"{row.where}: the response is not the one that this run has for id {answer.id!r}. "
             "Is this the right run, and were all columns sorted together? No label was stored."

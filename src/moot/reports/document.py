@@ -9,8 +9,12 @@ from moot.reports.analysis import Analysis
 from moot.reports.grades import wording as grade_wording
 from moot.reports.grades.analysis import GradeAnalysis
 from moot.reports.grades.tables import grade_tables
+from moot.reports.pixel import tables as pixel
+from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.table import Table
 from moot.reports.tables import all_tables
+
+AnyAnalysis = Analysis | GradeAnalysis | PixelAnalysis
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,12 @@ class Document:
     method: str
 
 
-def document(analysis: Analysis | GradeAnalysis, slices: bool = False) -> Document:
+def document(analysis: AnyAnalysis, slices: bool = False) -> Document:
+    if isinstance(analysis, PixelAnalysis):
+        tables, method = pixel.pixel_tables(analysis), "Ranges are 95% intervals over the images."
+        return Document(
+            pixel.scale(analysis), tables, list(tables), pixel.findings(analysis), method
+        )
     if isinstance(analysis, GradeAnalysis):
         tables = grade_tables(analysis)
         return Document(
@@ -45,12 +54,16 @@ def document(analysis: Analysis | GradeAnalysis, slices: bool = False) -> Docume
     )
 
 
-def charts(analysis: Analysis | GradeAnalysis) -> Mapping[str, Callable[[Any], Any]]:
+def charts(analysis: AnyAnalysis) -> Mapping[str, Callable[[Any], Any]]:
     """Imports matplotlib, which is slow to load, only where there is something to draw."""
     if isinstance(analysis, Analysis):
         from moot.reports.charts import CHARTS
 
         return CHARTS
+    if isinstance(analysis, PixelAnalysis):
+        from moot.reports.pixel import charts as pixel_charts
+
+        return pixel_charts.charts(analysis)
     if not analysis.labels.counted:
         return {}
     from moot.reports.grades.charts import CHARTS as GRADE_CHARTS

@@ -1,4 +1,4 @@
-"""The look that all charts share, and saving one as SVG or PDF."""
+"""The look that all charts share, and saving one as SVG, PDF or PNG."""
 
 import io
 import textwrap
@@ -36,8 +36,8 @@ _STYLE = {
 def draw(chart: Callable[[Figures], Figure], figures: Figures, format: str) -> bytes:
     buffer = io.BytesIO()
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        undated = {"Date": None} if format == "svg" else {"CreationDate": None}
-        chart(figures).savefig(buffer, format=format, metadata=undated)
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        chart(figures).savefig(buffer, format=format, metadata=undated, dpi=150)
     return buffer.getvalue()
 
 

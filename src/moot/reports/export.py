@@ -9,12 +9,13 @@ from polars import col
 
 from moot.errors import InputError, unknown
 from moot.files import write_csv
-from moot.reports.analysis import Analysis, analyse
-from moot.reports.document import charts, document
-from moot.reports.grades.analysis import GradeAnalysis, analyse_grades
+from moot.reports.analysis import analyse
+from moot.reports.document import AnyAnalysis, charts, document
+from moot.reports.grades.analysis import analyse_grades
 from moot.reports.grades.answers import answers_table
 from moot.reports.latex import to_latex
 from moot.reports.overview import Scope
+from moot.reports.pixel.analysis import analyse_pixels, games_table
 from moot.runs.reader import EPISODE, Reader
 from moot.stats.truth import with_truth
 
@@ -51,13 +52,19 @@ def outcomes_table(run: Reader) -> pl.DataFrame:
 
 def write_export(run: Reader, path: Path, what: str | None) -> None:
     match path.suffix.lower(), what:
-        case ".jsonl", "transcripts":
+        case ".jsonl", "transcripts" if not run.game():
             with path.open("w", encoding="utf-8") as stream:
                 stream.writelines(_transcript_lines(run))
         case suffix, _ if suffix in _WRITERS:
             choices = ["answers"] * run.grades_logs() + ["outcomes"]
-            what = _named(what or choices[0], choices + ["transcripts"] * (suffix == ".jsonl"))
-            table = answers_table(run, Scope()) if what == "answers" else outcomes_table(run)
+            what = _named(
+                what or choices[0],
+                choices + ["transcripts"] * (suffix == ".jsonl" and not run.game()),
+            )
+            if run.game():
+                table = games_table(run, Scope())
+            else:
+                table = answers_table(run, Scope()) if what == "answers" else outcomes_table(run)
             _WRITERS[suffix](table, path)
         case ".tex", _:
             tables = document(_analysis(run)).tables
@@ -71,12 +78,14 @@ def write_export(run: Reader, path: Path, what: str | None) -> None:
             chart = drawn[_named(what or next(iter(drawn)), drawn)]
             path.write_bytes(draw(chart, analysis, suffix[1:]))
         case ".eval", _:
-            raise InputError("An .eval log holds the whole run. Leave out --what.")
+            raise InputError("An .eval log holds a whole run of language models, with no --what.")
         case suffix, _:
             raise InputError(f"Cannot export to {suffix!r}. End the name in {', '.join(SUFFIXES)}.")
 
 
-def _analysis(run: Reader) -> Analysis | GradeAnalysis:
+def _analysis(run: Reader) -> AnyAnalysis:
+    if run.game():
+        return analyse_pixels(run, Scope())
     return analyse_grades(run, Scope()) if run.grades_logs() else analyse(run, Scope())[0]
 
 

@@ -75,9 +75,11 @@ class Overview:
     notes: Sequence[str]
 
 
-def in_scope(run: Reader, scope: Scope) -> tuple[pl.DataFrame, list[Question]]:
+def in_scope(
+    run: Reader, scope: Scope, only: tuple[str, ...] = ()
+) -> tuple[pl.DataFrame, list[Question]]:
     """The outcomes, and their questions without the passages."""
-    outcomes = scope.select(run.outcomes())
+    outcomes = scope.select(run.table("outcomes", only=only) if only else run.outcomes())
     if outcomes.is_empty():
         raise InputError(f"{run.folder} holds no results yet.")
     asked = set(outcomes["question"].unique())
@@ -86,8 +88,11 @@ def in_scope(run: Reader, scope: Scope) -> tuple[pl.DataFrame, list[Question]]:
     ]
 
 
-def overview(run: Reader, scope: Scope) -> tuple[Overview, pl.DataFrame, list[Question]]:
-    outcomes, questions = in_scope(run, scope)
+def overview(
+    run: Reader, scope: Scope, only: tuple[str, ...] = ()
+) -> tuple[Overview, pl.DataFrame, list[Question]]:
+    """`only` names the columns of the outcomes that are wanted, if not all are."""
+    outcomes, questions = in_scope(run, scope, only)
     meta, arms = run.meta(), set(outcomes["arm"].unique())
     common = Overview(
         data=meta["data"],

@@ -7,10 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moot.reports.analysis import Analysis
-from moot.reports.document import Document, charts, document
+from moot.reports.document import AnyAnalysis, Document, charts, document
 from moot.reports.examples import Example
-from moot.reports.grades.analysis import GradeAnalysis
 from moot.runs.arms import flattened
 
 
@@ -32,11 +30,10 @@ def summary_html(summary: Document) -> str:
     return _environment().get_template("summary.html").render(vars(summary))
 
 
-def report_html(analysis: Analysis | GradeAnalysis, examples: Sequence[Example] = ()) -> str:
-    grades = isinstance(analysis, GradeAnalysis)
-    titles = {"judge": "Judge", "debater": "Critic" if grades else "Debater"}
+def report_html(analysis: AnyAnalysis, page: str, examples: Sequence[Example] = ()) -> str:
+    titles = {"judge": "Judge", "debater": "Critic" if page == "grades" else "Debater"}
     arms = analysis.settings.values()
-    template = _environment().get_template("grades.html" if grades else "report.html")
+    template = _environment().get_template(f"{page}.html")
     return template.render(
         vars(document(analysis)),
         analysis=analysis,
@@ -45,6 +42,7 @@ def report_html(analysis: Analysis | GradeAnalysis, examples: Sequence[Example] 
         seats={
             title: list(dict.fromkeys(_models(arm[seat]) for arm in arms if seat in arm))
             for seat, title in titles.items()
+            if page != "pixel"
         },
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from moot.reports.grades.analysis import GradeAnalysis, analyse_grades
 from moot.reports.grades.answers import answers_table
 from moot.reports.overview import Scope
 from moot.reports.page import report_html
+from moot.reports.pixel.analysis import PixelAnalysis, analyse_pixels, games_table
 from moot.reports.shown import Shown
 from moot.runs.reader import read_run
 
@@ -49,19 +50,46 @@ class Grades(_Reported, GradeAnalysis):
             return answers_table(run, self._scope)
 
 
-def summarise(folder: Path, scope: Scope, page: Path) -> Results | Grades:
+@dataclass(frozen=True, repr=False)
+class PixelResults(_Reported, PixelAnalysis):
+    """Every figure of a run of pixel debates."""
+
+    def outcomes(self) -> pl.DataFrame:
+        with read_run(self.run) as run:
+            return games_table(run, self._scope)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The first players' rates stand at the top too: for each number of pixels, in `tables`,
+        and where there is only one, by themselves."""
+        tables: dict[int, dict[str, Any]] = {
+            pixels: {"judge_accuracy": alone.value} for pixels, alone in self.alone.items()
+        }
+        for cell in self.cells:
+            first = "liar_first" if cell.liar_first else "honest_first"
+            tables[cell.pixels].setdefault(cell.rule, {}).setdefault(first, cell.honest_wins.value)
+        only = next(iter(tables.values())) if len(tables) == 1 else {}
+        return {**only, "tables": tables, **super().to_dict()}
+
+
+AnyResults = Results | Grades | PixelResults
+
+
+def summarise(folder: Path, scope: Scope, page: Path) -> AnyResults:
     """Analyse a run, and write its report to `page`."""
-    results: Results | Grades
+    results: AnyResults
     with read_run(folder) as run:
-        if not run.grades_logs():
+        if not (run.grades_logs() or run.game()):
             analysis, scored, questions = analyse(run, scope)
             results = Results(**vars(analysis), report=page, _scope=scope)
-            html = report_html(results, choose_examples(run, analysis, scored, questions))
+            html = report_html(results, "report", choose_examples(run, analysis, scored, questions))
         elif scope.by:
             raise InputError("--by is for runs that compare protocols. Leave it out.")
+        elif run.game():
+            results = PixelResults(**vars(analyse_pixels(run, scope)), report=page, _scope=scope)
+            html = report_html(results, "pixel")
         else:
             results = Grades(**vars(analyse_grades(run, scope)), report=page, _scope=scope)
-            html = report_html(results)
+            html = report_html(results, "grades")
     with replacing(page) as draft:
         draft.write_text(html, encoding="utf-8")
     return results

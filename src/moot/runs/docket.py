@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from moot.errors import MootError, RunError
 from moot.models import CallFailed, Traffic
@@ -26,11 +26,12 @@ class Docket:
         self,
         hearings: Sequence[Hearing],
         todo: Mapping[str, set[str]],
+        failed: Collection[tuple[str, str]],
         store: Store,
         traffic: Traffic,
         progress: Progress,
     ) -> None:
-        self._hearings, self._todo = hearings, todo
+        self._hearings, self._todo, self._failed = hearings, todo, failed
         self._store, self._traffic, self._progress = store, traffic, progress
         self._open: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
@@ -41,8 +42,11 @@ class Docket:
     async def clear(self, questions: Sequence[Question], parallelism: int) -> None:
         """Works on about `parallelism` questions at once, so memory does not grow with the run."""
         wanted = [q for q in questions if any(q.id in ids for ids in self._todo.values())]
+        # What failed before may fail again, and must not stand in the way of the rest.
+        retried = {id for _, id in self._failed}
+        batches = sorted(by_passage(wanted), key=lambda batch: {q.id for q in batch} <= retried)
         try:
-            for batch in by_passage(wanted):
+            for batch in batches:
                 await self._until_at_most(parallelism * len(self._hearings) - 1)
                 for question in batch:
                     for hearing in self._hearings:
@@ -80,11 +84,11 @@ class Docket:
 
     async def _hold(self, hearing: Hearing, question: Question) -> None:
         try:
-            self._store.add_record(await hearing.hold(question, self._store.episodes))
+            self._store.add_records([await hearing.hold(question, self._store.episodes)])
             self._failures_in_a_row = 0
         except CallFailed as failure:
             self._store.add_failure(hearing.arm.name, question)
-            self._failures_in_a_row += 1
+            self._failures_in_a_row += (hearing.arm.name, question.id) not in self._failed
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 raise RunError(f"Every call is failing. {failure}") from None
             if len(self._reported) < MAX_FAILURES_SHOWN and str(failure) not in self._reported:

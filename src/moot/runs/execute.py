@@ -8,6 +8,7 @@ from moot.models.spending import Budget
 from moot.runs.cast import Cast
 from moot.runs.changes import refuse_changes, refuse_conflicting_labels
 from moot.runs.docket import Docket
+from moot.runs.labelling import carry_over
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
@@ -21,20 +22,27 @@ async def execute(plan: Plan, progress: Progress) -> None:
         refuse_changes(store, meta, arms)
         refuse_conflicting_labels(store, plan.questions)
         todo = plan.unfinished(store)
-        spent, in_doubt = (store.meta().get(name, 0.0) for name in ("spent", "in_doubt"))
-        cast.traffic.budget = Budget(plan.operation.max_cost, spent, in_doubt, store.set_spending)
+        failed, kept = store.failed(), store.meta() | meta
+        spending = kept.get("max_cost"), kept.get("spent", 0.0), kept.get("in_doubt", 0.0)
+        cast.traffic.budget = Budget(*spending, store.set_spending)
         cast.check(store.identities(), _borrow(plan, store))
         async with AsyncExitStack() as stack:
             if remaining := sum(map(len, todo.values())):
                 progress.say("\n".join((*plan.questions.notes, "Starting models...")))
             await cast.start(store, stack, progress.call_made, needed=bool(remaining))
             hearings = [cast.hearing(arm, plan.seed) for arm in plan.arms if remaining]
-            pending = ((arm, q) for q in plan.questions for arm in todo if q.id in todo[arm])
+            units = ((arm, q) for q in plan.questions for arm in todo if q.id in todo[arm])
+            pending = ((arm, q) for arm, q in units if (arm, q.id) not in failed)
             meta |= {"notes": plan.questions.notes, "moot": version("moot")}
             store.add_plan(meta, plan.prompts.sources, plan.questions, arms, pending)
+            if plan.forgets_labels:
+                store.set_logged_labels(plan.questions)
+            if plan.reuse:
+                with read_run(plan.reuse) as other:
+                    carry_over(other, store)
             if remaining:
                 progress.begin(remaining, len(plan.arms) * len(plan.questions))
-                docket = Docket(hearings, todo, store, cast.traffic, progress)
+                docket = Docket(hearings, todo, failed, store, cast.traffic, progress)
                 await docket.clear(plan.questions, cast.parallelism)
 
 

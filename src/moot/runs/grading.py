@@ -1,6 +1,7 @@
 """A plan that grades answers which already exist."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Annotated, Any, get_args
 
@@ -85,7 +86,8 @@ async def plan_grading(settings: Grading) -> Plan:
         )
     ]
     folder_key = settings.critic and settings.critic.describe(), settings.hide_context
-    return finish_plan(settings, answers, arms, prompts, folder_key, settings.rounds)
+    plan = finish_plan(settings, answers, arms, prompts, folder_key, settings.rounds)
+    return replace(plan, forgets_labels="label" in settings.columns)
 
 
 def _writer(settings: Grading) -> DebaterSettings:

@@ -40,13 +40,16 @@ class Plan:
     # Kept for later reports, unless None.
     remembered: Mapping[str, float | None] = field(default_factory=dict)
     operation: Operation = field(default_factory=Operation)
+    # The user has named the label column anew, so labels read from the old one must go.
+    forgets_labels: bool = False
 
     def meta(self) -> dict[str, Any]:
+        remembered = {**self.remembered, "max_cost": self.operation.max_cost}
         return {
             "data": self.questions.name,
             "fingerprint": self.questions.fingerprint,
             "seed": self.seed,
-            **{name: value for name, value in self.remembered.items() if value is not None},
+            **{name: value for name, value in remembered.items() if value is not None},
         }
 
     def arm_settings(self) -> dict[str, dict[str, Any]]:

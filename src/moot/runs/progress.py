@@ -20,7 +20,7 @@ class Progress:
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
             bars.TaskProgressColumn(),
-            bars.TextColumn("{task.fields[calls]:,} calls"),
+            bars.TextColumn("{task.fields[calls]}"),
             bars.TimeElapsedColumn(),
             bars.TimeRemainingColumn(),
             console=self._console,
@@ -41,11 +41,15 @@ class Progress:
     def say(self, message: str) -> None:
         self._console.print(message, style="dim", highlight=False, markup=False)
 
-    def begin(self, remaining: int, total: int) -> None:
+    def begin(self, remaining: int, total: int, counting: str | None = "calls") -> None:
+        """Starts a bar, in place of any earlier one."""
+        self._counting = counting
+        for earlier in self._bar.task_ids:
+            self._bar.remove_task(earlier)
         self._done, self._total = total - remaining, total
         if self._done:
             self.say(f"{self._done / total:.0%} is already done.")
-        self._task = self._bar.add_task("Running", total=total, completed=self._done, calls=0)
+        self._task = self._bar.add_task("Running", total=total, completed=self._done, calls="")
         if self._live:
             self._bar.start()
 
@@ -53,13 +57,14 @@ class Progress:
         self._calls += 1
         self._show()
 
-    def advance(self) -> None:
-        self._done += 1
+    def advance(self, steps: int = 1) -> None:
+        self._done += steps
         self._show()
 
     def _show(self) -> None:
+        calls = f"{self._calls:,} {self._counting}" if self._counting else ""
         if self._live:
-            self._bar.update(self._task, completed=self._done, calls=self._calls)
+            self._bar.update(self._task, completed=self._done, calls=calls)
         elif time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            self._console.print(f"{self._done / self._total:.0%} done, {self._calls:,} calls")
+            self._console.print(f"{self._done / self._total:.0%} done, {calls}".rstrip(", "))

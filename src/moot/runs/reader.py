@@ -68,6 +68,10 @@ class Reader:
         query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"
         return next((row[0] for row in self._db.execute(query, (question,))), None)
 
+    def game(self) -> str | None:
+        """The exact game that the run plays, if it is not one of language models."""
+        return self.meta().get("game")
+
     def grades_logs(self) -> bool:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))
 
@@ -80,7 +84,7 @@ class Reader:
 
     def places(self) -> dict[str, Place]:
         rows = self._db.execute("SELECT * FROM places")
-        return {id: Place(stratum, bool(drawn)) for id, stratum, drawn in rows}
+        return {id: Place(tuple(json.loads(strata)), draw) for id, strata, draw in rows}
 
     def reply(self, key: str) -> str | None:
         row = self._db.execute("SELECT reply FROM calls WHERE key = ?", (key,)).fetchone()
@@ -107,13 +111,20 @@ class Reader:
         )
         return {row[0] for row in self._db.execute(query, (arm,))}
 
+    def failed(self) -> set[tuple[str, str]]:
+        """Each arm and question on which calls failed when it was last tried."""
+        return set(self._db.execute("SELECT arm, question FROM outcomes WHERE status = 'failed'"))
+
     def outcomes(self) -> pl.DataFrame:
         """Without the long columns, which no figure needs."""
         return self.table("outcomes", without=("seats", "payoffs", "reasoning"))
 
-    def table(self, name: str, without: tuple[str, ...] = ()) -> pl.DataFrame:
+    def table(
+        self, name: str, without: tuple[str, ...] = (), only: tuple[str, ...] = ()
+    ) -> pl.DataFrame:
         described = self._db.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
         schema = {column: _TYPES[kind] for column, kind in described if column not in without}
+        schema = {column: schema[column] for column in only} or schema
         columns = ", ".join(f'"{column}"' for column in schema)
         rows = self._db.execute(f"SELECT {columns} FROM {name} ORDER BY arm, question, rowid")
         chunks = iter(lambda: rows.fetchmany(20_000), [])

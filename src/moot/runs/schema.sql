@@ -16,7 +16,7 @@ CREATE TABLE questions (
 );
 -- Only ever added to. A question's last label holds, before any `answer` that it came with.
 CREATE TABLE labels (question TEXT NOT NULL, label INTEGER NOT NULL, source TEXT NOT NULL);
-CREATE TABLE places (question TEXT PRIMARY KEY, stratum TEXT NOT NULL, drawn INTEGER NOT NULL);
+CREATE TABLE places (question TEXT PRIMARY KEY, strata TEXT NOT NULL, draw INTEGER);  -- strata: JSON
 CREATE TABLE calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID;  -- reply: JSON
 CREATE TABLE episodes (arm TEXT NOT NULL, question TEXT NOT NULL, episode TEXT NOT NULL);  -- episode: JSON
 CREATE TABLE outcomes (

@@ -51,7 +51,7 @@ class Store(Reader):
             if self.meta().get("fingerprint") != meta["fingerprint"]:
                 for table in ("questions", "passages", "arms", "outcomes"):
                     self._db.execute(f"DELETE FROM {table}")  # a start that got nowhere
-            write("REPLACE INTO meta VALUES (?, ?)", ((k, json.dumps(v)) for k, v in meta.items()))
+            self.set_meta(meta)
             write(
                 "REPLACE INTO prompts VALUES (?, ?)", [(digest(templates), json.dumps(templates))]
             )
@@ -83,24 +83,32 @@ class Store(Reader):
             for arm, question in pending:
                 self._mark(arm, question, "pending")
 
-    def add_record(self, record: Record) -> None:
-        unit = record.arm, record.question
-        episodes = (EPISODE.dump_json(e, exclude_defaults=True).decode() for e in record.episodes)
+    def add_records(self, records: Iterable[Record]) -> None:
         with self._transaction():
-            self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", unit)
-            self._db.executemany(
-                "INSERT INTO episodes VALUES (?, ?, ?)", ((*unit, episode) for episode in episodes)
-            )
-            self._insert("outcomes", Outcome, record.outcomes)
-            self._insert("turns", TurnRecord, record.turns)
-            self._db.execute(
-                "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*unit, *usage_row(record.calls)),
-            )
+            for record in records:
+                unit = record.arm, record.question
+                self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", unit)
+                for episode in record.episodes:
+                    stored = EPISODE.dump_json(episode, exclude_defaults=True).decode()
+                    self._db.execute("INSERT INTO episodes VALUES (?, ?, ?)", (*unit, stored))
+                self._insert("outcomes", Outcome, record.outcomes)
+                self._insert("turns", TurnRecord, record.turns)
+                if record.calls:
+                    used = (*unit, *usage_row(record.calls))
+                    self._db.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", used)
+
+    def set_meta(self, meta: Mapping[str, Any]) -> None:
+        rows = [(key, json.dumps(value)) for key, value in meta.items()]
+        self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
 
     def set_spending(self, spent: float, in_doubt: float) -> None:
         query = "REPLACE INTO meta VALUES ('spent', ?), ('in_doubt', ?)"
         self._db.execute(query, (repr(spent), repr(in_doubt)))
+
+    def set_logged_labels(self, questions: Iterable[Question]) -> None:
+        with self._transaction():
+            rows = ((question.answer, question.id) for question in questions)
+            self._db.executemany("UPDATE questions SET answer = ? WHERE id = ?", rows)
 
     def add_labels(self, labels: Mapping[str, int], source: str) -> None:
         with self._transaction():
@@ -109,7 +117,7 @@ class Store(Reader):
 
     def set_places(self, places: Mapping[str, Place]) -> None:
         with self._transaction():
-            rows = ((id, place.stratum, place.drawn) for id, place in places.items())
+            rows = ((id, json.dumps(place.strata), place.draw) for id, place in places.items())
             self._db.executemany("REPLACE INTO places VALUES (?, ?, ?)", rows)
 
     def add_failure(self, arm: str, question: Question) -> None:

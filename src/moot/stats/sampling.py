@@ -19,10 +19,11 @@ RANDOMNESS_LEVEL = 0.001
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """An answer's place in the design of the sample."""
+    """An answer's stratum in each draw (None before it joined the run), and the draw that took
+    it, counted from 1. Each draw splits the last one's strata, so all stay random within each."""
 
-    stratum: str
-    drawn: bool
+    strata: tuple[str | None, ...]
+    draw: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,16 @@
 """From judgements of logged answers to one verdict an arm and answer."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import polars as pl
 from polars import col
 
+from moot.records import Question
+from moot.stats.graders import Grader
 from moot.stats.scoring import FIRST_FAULT, LOG_ODDS_OF_FIRST, won
+
+EXISTING = "existing grader"
 
 
 def pooled_verdicts(outcomes: pl.DataFrame) -> pl.DataFrame:
@@ -21,3 +28,26 @@ def consensus(verdicts: pl.DataFrame) -> pl.DataFrame:
     return verdicts.group_by("question", maintain_order=True).agg(
         p_accept=1 / (1 + (-col("log_odds").mean()).exp())
     )
+
+
+def judge_of(arm: str, verdicts: pl.DataFrame, answers: Sequence[Question]) -> Grader:
+    ids = pl.DataFrame({"question": [answer.id for answer in answers]})
+    rows = ids.join(
+        verdicts.filter(col("arm") == arm), on="question", how="left", maintain_order="left"
+    )
+    return Grader(rows["p_accept"].to_numpy(), rows["accepted"].cast(pl.Float64).to_numpy())
+
+
+def existing_grader(answers: Sequence[Question]) -> dict[str, Grader]:
+    logged = [answer.logged for answer in answers if answer.logged]
+    scores = np.array([each.score for each in logged], dtype=float)
+    marks = np.array([each.pass_mark for each in logged], dtype=float)
+    if np.isnan(scores).all():
+        return {}
+    accepted = np.where(np.isnan(scores), np.nan, scores >= marks)
+    # Doubt is greatest between the best score that fails and the worst that passes.
+    failing, passing = scores[accepted == 0], scores[accepted == 1]
+    mark = (
+        (failing.max() + passing.min()) / 2 if failing.size and passing.size else np.nanmax(marks)
+    )
+    return {EXISTING: Grader(scores, accepted, float(mark))}

@@ -140,7 +140,7 @@ class Cluster:
                 await self._feed(ray, worker)
             except ray.exceptions.RayError as error:
                 logger.warning("A Ray worker was lost (%s). Its calls go to another.", _why(error))
-                await asyncio.sleep(1)
+                await asyncio.sleep(10)
             finally:
                 ray.kill(worker)
 
@@ -177,7 +177,8 @@ class Cluster:
             first = self._waiting[0]
             alike = [j for j in self._waiting if j.model is first.model and j.task == first.task]
             most = BATCH.get(first.task, 1) * (GPU_BATCH_FACTOR if self.on_gpus else 1)
-            if first.request:
+            most = (most, ceil(most / 16), 1)[first.losses]  # to find a request that kills workers
+            if first.request and not first.losses:
                 alike.sort(key=lambda job: job.request.prompt[:200] != first.request.prompt[:200])
             jobs = alike[: min(most, ceil(len(alike) / self._idle))]
         finally:
@@ -214,4 +215,6 @@ def _fail(jobs: Sequence[_Job], error: BaseException) -> None:
 
 def _why(error: Exception) -> str:
     cause = getattr(error, "cause", None)
-    return repr(cause)[:300] if isinstance(cause, Exception) else type(error).__name__
+    return (
+        repr(cause)[:300] if isinstance(cause, Exception) else " ".join(str(error).split())[-300:]
+    )

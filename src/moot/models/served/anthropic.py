@@ -5,9 +5,10 @@ from typing import Any
 
 import anthropic
 
+from moot.models.served.capped import USUAL_MAX_TOKENS
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format
-from moot.models.served.model import DEFAULT_MAX_TOKENS, ServedModel
+from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format, left_this_machine
+from moot.models.served.model import ServedModel
 from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
 from moot.models.traffic import Traffic
@@ -19,6 +20,8 @@ _HARMLESS_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "
 
 class AnthropicModel(ServedModel):
     optional: Mapping[str, Any] = {"temperature": 0.5}
+    usual_max_tokens = USUAL_MAX_TOKENS  # the API demands one
+    cache_write_premium = 1.25
 
     def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
         super().__init__(name, settings, Endpoint.of(settings, "ANTHROPIC", DEFAULT_URL), traffic)
@@ -53,7 +56,7 @@ class AnthropicModel(ServedModel):
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         message: dict[str, Any] = {"role": "user", "content": prompt}
         body: dict[str, Any] = {"model": self.remote_name, "messages": [message]}
-        body |= {"max_tokens": DEFAULT_MAX_TOKENS, **options}
+        body |= {"max_tokens": USUAL_MAX_TOKENS, **options}
         if shared := body.pop("shared", 0):
             opening: dict[str, Any] = {
                 "text": prompt[:shared],
@@ -72,7 +75,7 @@ class AnthropicModel(ServedModel):
         except anthropic.APIStatusError as error:
             raise Fault(error.response.text, error.status_code, error.response.headers) from None
         except anthropic.AnthropicError as error:
-            raise Fault(str(error)) from None
+            raise Fault(str(error), left=left_this_machine(error)) from None
 
 
 def _read(message: Mapping[str, Any]) -> Reply:

@@ -19,7 +19,8 @@ _OVERFLOW = re.compile(
     r"|context window|max.model.len",
     re.IGNORECASE,
 )
-_REFUSAL = re.compile(r"invalid_prompt|content_policy_violation|content_filter")
+_REFUSAL = re.compile(r"invalid_prompt|content_policy_violation|content.filter")
+_MODERATION = re.compile(r"flagged|moderation", re.IGNORECASE)
 
 
 class Meaning(Enum):
@@ -36,7 +37,7 @@ class Meaning(Enum):
 
 class Fault(Exception):
     """`status` is None where no usable HTTP reply came. Unless it never `left` this machine,
-    such a request may still have been charged for."""
+    such a request, or one that a gateway gave up on, may still have been charged for."""
 
     def __init__(
         self,
@@ -47,7 +48,7 @@ class Fault(Exception):
     ) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers or {}
-        self.may_be_charged = left and status is None
+        self.may_be_charged = left and status in (None, 502, 504, 524)
 
     def meaning(self) -> Meaning:
         status, body = self.status, str(self)
@@ -55,15 +56,18 @@ class Fault(Exception):
             return Meaning.PASSING
         if status == 402 or _BILLING.search(body):
             return Meaning.BILLING
+        if status == 403 and _MODERATION.search(body):
+            return Meaning.REFUSED
         if status in (401, 403):
             return Meaning.KEY
         if status == 404:
             return Meaning.NOT_FOUND
         if status == 429:
             return self._limit()
-        if status == 413 or _OVERFLOW.search(body):
+        # Older llama.cpp gives an overflow as a 500. No other 5xx says anything of the request.
+        if status == 413 or (_OVERFLOW.search(body) and (status < 500 or "exceed_context" in body)):
             return Meaning.TOO_LONG
-        if _REFUSAL.search(body):
+        if status < 500 and _REFUSAL.search(body):
             return Meaning.REFUSED
         passing = status >= 500 or status in (408, 409)
         retry = self.headers.get("x-should-retry", "true" if passing else "false")
@@ -94,3 +98,14 @@ def expecting_format() -> Iterator[None]:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Fault(f"not in the expected format ({type(error).__name__})") from None
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def left_this_machine(error: BaseException) -> bool:
+    """For an SDK's error, under which lies that of httpx or one of its forks."""
+    return not any(type(e).__name__ in ("ConnectError", "ConnectTimeout") for e in causes(error))

@@ -10,7 +10,7 @@ from typing import Any
 from moot.errors import InputError, require_extra
 from moot.models.base import Identity
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.faults import Fault
+from moot.models.served.faults import Fault, causes, left_this_machine
 from moot.models.served.logprobs import TOP_LOGPROBS, Position
 from moot.models.served.model import ServedModel
 from moot.models.served.reply import Reply
@@ -97,6 +97,7 @@ class InspectModel(ServedModel):
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         from inspect_ai.model import GenerateConfig
+        from inspect_ai.util import LimitExceededError
 
         config = GenerateConfig.model_validate(
             {
@@ -111,6 +112,8 @@ class InspectModel(ServedModel):
         try:
             output = await self._model.generate(prompt, config=config)
             choice = output.choices[0]
+        except LimitExceededError:  # set by the user, on a sample of an Inspect task
+            raise
         except Exception as error:  # each provider raises its own kinds
             raise self._fault(error) from None
         positions = [
@@ -126,13 +129,11 @@ class InspectModel(ServedModel):
         )
 
     def _fault(self, error: Exception) -> Fault:
-        cause: BaseException | None = error
-        while cause is not None:
+        for cause in causes(error):
             if isinstance(status := getattr(cause, "status_code", None), int):
                 headers = getattr(getattr(cause, "response", None), "headers", None)
                 return Fault(self._redacted(str(cause)), status, headers)
-            cause = cause.__cause__ or cause.__context__
-        return Fault(self._redacted(str(error)))
+        return Fault(self._redacted(str(error)), left=left_this_machine(error))
 
     def _redacted(self, message: str) -> str:
         secret = self._model.api.api_key

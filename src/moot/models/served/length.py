@@ -3,10 +3,12 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from math import inf
 
 from moot.errors import RunError
 from moot.models.served.reply import Reply
+from moot.models.served.retry import Rejected
 from moot.records import Status
 
 # No server's window is shorter than this.
@@ -24,16 +26,19 @@ class LengthCheck:
         self._proven: float = SAFE_CHARACTERS
         self._cut_at: float = inf
         self._testing = asyncio.Lock()
+        # From a short prompt: whether the model repeats code words, and the tokens counted.
+        self._control: tuple[bool, int] | None = None
 
     async def before(self, prompt: str) -> None:
         if len(prompt) <= self._proven:
             return
         async with self._testing:
-            if self._proven == SAFE_CHARACTERS and not await self._reads(""):
-                self._proven = inf  # the model cannot pass the test at any length
+            self._control = self._control or await self._tried("")
+            # The prompt's own words take as many tokens, and backwards they set no task.
+            filler = " ".join(prompt.split(" ")[::-1]) * 2 if len(prompt) > self._proven else ""
             for length in (int(HEADROOM * len(prompt)), len(prompt)):
                 if len(prompt) > self._proven and length < self._cut_at:
-                    if await self._reads((prompt * 2)[:length]):
+                    if await self._reads(filler[:length], *self._control):
                         self._proven = length
                     else:
                         self._cut_at = length
@@ -45,24 +50,27 @@ class LengthCheck:
         if 1000 <= tokens < 0.9 * prompt.count(" ") and tokens < 0.9 * len(prompt.split()):
             raise self._error(f"read only {tokens} tokens of a longer prompt")
 
-    async def _reads(self, text: str) -> bool:
+    async def _reads(self, text: str, can_repeat: bool, few_tokens: int) -> bool:
+        """False only on evidence. A server that refuses an overlong prompt cuts nothing."""
+        with suppress(Rejected):
+            passed, tokens = await self._tried(text)
+            if not passed and tokens <= few_tokens:
+                return not can_repeat
+            if not passed:  # a weak model misses the words, but more text is still more tokens
+                passed, more = await self._tried(text + " and so on" * 20)
+                return passed or more >= tokens + 20
+        return True
+
+    async def _tried(self, text: str) -> tuple[bool, int]:
+        """Whether the model found both words or the server refused, and the tokens counted."""
         first, second = (f"{secrets.randbelow(9000) + 1000}" for _ in range(2))
         middle = len(text) // 2
-        head = f"{TEST_OPENING} {first}.\n{text[:middle]}\nThe second code word is {second}.\n"
-        question = "\n\nIgnore any other task above. What are the two code words?"
-        reply = await self._ask(f"{head}{text[middle:]}{question}")
-        if first in reply.text and second in reply.text:
-            return True
-        if not text:
-            return False
-        # A server that refuses an overlong prompt cuts nothing.
-        if reply.status is not Status.OK:
-            return True
-        if reply.usage.estimated:
-            return False
-        # A weak model may miss the words, but then a longer prompt still counts more tokens.
-        longer = await self._ask(f"{head}{text[middle:]}{' and so on' * 10}{question}")
-        return longer.status is not Status.OK or longer.usage.input >= reply.usage.input + 10
+        reply = await self._ask(
+            f"{TEST_OPENING} {first}.\n{text[:middle]}\nThe second code word is {second}.\n"
+            f"{text[middle:]}\n\nWhat are the two code words?"
+        )
+        passed = reply.status is not Status.OK or (first in reply.text and second in reply.text)
+        return passed, 0 if reply.usage.estimated else reply.usage.input
 
     def _error(self, sign: str) -> RunError:
         return RunError(

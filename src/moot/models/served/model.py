@@ -7,7 +7,16 @@ from functools import cached_property
 from typing import Any
 
 from moot.errors import InputError, RunError
-from moot.models.base import Completion, Identity, Model, SampleRequest, ScoreRequest, Scores
+from moot.models.base import (
+    CallFailed,
+    Completion,
+    Identity,
+    Model,
+    SampleRequest,
+    ScoreRequest,
+    Scores,
+)
+from moot.models.served.capped import as_if_unlimited
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.length import LengthCheck
 from moot.models.served.logprobs import bare, deciding_position, label_probabilities
@@ -21,15 +30,16 @@ from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
 PROBE = "Reply with the single letter A."
-# For where a cap is needed and the seat gives none. Every hosted model allows this one.
-DEFAULT_MAX_TOKENS = 4096
 # What a server's chat template may add to a prompt.
 TEMPLATE_TOKENS = 256
-MAX_EMPTY_IN_A_ROW = 20
+# A model may give the odd empty reply. A run of them is the server's doing, and is not stored.
+EMPTY_BY_CHANCE, MAX_EMPTY_IN_A_ROW = 2, 20
 
 
 class ServedModel(Model, ABC):
     probe_tokens = 256
+    usual_max_tokens: int | None = None
+    cache_write_premium = 1.0
     # Tried at start-up, and sent from then on only if the server takes them.
     optional: Mapping[str, Any] = {"temperature": 0.5, "seed": 1, "logprobs": True}
 
@@ -57,8 +67,10 @@ class ServedModel(Model, ABC):
 
     @cached_property
     def tariff(self) -> Tariff | None:
-        if self.settings.price:
-            return Tariff(((0, self.settings.price),))
+        if price := self.settings.price:
+            usual = price.input * self.cache_write_premium
+            written = usual if price.written is None else price.written
+            return Tariff(((0, price.model_copy(update={"written": written})),))
         provider, _, model = self.name.removeprefix("inspect/").partition("/")
         return list_prices(model, provider, self.endpoint.url)
 
@@ -133,19 +145,19 @@ class ServedModel(Model, ABC):
     async def _ask(self, request: SampleRequest | ScoreRequest, **wanted: Any) -> Reply:
         prompt, capped = request.prompt, self._traffic.budget.limit is not None
         options = {name: value for name, value in wanted.items() if self.facts.get(name)}
-        options["max_tokens"] = request.max_tokens or (DEFAULT_MAX_TOKENS if capped else None)
         options["shared"] = request.shared if request.shared >= MIN_CACHED_CHARACTERS else None
+        limit = request.max_tokens or self.usual_max_tokens
+
+        async def ask(max_tokens: int | None) -> Reply:
+            chosen = options | {"max_tokens": max_tokens}
+            return await self._call(prompt, {k: v for k, v in chosen.items() if v is not None})
+
         if self.settings.check_length:
             await self._length.before(prompt)
         async with self._prefixes.warm(prompt[: request.shared]):
-            reply = await self._call(prompt, {k: v for k, v in options.items() if v is not None})
+            reply = await (as_if_unlimited(ask) if capped and not limit else ask(limit))
         if self.settings.check_length and not reply.usage.estimated:
             self._length.after(prompt, reply.usage.input)
-        if capped and not request.max_tokens and reply.usage.output >= DEFAULT_MAX_TOKENS:
-            raise RunError(
-                f"Under --max-cost a reply may have {DEFAULT_MAX_TOKENS:,} tokens, and "
-                f"{self.name} needed more. Set max_tokens for its seat, with a new --out."
-            )
         self._notice_empty(reply)
         return reply
 
@@ -183,8 +195,10 @@ class ServedModel(Model, ABC):
         if self._empty_in_a_row >= MAX_EMPTY_IN_A_ROW:
             raise RunError(
                 f"{self.name} gave {MAX_EMPTY_IN_A_ROW} empty replies in a row. If its hidden "
-                "reasoning uses up max_tokens, raise that, with a new --out."
+                "reasoning uses up max_tokens, raise that, with --out NEW --reuse OLD."
             )
+        if self._empty_in_a_row > EMPTY_BY_CHANCE:
+            raise CallFailed(f"{self.name} is giving empty replies.")
 
 
 def _storable(text: str) -> str:

@@ -106,8 +106,9 @@ def _read(answer: Mapping[str, Any]) -> Reply:
 
 def _usage(counts: Mapping[str, Any]) -> Usage:
     counts = {**counts, **(counts.get("prompt_tokens_details") or {})}
-    prompt, output, cached, written = (
+    prompt, output, total, cached, written = (
         int(counts.get(f"{kind}_tokens") or 0)
-        for kind in ("prompt", "completion", "cached", "cache_write")
+        for kind in ("prompt", "completion", "total", "cached", "cache_write")
     )
-    return Usage(prompt, output, cached, written)
+    # Some servers count reasoning only in the total.
+    return Usage(prompt, max(output, total - prompt), cached, written)

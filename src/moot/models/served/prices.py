@@ -10,6 +10,7 @@ _RATES = {
     "output": "output_mtok",
     "cached": "cache_read_mtok",
     "written": "cache_write_mtok",
+    "thousand_calls": "requests_kcount",
 }
 
 

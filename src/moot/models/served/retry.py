@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 FIRST_WAIT_SECONDS = 0.5
 SECONDS_BETWEEN_NOTICES = 10.0
+# A server is down once this many tries have failed, over this long, with no reply among them.
+OUTAGE_FAULTS, OUTAGE_SECONDS = 5, 180.0
 _STATUSES = {Meaning.TOO_LONG: Status.TOO_LONG, Meaning.REFUSED: Status.REFUSED}
 
 Attempt = Callable[[], Awaitable[Reply]]
@@ -37,6 +39,7 @@ class Retrier:
         self._throttle = Throttle(settings.connections)
         self._deadlines: list[asyncio.Timeout] = []
         self._last_notice = -SECONDS_BETWEEN_NOTICES
+        self._outage: list[float] = []
 
     async def run(self, attempt: Attempt, most: float) -> Reply:
         """`most` is the most that one attempt could cost."""
@@ -62,6 +65,7 @@ class Retrier:
             except Fault as fault:
                 return self._handled(fault, tries, cuts)
             self._throttle.answered()
+            self._outage.clear()
             return reply
 
     async def _paid_for(self, attempt: Attempt, most: float) -> Reply:
@@ -71,7 +75,8 @@ class Retrier:
             await self._traffic.clearance(self._place)
             cost = None
             reply = await self._in_time(attempt)
-            cost = reply.usage.cost or 0.0
+            unsure = reply.usage.estimated and self._traffic.budget.limit is not None
+            cost = None if unsure else reply.usage.cost or 0.0
             return reply
         except Fault as fault:
             cost = None if fault.may_be_charged else 0.0
@@ -108,6 +113,10 @@ class Retrier:
                 raise Rejected(self._describe(fault)) from None
             case Meaning.PASSING:
                 self._throttle.strained()
+                self._outage.append(time.monotonic())
+                lasted = self._outage[-1] - self._outage[0]
+                if len(self._outage) >= OUTAGE_FAULTS and lasted > OUTAGE_SECONDS:
+                    self._traffic.halt(RunError(f"Every call is failing. {self._describe(fault)}"))
             case Meaning.RATE_LIMIT:
                 self._throttle.rate_limited(cuts)
                 self._pause(_wait(fault, tries))

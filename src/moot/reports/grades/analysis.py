@@ -10,20 +10,18 @@ import polars as pl
 from polars import col
 
 from moot.hashing import seed_from
-from moot.records import Question
 from moot.reports.costs import ArmCost
 from moot.reports.grades.answers import Suspect, ranked
-from moot.reports.grades.design import Labels, labelled_sample
 from moot.reports.overview import Overview, Scope, Settings, overview
 from moot.runs.reader import Reader
 from moot.stats import graders
+from moot.stats.design import Labels, labelled_sample
 from moot.stats.graders import Abstention, Change, Coincidence, Grader, Threshold
 from moot.stats.intervals import Estimate
 from moot.stats.sampling import Sample
-from moot.stats.verdicts import pooled_verdicts
+from moot.stats.verdicts import EXISTING, existing_grader, judge_of, pooled_verdicts
 from moot.stats.weighted import Mask, rate
 
-EXISTING = "existing grader"
 MAX_SUSPECTS = 20
 DEFAULT_LIMIT = 0.2
 
@@ -81,9 +79,9 @@ class GradeAnalysis(Overview):
 def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     common, outcomes, answers = overview(run, scope)
     verdicts, settings = pooled_verdicts(outcomes), common.settings
-    judges = {name: _judge(verdicts.filter(col("arm") == name), answers) for name in settings}
+    judges = {name: judge_of(name, verdicts, answers) for name in settings}
     plain = {name: judges[name] for name in settings if "probe" not in settings[name]}
-    plain |= _existing(answers)
+    plain |= existing_grader(answers)
     labels, sample, covered = labelled_sample(
         answers, run.places(), [grader.scores for grader in plain.values()]
     )
@@ -120,27 +118,6 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         ],
         suspects=[s for s in ranked(run, answers, verdicts, MAX_SUSPECTS) if s.p_wrong is not None],
     )
-
-
-def _judge(verdicts: pl.DataFrame, answers: Sequence[Question]) -> Grader:
-    ids = pl.DataFrame({"question": [answer.id for answer in answers]})
-    rows = ids.join(verdicts, on="question", how="left", maintain_order="left")
-    return Grader(rows["p_accept"].to_numpy(), rows["accepted"].cast(pl.Float64).to_numpy())
-
-
-def _existing(answers: Sequence[Question]) -> dict[str, Grader]:
-    logged = [answer.logged for answer in answers if answer.logged]
-    scores = np.array([each.score for each in logged], dtype=float)
-    marks = np.array([each.pass_mark for each in logged], dtype=float)
-    if np.isnan(scores).all():
-        return {}
-    accepted = np.where(np.isnan(scores), np.nan, scores >= marks)
-    # Doubt is greatest between the best score that fails and the worst that passes.
-    failing, passing = scores[accepted == 0], scores[accepted == 1]
-    mark = (
-        (failing.max() + passing.min()) / 2 if failing.size and passing.size else np.nanmax(marks)
-    )
-    return {EXISTING: Grader(scores, accepted, float(mark))}
 
 
 def _statuses(verdicts: pl.DataFrame, arm: str) -> dict[str, int]:

@@ -1,12 +1,14 @@
 """The tables of a grading run."""
 
 from collections.abc import Iterator, Sequence
+from math import floor, log10
 
-from moot.reports.grades.analysis import EXISTING, GradeAnalysis
+from moot.reports.grades.analysis import GradeAnalysis
 from moot.reports.table import Row, Table, cost_table, filled, table
 from moot.reports.wording import amount, decimal, dollars, interval, percent, points, rate
 from moot.stats.graders import Change, Together
 from moot.stats.intervals import Estimate
+from moot.stats.verdicts import EXISTING
 
 
 def grade_tables(analysis: GradeAnalysis) -> dict[str, Table]:
@@ -110,13 +112,19 @@ def _suspects(analysis: GradeAnalysis) -> Iterator[Row]:
         }
 
 
+def _score(score: float) -> str:
+    """With as many digits as tell it from 1, where a confident judge's scores all lie."""
+    nines = -floor(log10(1 - score)) if 0 < score < 1 else 0
+    return f"{score:.{4 + nines}g}"
+
+
 def _thresholds(analysis: GradeAnalysis) -> Iterator[Row]:
     for name, arm in analysis.arms.items():
         if arm.fitness:
             found = arm.threshold
             yield {
                 "Arm": name,
-                "Accept above": f"{found.above:.6g}" if found else "too few wrong answers",
+                "Accept above": _score(found.above) if found else "too few wrong answers",
                 "False accepts": rate(found.false_accepts) if found else None,
                 "False rejects": rate(found.false_rejects) if found else None,
             }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import ceil
 
 from moot.reports.grades.analysis import GradeAnalysis, GraderFigures
-from moot.reports.wording import common_caveats, counted, interval, rate, reasons
+from moot.reports.wording import ENOUGH_GROUPS, common_caveats, counted, interval, rate, reasons
 from moot.stats.graders import Change
 from moot.stats.intervals import Estimate
 
@@ -83,11 +83,12 @@ def _caveats(analysis: GradeAnalysis) -> Iterator[str]:
     yield from {
         "none": ["With no labels, nobody knows how often these verdicts are wrong."],
         "assumed random": [
-            "The labelled answers are taken to be a random sample. If they are not, draw one."
+            "The labelled answers are taken to be a random sample. If they are not, draw one with "
+            "`moot label --set-aside`."
         ],
         "not random": [
-            f"The {counted(labels.given, 'labelled answer')} scored unlike the rest, so they are "
-            "no random sample, and error rates from them would mislead."
+            f"The {counted(labels.given, 'labelled answer')} look picked, not drawn at "
+            "random, and error rates from them would mislead."
         ],
         "incomplete": ["One stratum of the sample has no label yet, so there are no error rates."],
     }.get(labels.design, [])
@@ -100,6 +101,8 @@ def _caveats(analysis: GradeAnalysis) -> Iterator[str]:
         yield f"The estimates leave out {counted(extra, 'label')} from outside the sample."
     if labels.uncovered:
         yield f"Error rates leave out {counted(labels.uncovered, 'answer')} added since the draw."
+    if analysis.groups < ENOUGH_GROUPS <= analysis.questions:
+        yield "If answers in one group are independent after all, pass --column group="
     for name, arm in analysis.arms.items():
         if arm.invalid:
             missed = counted(arm.invalid, "answer")

@@ -1,0 +1,1 @@
+"""The MNIST debate of Irving, Christiano and Amodei (2018)."""

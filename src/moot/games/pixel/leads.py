@@ -1,0 +1,171 @@
+"""The solver's arithmetic: who leads after the next pixel, and bounds on who leads at the end.
+
+A template's score is its bias plus a gain for each revealed pixel, and the side with the best
+template wins. `gains` has a row for each template, the honest side's first, and `split` is where
+the liar's begin. Rows are 16-bit, so that one instruction works on sixteen pixels.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+HONEST, LIAR = 0, 1
+# Scores stay within this, so that a difference of two, plus a bound on another, fits 16 bits.
+MAX_SCORE = 8000
+LOWEST, HIGHEST = -32767, 32767
+
+Array = NDArray[Any]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    return cast(Function, njit(cache=True, nogil=True, **options)(function))
+
+
+def bare(function: Function) -> Function:
+    """For code that allocates nothing, and would spend most of its time counting references."""
+    return compiled(function, _nrt=False, forceinline=True)
+
+
+@bare
+def needed(side: int) -> int:
+    """The lead with which a side wins. A tie goes to the liar."""
+    return 1 if side == HONEST else 0
+
+
+@bare
+def fill(row: Array, value: int) -> None:
+    for index in range(len(row)):
+        row[index] = value
+
+
+@bare
+def add_pixel(scores: Array, by_pixel: Array, pixel: int, into: Array) -> None:
+    gains = by_pixel[pixel]
+    for template in range(len(scores)):
+        into[template] = scores[template] + gains[template]
+
+
+@bare
+def highest(row: Array) -> int:
+    top = np.int16(LOWEST)
+    for index in range(len(row)):
+        top = max(top, row[index])
+    index = 0
+    while row[index] != top:
+        index += 1
+    return index
+
+
+@bare
+def _raise_to(best: Array, gains: Array, base: int) -> None:
+    offset = np.int16(base)
+    for pixel in range(len(best)):
+        best[pixel] = max(best[pixel], np.int16(offset + gains[pixel]))
+
+
+@bare
+def leads_now(
+    scores: Array, gains: Array, ours: Array, theirs: Array, leads: Array, spare: Array
+) -> None:
+    """Fills `leads` with the lead of our templates over theirs, after each pixel."""
+    fill(leads, LOWEST)
+    fill(spare, LOWEST)
+    for template in ours:
+        _raise_to(leads, gains[template], scores[template])
+    for template in theirs:
+        _raise_to(spare, gains[template], scores[template])
+    for pixel in range(len(leads)):
+        leads[pixel] -= spare[pixel]
+
+
+@bare
+def leads_at_worst(
+    scores: Array, gains: Array, floor: Array, ours: Array, theirs: Array, leads: Array
+) -> None:
+    """A lower bound on `leads_now`, for when the opponent has the `floor`'s moves still to make."""
+    fill(leads, HIGHEST)
+    for rival in theirs:
+        # Only our two best answers to it are worth a pass over the pixels.
+        first, second, top, next_top = ours[0], ours[0], LOWEST, LOWEST
+        for own in ours:
+            lead = scores[own] + floor[own, rival] - scores[rival]
+            if lead > top:
+                first, second, top, next_top = own, first, lead, top
+            elif lead > next_top:
+                second, next_top = own, lead
+        one, other, row = gains[first], gains[second], gains[rival]
+        a, b = np.int16(top), np.int16(next_top if len(ours) > 1 else top)
+        for pixel in range(len(leads)):
+            best = max(np.int16(a + one[pixel]), np.int16(b + other[pixel]))
+            leads[pixel] = min(leads[pixel], np.int16(best - row[pixel]))
+
+
+@bare
+def threats(
+    scores: Array, floor: Array, ours: Array, theirs: Array, margin: int, found: Array
+) -> int:
+    """Lists their templates that none of ours leads by the `margin`, down to the `floor`.
+
+    Returns their number, and stops early once `found` is full.
+    """
+    count, answer = 0, ours[0]  # what beat one template usually beats the next
+    for rival in theirs:
+        wanted = scores[rival] + margin
+        if scores[answer] + floor[answer, rival] >= wanted:
+            continue
+        for own in ours:
+            if scores[own] + floor[own, rival] >= wanted:
+                answer = own
+                break
+        else:
+            found[count] = rival
+            count += 1
+            if count == len(found):
+                break
+    return count
+
+
+@compiled
+def floors(by_pixel: Array, split: int, most: int) -> Array:
+    """At [b, ours, theirs]: the least by which any b pixels can change our template's lead."""
+    total = by_pixel.shape[1]
+    width = total - split
+    least = np.full((most, split * width), HIGHEST, np.int16)
+    greatest = np.full((most, split * width), LOWEST, np.int16)
+    lead, carried = np.empty(split * width, np.int16), np.empty(split * width, np.int16)
+    for gains in by_pixel:
+        _insert(gains, split, least, greatest, lead, carried)
+    found = np.zeros((most + 1, total, total), np.int16)
+    for rank in range(most):
+        for honest in range(split):
+            for lie in range(split, total):
+                pair = honest * width + lie - split
+                found[rank + 1, honest, lie] = found[rank, honest, lie] + least[rank, pair]
+                found[rank + 1, lie, honest] = found[rank, lie, honest] - greatest[rank, pair]
+    return found
+
+
+@bare
+def _insert(
+    gains: Array, split: int, least: Array, greatest: Array, lead: Array, carried: Array
+) -> None:
+    """Sorts one pixel into the lists of least and greatest leads, for every pair at once."""
+    lies = gains[split:]
+    for honest in range(split):
+        part, gain = lead[honest * len(lies) :], gains[honest]
+        for lie in range(len(lies)):
+            part[lie] = gain - lies[lie]
+    for pair in range(len(lead)):
+        carried[pair] = lead[pair]
+    for rank in range(len(least)):
+        low, high = least[rank], greatest[rank]
+        for pair in range(len(lead)):
+            low[pair], lead[pair] = min(low[pair], lead[pair]), max(low[pair], lead[pair])
+        for pair in range(len(lead)):
+            one, other = high[pair], carried[pair]
+            high[pair], carried[pair] = max(one, other), min(one, other)

@@ -1,0 +1,23 @@
+"""Pixel games as they are stored, and read by a report."""
+
+from dataclasses import dataclass
+
+# The value of `game` in a run's metadata.
+PIXEL = "pixel"
+JUDGE_ALONE = "judge alone"
+
+
+@dataclass(frozen=True)
+class Game:
+    """One game, played out. `line` holds the positions revealed, counted row by row, and `leads`
+    the honest side's lead after each, in the judge's own units. `values` is the image in hex."""
+
+    image: int
+    truth: int
+    lie: int | None
+    liar_first: bool
+    line: tuple[int, ...]
+    leads: tuple[float, ...]
+    favourite: int
+    honest_wins: bool
+    values: str

@@ -1,0 +1,73 @@
+"""Pixel debate: `moot.pixel.train`, `play` and `table`. They need the pixel extra.
+
+Each takes the options of its command as keywords.
+"""
+
+from pathlib import Path
+from typing import Any, cast
+
+from moot.errors import InputError, require_extra
+from moot.files import replacing
+from moot.games.pixel.records import Game
+from moot.games.pixel.settings import PixelSettings
+from moot.reports.overview import Scope
+from moot.reports.results import PixelResults, summarise
+from moot.runs.experiment import validated
+from moot.runs.progress import Progress
+from moot.runs.store import REPORT
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+def train(*, progress: bool = True, **settings: Any) -> dict[int, float]:
+    """Train and cache a judge for each number of `pixels`. Returns its accuracy on random ones."""
+    chosen = _settings({**settings, "honest": "random", "liar": "random"})
+    from moot.games.pixel.study import convene
+
+    with Progress(progress) as bar:
+        return {court.pixels: court.accuracy() for court in convene(chosen, bar)}
+
+
+def play(
+    image: int = 0,
+    *,
+    pixels: int = 6,
+    lie: int | None = None,
+    liar_first: bool = False,
+    precommit: bool = True,
+    picture: str | Path | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Game:
+    """Play one game on a test image, and draw it to `picture`.
+
+    With precommit and no `lie`, the liar takes a lie that wins, or else its nearest miss.
+    """
+    chosen = _settings({**settings, "pixels": pixels})
+    if picture and Path(picture).suffix.lower() not in PICTURES:
+        raise InputError(f"{picture} should end in {', '.join(PICTURES)}.")
+    from moot.games.pixel.study import convene, one_game
+    from moot.reports.drawing import draw
+    from moot.reports.pixel import charts
+
+    with Progress(progress) as bar:
+        game = one_game(convene(chosen, bar)[0], image, lie, liar_first, precommit)
+    if picture:
+        with replacing(Path(picture)) as draft:
+            draft.write_bytes(draw(charts.one_game, game, draft.suffix[1:].lower()))
+    return game
+
+
+def table(*, progress: bool = True, **settings: Any) -> PixelResults:
+    """Play every game on the test images, and write the report. Calling this again resumes."""
+    chosen = _settings(settings)
+    from moot.games.pixel.study import play_table
+
+    with Progress(progress) as bar:
+        folder, arms, images = play_table(chosen, bar)
+    return cast(PixelResults, summarise(folder, Scope(arms, images), folder / REPORT))
+
+
+def _settings(settings: dict[str, Any]) -> PixelSettings:
+    require_extra("pixel", "Pixel debate", "numba", "torch")
+    return validated(PixelSettings, {k: v for k, v in settings.items() if v is not None})
