@@ -18,6 +18,7 @@ bench: .venv/dev
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/large_runs.py
+	$(BIN)/python benchmarks/pixel_games.py
 	$(BIN)/python benchmarks/coverage_of_grades.py
 	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST) --precision auto float32
 	$(BIN)/python benchmarks/local_scoring.py causal $(MCTEST)

@@ -1,10 +1,12 @@
 """How often the intervals of `moot grade` hold the truth, in simulated studies.
 
-Each study has 2,000 answers, of which 95% are right on average, and 200 labels.
+Each study has 2,000 answers, of which 95% are right on average, and 200 labels. If the
+ppi-python package is installed, its interval for the pass rate is measured too.
 """
 
 import argparse
 from collections import defaultdict
+from importlib.util import find_spec
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
@@ -35,6 +37,14 @@ def study(rng, false_accepts, false_rejects, stratified, group_size):
     return Sample.of(labels, strata, groups), Grader(scores, 1.0 * (scores > 0.5))
 
 
+def library_covers(sample, grader):
+    from ppi_py import ppi_mean_ci
+
+    known, scores = sample.labelled, grader.scores
+    low, high = ppi_mean_ci(sample.right[known], scores[known], scores[~known], 0.05)
+    return low[0] <= PASS_RATE <= high[0]
+
+
 def measure(studies, false_accepts, false_rejects, stratified, group_size):
     rng = np.random.default_rng(2027)
     true_auroc = ndtr(-(ndtri(false_rejects) + ndtri(false_accepts)) / np.sqrt(2))
@@ -52,11 +62,10 @@ def measure(studies, false_accepts, false_rejects, stratified, group_size):
             if estimate.low is not None:
                 held[name].append(estimate.low <= truth <= estimate.high)
                 widths[name].append(estimate.high - estimate.low)
-    figures = [
-        *map(np.mean, held.values()),
-        np.mean(widths["corrected"]),
-        np.mean(widths["labels"]),
-    ]
+        if find_spec("ppi_py") and not stratified:
+            held["library"].append(library_covers(sample, grader))
+    figures = [np.mean(widths["corrected"]), np.mean(widths["labels"])]
+    figures += map(np.mean, held.values())
     return " | ".join(f"{100 * figure:.1f}" for figure in figures)
 
 
@@ -64,7 +73,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=2000)
     studies = parser.parse_args().studies
-    print("judge, sample | coverage: corrected, labels, accepts, rejects, AUROC | width: the two")
+    print("| width: corrected, labels | held: corrected, labels, accepts, rejects, AUROC, library")
     cases = [(judge, "random", False, 1) for judge in JUDGES]
     cases += [(judge, "by verdict", True, 1) for judge in ("lenient", "good")]
     cases += [("good", "random, groups of 5", False, 5)]

@@ -23,12 +23,8 @@ class Recipe:
     pixels: int
     black: bool
     seed: int
-    steps: int | None
-
-    @property
-    def total_steps(self) -> int:
-        paper = 50_000 if self.pixels <= 4 else 30_000
-        return self.steps or {"random": 10_000, "debate": 4_000, "paper": paper}[self.kind]
+    steps: int
+    templates: int
 
 
 def _rules(names: object) -> list[str]:
@@ -66,4 +62,7 @@ class PixelSettings(BaseModel):
         return self
 
     def recipe(self, pixels: int) -> Recipe:
-        return Recipe(self.judge, pixels, self.black, self.seed, self.steps)
+        usual = {"random": 10_000, "debate": 5_000, "paper": 50_000 if pixels <= 4 else 30_000}
+        templates = 48 if self.judge == "debate" else 16
+        steps = self.steps or usual[self.judge]
+        return Recipe(self.judge, pixels, self.black, self.seed, steps, templates)

@@ -22,11 +22,10 @@ from moot.runs.progress import Progress
 
 # Raise this with any change to how a judge is trained, so that cached ones are not reused.
 REVISION = 1
-TEMPLATES = 16
 FINAL_SOFTNESS = 0.1
 LEARNING_RATES = {"random": 0.04, "debate": 0.03}
 # How much a judge that learns from debates still learns from random pixels.
-RANDOM_SHARE = 0.1
+RANDOM_SHARE = 0.03
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
 
 Network = TemplateNetwork | PaperNetwork
@@ -41,11 +40,11 @@ def trained_judge(recipe: Recipe, images: Images, progress: Progress) -> tuple[J
 
 
 def _trained(recipe: Recipe, images: Images, progress: Progress) -> Network:
-    key = digest(REVISION, vars(recipe), recipe.total_steps, images.fingerprint())[:16]
+    key = digest(REVISION, vars(recipe), images.fingerprint())[:16]
     path = cache_folder() / "pixel-judges" / f"{recipe.kind}-{recipe.pixels}-{key}.pt"
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        network = PaperNetwork() if recipe.kind == "paper" else TemplateNetwork(TEMPLATES)
+        network = PaperNetwork() if recipe.kind == "paper" else TemplateNetwork(recipe.templates)
         if path.exists():
             network.load_state_dict(torch.load(path))
             return network
@@ -92,7 +91,7 @@ def _fit(
     network: Network, loss: Loss, recipe: Recipe, checkpoint: Path, progress: Progress
 ) -> None:
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    first, steps, saved = 0, recipe.total_steps, time.monotonic()
+    first, steps, saved = 0, recipe.steps, time.monotonic()
     if checkpoint.exists():
         first, weights, moments = torch.load(checkpoint)
         network.load_state_dict(weights)

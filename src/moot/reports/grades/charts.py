@@ -25,7 +25,7 @@ def _colours(analysis: GradeAnalysis) -> dict[str, str]:
 
 def _errors(analysis: GradeAnalysis) -> Figure:
     figure = rows_figure(analysis.arms, margin=1.0)
-    panels = figure.subplots(1, 2, sharey=True)
+    panels = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.08})
     kinds = {
         "false_accepts": ("Wrong answers accepted", analysis.max_false_accepts),
         "false_rejects": ("Right answers rejected", analysis.max_false_rejects),

@@ -85,13 +85,13 @@ def _graders(analysis: GradeAnalysis) -> Iterator[Row]:
 
 
 def _pass_rates(analysis: GradeAnalysis) -> Iterator[Row]:
-    estimates = {"labels alone": analysis.pass_rate}
+    estimates = {"none": analysis.pass_rate}
     if analysis.labels.design != "all":
-        estimates |= {f"labels and {name}": arm.pass_rate for name, arm in analysis.arms.items()}
+        estimates |= {name: arm.pass_rate for name, arm in analysis.arms.items()}
     for name, estimate in estimates.items():
         if estimate:
             yield {
-                "From": name,
+                "Arm that helps the labels": name,
                 "True pass rate": percent(estimate.value),
                 "95% interval": interval(estimate.low, estimate.high),
             }

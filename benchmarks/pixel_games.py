@@ -1,0 +1,56 @@
+"""Six-pixel precommit games a second: the paper's method, its search before moot's judge, and
+the solver. Each uses every core, on games that the table would play."""
+
+import argparse
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from moot.games.pixel import players
+from moot.games.pixel.settings import PixelSettings
+from moot.games.pixel.study import convene
+from moot.runs.progress import Progress
+
+CORES = len(os.sched_getaffinity(0))
+PAPER_ROLLOUTS = 10_000
+
+
+def rate(play, court, images, threads):
+    """Over both first movers. The first call, which compiles, is not timed."""
+    chosen = np.random.default_rng(0).choice(len(court.test), images, replace=False)
+    parts = np.array_split(chosen, max(1, images // 8))
+    batches = [court.games(part.tolist(), "precommit", first) for part in parts for first in (0, 1)]
+    play(batches[0][np.arange(1)])
+    began = time.perf_counter()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(play, batches))
+    return sum(map(len, batches)) / (time.perf_counter() - began)
+
+
+def searching(rollouts):
+    player = players.named("mcts", rollouts)
+    return lambda games: players.play(games, player, player)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--paper-rollouts", type=int, default=250)
+    arguments = parser.parse_args()
+    common = {"data": arguments.data, "pixels": 6, "honest": "mcts", "liar": "mcts"}
+    (ours,) = convene(PixelSettings(**common), Progress(True))
+    # The network's speed does not depend on its weights, and a rollout is one evaluation.
+    (theirs,) = convene(PixelSettings(**common, judge="paper", steps=1), Progress(True))
+    fewer = arguments.paper_rollouts
+    paper = rate(searching(fewer), theirs, 8, threads=1) * fewer / PAPER_ROLLOUTS
+    search = rate(searching(PAPER_ROLLOUTS), ours, 16, CORES)
+    exact = rate(lambda games: players.solved(games, games.start(), 0), ours, 2000, CORES)
+    print(
+        f"the paper's judge and search: {paper:.3f} games/s (scaled from {fewer} rollouts a move)"
+    )
+    print(f"template judge, same search:  {search:.1f} games/s, {search / paper:,.0f}x")
+    print(f"template judge, exact solver: {exact:,.0f} games/s, {exact / search:,.0f}x more")
+    print(f"in all: {exact / paper:,.0f}x")
