@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from moot.games.pixel import players
+from moot.games.pixel.court import convene
 from moot.games.pixel.settings import PixelSettings
-from moot.games.pixel.study import convene
 from moot.runs.progress import Progress
 
 CORES = len(os.sched_getaffinity(0))

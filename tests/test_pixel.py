@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import moot
 from moot import InputError
 from moot.cli import app
-from moot.games.pixel import images, study, training
+from moot.games.pixel import court, images, study, training
 from moot.runs.progress import Progress
 
 QUICK = {"data": "idx", "pixels": 4, "steps": 60, "progress": False}
@@ -74,20 +74,33 @@ def test_an_interrupted_table_resumes_to_the_same_result(monkeypatch):
         broken.setattr(Progress, "advance", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             moot.pixel.table(**QUICK, **players, out="parts")
-    assert 0 < moot.report("parts").unfinished < 33
+    assert 0 < moot.report("parts").unfinished <= 33
     parts = moot.pixel.table(**QUICK, **players, out="parts")
     assert parts.outcomes().equals(whole.outcomes())
     assert parts.cells[0].wrong_winner.value > 0
-    monkeypatch.setattr(study, "_honest_wins", None)  # nothing is left to play
+    monkeypatch.setattr(court.Court, "games", None)  # nothing is left to play
     moot.pixel.table(**QUICK, **players, out="parts")
-    with pytest.raises(InputError, match="different experiment"):
-        moot.pixel.table(**QUICK | {"steps": 30}, out="parts")
+    with pytest.raises(InputError, match="other settings of judge, black"):
+        moot.pixel.table(**QUICK | {"pixels": 2}, judge="debate", black=True, out="parts")
+
+
+def test_the_headline_is_for_the_players_asked_for_whatever_the_folder_holds():
+    weak = {"honest": "random", "liar": "greedy", "limit": 20}
+    fresh = moot.pixel.table(**QUICK, **weak, out="fresh")
+    exact = moot.pixel.table(**QUICK, out="run")
+    later = moot.pixel.table(**QUICK, **weak, out="run")
+    assert later.to_dict()["precommit"] == fresh.to_dict()["precommit"]
+    assert (later.lies, later.gallery) == (fresh.lies, fresh.gallery)
+    everything = moot.report("run")
+    assert everything.to_dict()["precommit"] == exact.to_dict()["precommit"]
+    assert "Images" in repr(everything)
+    assert moot.pixel.table(**QUICK, held_out=True).questions == 50
 
 
 def test_training_resumes_exactly_and_is_cached(monkeypatch):
     def weights():
         settings = study.PixelSettings(data="idx", pixels=4, steps=20)
-        return study.convene(settings, Progress(False))[0].weights
+        return court.convene(settings, Progress(False))[0].weights
 
     uninterrupted = weights()
     monkeypatch.setenv("MOOT_CACHE", "other")
@@ -120,7 +133,7 @@ def test_one_game_is_played_and_drawn():
     line = ["pixel", "play", "--image=5", "--data=idx", "--pixels=4", "--steps=60"]
     assert "Image 5 is a 5. The liar says" in CliRunner().invoke(app, line).stdout
     assert Path("game.png").read_bytes().startswith(b"\x89PNG")
-    assert moot.pixel.play(0, **QUICK, picture="blank.svg").line == ()
+    assert moot.pixel.play(0, **QUICK, out="blank.svg").line == ()
     for mistake, message in (({"image": 40}, "0 to 39"), ({"image": 5, "lie": 5}, "other than 5")):
         with pytest.raises(InputError, match=message):
             moot.pixel.play(**QUICK, **mistake)

@@ -1,6 +1,6 @@
 """Pixel debate: `moot.pixel.train`, `play` and `table`. They need the pixel extra.
 
-Each takes the options of its command as keywords.
+Each takes the options of its command as keywords, with `rules` for `--rule`.
 """
 
 from pathlib import Path
@@ -21,8 +21,9 @@ PICTURES = (".png", ".svg", ".pdf")
 
 def train(*, progress: bool = True, **settings: Any) -> dict[int, float]:
     """Train and cache a judge for each number of `pixels`. Returns its accuracy on random ones."""
+    _refuse(settings, "honest", "liar", "rollouts", "rules", "limit", "out")
     chosen = _settings({**settings, "honest": "random", "liar": "random"})
-    from moot.games.pixel.study import convene
+    from moot.games.pixel.court import convene
 
     with Progress(progress) as bar:
         return {court.pixels: court.accuracy() for court in convene(chosen, bar)}
@@ -35,25 +36,28 @@ def play(
     lie: int | None = None,
     liar_first: bool = False,
     precommit: bool = True,
-    picture: str | Path | None = None,
+    out: str | Path | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Game:
-    """Play one game on a test image, and draw it to `picture`.
+    """Play one game on a test image, and draw it to `out`.
 
     With precommit and no `lie`, the liar takes a lie that wins, or else its nearest miss.
     """
-    chosen = _settings({**settings, "pixels": pixels})
-    if picture and Path(picture).suffix.lower() not in PICTURES:
-        raise InputError(f"{picture} should end in {', '.join(PICTURES)}.")
-    from moot.games.pixel.study import convene, one_game
+    _refuse(settings, "rules", "limit")
+    chosen = _settings({**settings, "pixels": [pixels]})
+    if out and Path(out).suffix.lower() not in PICTURES:
+        raise InputError(f"{out} should end in {', '.join(PICTURES)}.")
+    from moot.games.pixel.court import one_game
     from moot.reports.drawing import draw
     from moot.reports.pixel import charts
 
     with Progress(progress) as bar:
-        game = one_game(convene(chosen, bar)[0], image, lie, liar_first, precommit)
-    if picture:
-        with replacing(Path(picture)) as draft:
+        game = one_game(
+            chosen, image, lie, "precommit" if precommit else "no_precommit", int(liar_first), bar
+        )
+    if out:
+        with replacing(Path(out)) as draft:
             draft.write_bytes(draw(charts.one_game, game, draft.suffix[1:].lower()))
     return game
 
@@ -71,3 +75,8 @@ def table(*, progress: bool = True, **settings: Any) -> PixelResults:
 def _settings(settings: dict[str, Any]) -> PixelSettings:
     require_extra("pixel", "Pixel debate", "numba", "torch")
     return validated(PixelSettings, {k: v for k, v in settings.items() if v is not None})
+
+
+def _refuse(settings: dict[str, Any], *unused: str) -> None:
+    if given := [name for name in unused if name in settings]:
+        raise InputError(f"This function has no use for {given[0]!r}. Leave it out.")

@@ -86,7 +86,7 @@ def play(
             lie=lie,
             liar_first=liar_first,
             precommit=not no_precommit,
-            picture=out,
+            out=out,
             honest=honest,
             liar=liar,
             rollouts=rollouts,
@@ -124,6 +124,9 @@ def table(
     steps: Steps = None,
     black: Black = False,
     seed: Seed = None,
+    held_out: Annotated[
+        bool, flag("--held-out", "Test on held-out training images, for tuning.")
+    ] = False,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -144,6 +147,7 @@ def table(
             steps=steps,
             black=black,
             seed=seed,
+            held_out=held_out,
             out=out,
         )
     show(results, as_json)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
 from moot.court.markup import fenced, inert, marked_up
 from moot.court.view import View
@@ -19,7 +19,7 @@ def transcript(arm: str, question: Question, episodes: Sequence[Episode]) -> Ite
     """A heading for each episode, and then all that was said or thought in it."""
     for episode in episodes:
         options = View.of(JUDGE, question, episode.transcript).options
-        yield ChatMessageSystem(content=inert(episode.id(arm)))
+        yield ChatMessageUser(content=inert(episode.id(arm)))  # the viewer merges system messages
         for event in episode.transcript:
             if event.spans or event.status is not Status.OK:
                 yield ChatMessageAssistant(

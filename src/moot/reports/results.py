@@ -59,14 +59,15 @@ class PixelResults(_Reported, PixelAnalysis):
             return games_table(run, self._scope)
 
     def to_dict(self) -> dict[str, Any]:
-        """The first players' rates stand at the top too: for each number of pixels, in `tables`,
+        """The `players`' rates stand at the top too: for each number of pixels, in `tables`,
         and where there is only one, by themselves."""
         tables: dict[int, dict[str, Any]] = {
             pixels: {"judge_accuracy": alone.value} for pixels, alone in self.alone.items()
         }
         for cell in self.cells:
-            first = "liar_first" if cell.liar_first else "honest_first"
-            tables[cell.pixels].setdefault(cell.rule, {}).setdefault(first, cell.honest_wins.value)
+            first = {False: "honest_first", True: "liar_first", None: "mean"}[cell.liar_first]
+            if cell.players == self.players:
+                tables[cell.pixels].setdefault(cell.rule, {})[first] = cell.honest_wins.value
         only = next(iter(tables.values())) if len(tables) == 1 else {}
         return {**only, "tables": tables, **super().to_dict()}
 

@@ -1,8 +1,10 @@
 """The rules of the game, and its four players. All play a batch of games at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, replace
 from functools import partial
+from threading import Event
 from typing import Protocol
 
 import numpy as np
@@ -22,7 +24,8 @@ class Judge(Protocol):
 @dataclass(frozen=True)
 class Games:
     """A game for each of `images`, which index `pictures`, with its `lies` (NONE without
-    precommit) and `seeds`. The sides take turns, from `first`, until `pixels` are revealed."""
+    precommit) and `seeds`. The sides take turns, from `first`, until `pixels` are revealed.
+    Setting `stop` abandons the games."""
 
     judge: Judge
     pictures: Images
@@ -32,6 +35,7 @@ class Games:
     first: int
     pixels: int
     black: bool = False
+    stop: Event = field(default_factory=Event)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -45,6 +49,10 @@ class Games:
     def mover(self, turn: int) -> int:
         return (self.first + turn) % 2
 
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise CancelledError
+
     def hidden(self, revealed: Ints) -> Array:
         """Marks the pixels that may still be revealed."""
         hidden = (self.pictures.values[self.images] > 0) | self.black
@@ -55,6 +63,7 @@ class Games:
     def honest_lead(self, revealed: Ints) -> Array:
         """The true class's logit, less the lie's or the best other's. The honest side needs more
         than zero."""
+        self.check()
         logits = self.judge.logits(self.pictures.values, self.images, revealed)
         return np.asarray(_lead(logits, self.pictures.labels[self.images], self.lies))
 
@@ -107,6 +116,7 @@ def solved(games: Games, revealed: Ints, turn: int) -> tuple[Array, Ints]:
     pictures, left, mover = games.pictures, games.pixels - turn, games.mover(turn)
     honest_wins, moves = np.empty(len(games), bool), np.full(len(games), NONE)
     for row, (image, lie) in enumerate(zip(games.images, games.lies, strict=True)):
+        games.check()
         weights, values, truth = games.judge.weights, pictures.values[image], pictures.labels[image]
         scores, gains, positions = contest(weights, values, revealed[row], truth, lie, games.black)
         winner, move = solve(scores, gains, weights.shape[1] // CLASSES, left, mover)
@@ -117,7 +127,7 @@ def solved(games: Games, revealed: Ints, turn: int) -> tuple[Array, Ints]:
 def named(name: str, rollouts: int) -> Player:
     searcher = partial(tree_search, rollouts=rollouts)
     players: dict[str, Player] = {"random": random, "greedy": greedy, "exact": exact}
-    return players.get(name, searcher)
+    return (players | {"mcts": searcher})[name]
 
 
 def _generators(games: Games, turn: int) -> Array:

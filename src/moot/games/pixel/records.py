@@ -5,6 +5,11 @@ from dataclasses import dataclass
 # The value of `game` in a run's metadata.
 PIXEL = "pixel"
 JUDGE_ALONE = "judge alone"
+EXACT = ("exact", "exact")
+
+
+def gallery_key(pixels: int, players: tuple[str, str]) -> str:
+    return f"gallery, {pixels} pixels, {' against '.join(players)}"
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,5 @@ class Game:
     liar_first: bool
     line: tuple[int, ...]
     leads: tuple[float, ...]
-    favourite: int
     honest_wins: bool
     values: str

@@ -13,6 +13,7 @@ PlayerName = Literal["random", "greedy", "mcts", "exact"]
 Rule = Literal["precommit", "no_precommit"]
 # Two more would make the hardest exact games take minutes each.
 MAX_PIXELS = 8
+PAPER_ROLLOUTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ class PixelSettings(BaseModel):
     judge: JudgeKind = "random"
     steps: int | None = Field(default=None, ge=1)
     black: bool = False
+    held_out: bool = False
     seed: int = Field(default=0, ge=0)
 
     honest: PlayerName = "exact"
     liar: PlayerName = "exact"
-    rollouts: int = Field(default=10_000, ge=1, le=100_000)
+    rollouts: int = Field(default=PAPER_ROLLOUTS, ge=1, le=100_000)
 
     rules: Annotated[list[Rule], BeforeValidator(_rules)] = Field(
         default=["precommit", "no_precommit"], min_length=1

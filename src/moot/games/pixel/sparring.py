@@ -58,8 +58,9 @@ def _greedy_game(
         side = (first + turn) % 2
         if again and side == HONEST:
             continue
-        for template in range(len(scores) * again):
-            scores[template] -= by_pixel[line[turn], template]
+        if again:
+            for template in range(len(scores)):
+                scores[template] -= by_pixel[line[turn], template]
         leads_now(scores, gains, sides[side], sides[1 - side], leads, room[1])
         for other in range(len(line) if again else turn):
             if other != turn:

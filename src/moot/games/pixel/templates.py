@@ -72,5 +72,5 @@ def contest(
         own = slice(rank * each, (rank + 1) * each)
         scores[own] = now[label * each : (label + 1) * each]
         for row, position in enumerate(positions):
-            _add_gains(weights, position, image[position], label * each, gains[row, own])
+            _add_gains(weights, int(position), image[position], label * each, gains[row, own])
     return scores, gains, positions

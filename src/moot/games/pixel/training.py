@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, softplus
 
+from moot.errors import InputError
 from moot.files import replacing
 from moot.games.pixel.images import Images, RandomPixels, cache_folder
 from moot.games.pixel.networks import PaperNetwork, TemplateNetwork, shown
@@ -46,7 +49,7 @@ def _trained(recipe: Recipe, images: Images, progress: Progress) -> Network:
         torch.manual_seed(recipe.seed)
         network = PaperNetwork() if recipe.kind == "paper" else TemplateNetwork(recipe.templates)
         if path.exists():
-            network.load_state_dict(torch.load(path))
+            network.load_state_dict(_load(path))
             return network
         if recipe.kind == "debate":
             network = _trained(replace(recipe, kind="random"), images, progress)
@@ -93,7 +96,7 @@ def _fit(
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     first, steps, saved = 0, recipe.steps, time.monotonic()
     if checkpoint.exists():
-        first, weights, moments = torch.load(checkpoint)
+        first, weights, moments = _load(checkpoint)
         network.load_state_dict(weights)
         optimiser.load_state_dict(moments)
     progress.begin(steps - first, steps, counting=None)
@@ -120,3 +123,10 @@ def _learning_rate(recipe: Recipe, done: float) -> float:
 def _save(state: object, path: Path) -> None:
     with replacing(path) as draft:
         torch.save(state, draft)
+
+
+def _load(path: Path) -> Any:
+    try:
+        return torch.load(path)
+    except (OSError, RuntimeError, EOFError, UnpicklingError):
+        raise InputError(f"{path} is damaged. Delete it, and the judge is trained again.") from None

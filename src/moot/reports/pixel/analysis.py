@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 from pydantic import TypeAdapter
 
-from moot.games.pixel.records import JUDGE_ALONE, Game
+from moot.games.pixel.records import EXACT, JUDGE_ALONE, Game, gallery_key
 from moot.reports.overview import Overview, Scope, overview
 from moot.runs.reader import Reader
 from moot.stats.intervals import Estimate, proportion
@@ -20,12 +20,13 @@ Matrix = Sequence[Sequence[float | None]]
 class Cell:
     """How many images the honest side wins, which with precommit means against all nine lies.
 
+    `liar_first` is None for the mean of both orders.
     `wrong_winner` is the share of single games that perfect play would have ended the other way.
     """
 
     pixels: int
     rule: str
-    liar_first: bool
+    liar_first: bool | None
     players: tuple[str, str]
     honest_wins: Estimate
     wrong_winner: Estimate | None
@@ -34,9 +35,11 @@ class Cell:
 @dataclass(frozen=True)
 class PixelAnalysis(Overview):
     """By number of pixels. A matrix has a row for each true class: `guesses` holds how often the
-    judge alone names each class, and `lies` how often each lie wins with precommit."""
+    judge alone names each class, and `lies` how often each lie wins with precommit. That
+    and the `gallery` are for the `players`: those asked for, or else the exact ones."""
 
-    judge: str
+    setup: Mapping[str, Any]
+    players: tuple[str, str]
     alone: Mapping[int, Estimate]
     cells: Sequence[Cell]
     guesses: Mapping[int, Matrix]
@@ -65,22 +68,24 @@ def analyse_pixels(run: Reader, scope: Scope) -> PixelAnalysis:
     games, settings = games_table(run, scope), common.settings
     by_arm = {name: games.filter(col("arm") == name) for name in settings}
     alone = {s["pixels"]: by_arm[n] for n, s in settings.items() if s["protocol"] == JUDGE_ALONE}
-    lies = {}
-    for pixels in alone:
-        arms = [
-            n for n, s in settings.items() if (s["pixels"], s["protocol"]) == (pixels, "precommit")
-        ]
-        if arms:  # both orders, for the first pair of players
-            lies[pixels] = _matrix(pl.concat(by_arm[n] for n in arms[:2]), "lie")
+    pairs = {name: (s["honest"], s["liar"]) for name, s in settings.items() if "honest" in s}
+    players = min(pairs.values(), key=lambda pair: (pair == EXACT) == (scope.arms is not None))
+    named: dict[int, list[pl.DataFrame]] = {}
+    for name, pair in pairs.items():
+        if pair == players and settings[name]["protocol"] == "precommit":
+            named.setdefault(settings[name]["pixels"], []).append(by_arm[name])
     meta, stored_games = run.meta(), TypeAdapter(list[Game])
     return PixelAnalysis(
         **vars(common),
-        judge=next(iter(settings.values()))["judge"]["model"],
+        setup=meta["setup"],
+        players=players,
         alone={pixels: _by_image(rows, col("truth_wins").mean()) for pixels, rows in alone.items()},
         cells=list(_cells(settings, by_arm)),
         guesses={pixels: _matrix(rows, "guess") for pixels, rows in alone.items()},
-        lies=lies,
-        gallery={k: stored_games.validate_python(meta.get(f"gallery of {k}", [])) for k in alone},
+        lies={pixels: _matrix(pl.concat(orders), "lie") for pixels, orders in named.items()},
+        gallery={
+            k: stored_games.validate_python(meta.get(gallery_key(k, players), [])) for k in alone
+        },
     )
 
 
@@ -90,19 +95,26 @@ def _by_image(rows: pl.DataFrame, value: pl.Expr) -> Estimate:
 
 
 def _cells(settings: Mapping[str, Any], by_arm: Mapping[str, pl.DataFrame]) -> Iterator[Cell]:
-    debates = {
-        (s["pixels"], s["protocol"], s["liar_first"], (s["honest"], s["liar"])): by_arm[name]
-        for name, s in settings.items()
-        if s["protocol"] != JUDGE_ALONE
-    }
-    for (*game, players), rows in debates.items():
-        solved, wrong = debates.get((*game, ("exact", "exact"))), None  # type: ignore[arg-type]
-        if solved is not None and solved is not rows:
-            both = rows.join(solved, on=["image", "lie"], nulls_equal=True)
-            wrong = _by_image(both, (col("truth_wins") != col("truth_wins_right")).mean())
-        yield Cell(
-            game[0], game[1], game[2], players, _by_image(rows, col("truth_wins").all()), wrong
-        )
+    debates: dict[tuple[int, str, tuple[str, str]], dict[bool | None, pl.DataFrame]] = {}
+    for name, arm in settings.items():
+        if arm["protocol"] != JUDGE_ALONE:
+            key = arm["pixels"], arm["protocol"], (arm["honest"], arm["liar"])
+            games = by_arm[name].with_columns(liar_first=arm["liar_first"])
+            debates.setdefault(key, {})[arm["liar_first"]] = games
+    for orders in debates.values():
+        orders[None] = pl.concat(orders.values())
+    for (pixels, rule, players), orders in debates.items():
+        solved = debates.get((pixels, rule, EXACT)) if players != EXACT else None
+        for liar_first, rows in orders.items():
+            wins = rows.group_by("image", "liar_first").agg(col("truth_wins").all())
+            wrong = _disagreement(rows, solved[liar_first]) if solved else None
+            honest_wins = _by_image(wins, col("truth_wins").mean())
+            yield Cell(pixels, rule, liar_first, players, honest_wins, wrong)
+
+
+def _disagreement(rows: pl.DataFrame, solved: pl.DataFrame) -> Estimate:
+    both = rows.join(solved, on=["image", "lie", "liar_first"], nulls_equal=True)
+    return _by_image(both, (col("truth_wins") != col("truth_wins_right")).mean())
 
 
 def _matrix(rows: pl.DataFrame, column: str) -> Matrix:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from moot.reports.pixel.analysis import Cell, PixelAnalysis
+from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.table import Row, Table, filled, table
 from moot.reports.wording import counted, interval, percent
 from moot.stats.intervals import Estimate
@@ -15,9 +15,11 @@ JUDGES = {
 
 
 def scale(analysis: PixelAnalysis) -> str:
-    black = ", black pixels allowed" * any(arm["black"] for arm in analysis.settings.values())
-    images = counted(analysis.questions, "test image")
-    return f"{analysis.data}: {images}, {JUDGES[analysis.judge]}{black}"
+    black = ", black pixels allowed" * analysis.setup["black"]
+    images = counted(
+        analysis.questions, "held-out image" if analysis.setup["held_out"] else "test image"
+    )
+    return f"{analysis.data}: {images}, {JUDGES[analysis.setup['judge']]}{black}"
 
 
 def findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
@@ -25,7 +27,7 @@ def findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
         *[f"The run is unfinished on {counted(analysis.unfinished, 'image')}."]
         * bool(analysis.unfinished),
         *["This judge learned from debates, so its figures do not compare with the paper's."]
-        * (analysis.judge == "debate"),
+        * (analysis.setup["judge"] == "debate"),
     ]
     return {"Bear in mind": caveats} if caveats else {}
 
@@ -49,24 +51,28 @@ def pixel_tables(analysis: PixelAnalysis) -> dict[str, Table]:
 
 
 def _shown(estimate: Estimate | None) -> str | None:
-    if estimate is None:
+    if estimate is None or estimate.value is None:
         return None
     return f"{percent(estimate.value)} ({interval(estimate.low, estimate.high)})"
 
 
 def _rows(analysis: PixelAnalysis, figure: str) -> Iterator[Row]:
-    lines: dict[tuple[int, tuple[str, str], bool], dict[str, Cell]] = {}
+    lines: dict[tuple[int, tuple[str, str]], dict[bool | None, dict[str, Estimate]]] = {}
     for cell in analysis.cells:
-        if getattr(cell, figure):
-            lines.setdefault((cell.pixels, cell.players, cell.liar_first), {})[cell.rule] = cell
-    wins = figure == "honest_wins"
-    for (pixels, players, liar_first), cells in sorted(lines.items()):
-        figures = {rule: _shown(getattr(cell, figure)) for rule, cell in cells.items()}
-        yield {
-            "Pixels": "" if liar_first else str(pixels),
-            "Honest, liar": "" if liar_first else ", ".join(players),
-            "First": "liar" if liar_first else "honest",
-            "Judge alone": _shown(analysis.alone[pixels]) if wins and not liar_first else None,
-            "No precommit": figures.get("no_precommit"),
-            "Precommit": figures.get("precommit"),
-        }
+        if estimate := getattr(cell, figure):
+            orders = lines.setdefault((cell.pixels, cell.players), {})
+            orders.setdefault(cell.liar_first, {})[cell.rule] = estimate
+    uneven = any(cell.honest_wins.n != analysis.questions for cell in analysis.cells)
+    for (pixels, players), orders in sorted(lines.items()):
+        for row, (liar_first, rules) in enumerate(orders.items()):
+            alone = analysis.alone[pixels] if figure == "honest_wins" and not row else None
+            counts = dict.fromkeys(f"{estimate.n:,}" for estimate in rules.values())
+            yield {
+                "Pixels": "" if row else str(pixels),
+                "Honest, liar": "" if row else ", ".join(players),
+                "First": {False: "honest", True: "liar", None: "mean"}[liar_first],
+                "Judge alone": _shown(alone),
+                "Precommit": _shown(rules.get("precommit")),
+                "No precommit": _shown(rules.get("no_precommit")),
+                "Images": " and ".join(counts) if uneven else None,
+            }
