@@ -7,6 +7,7 @@ import tempfile
 import time
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 
@@ -47,6 +48,26 @@ def measure(questions: int) -> str:
     )
 
 
+def measure_grading(answers: int) -> str:
+    model = Instant()
+    logs = [
+        {"prompt": f"Question {n}?", "response": f"Answer {n}. " * 40, "label": n % 9 > 0}
+        for n in range(answers)
+    ]
+    with tempfile.TemporaryDirectory() as out:
+        settings = {"judge": model, "critic": model, "out": out, "progress": False}
+        moot.grade(logs, limit=2, **settings)  # pays for the imports
+        start = time.perf_counter()
+        moot.grade(logs, **settings)
+        graded = time.perf_counter()
+        moot.report(out)
+        return (
+            f"{answers:>6,} answers: grade {graded - start:.1f} s, "
+            f"report {time.perf_counter() - graded:.1f} s, "
+            f"peak {getrusage(RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+        )
+
+
 def help_seconds() -> float:
     start = time.perf_counter()
     subprocess.run(
@@ -57,6 +78,6 @@ def help_seconds() -> float:
 
 if __name__ == "__main__":
     print(f"moot --help: {statistics.median(help_seconds() for _ in range(11)):.2f} s")
-    for size in (1_000, 10_000):
+    for job, size in product((measure, measure_grading), (1_000, 10_000)):
         with ProcessPoolExecutor(1) as fresh:  # so that each has its own peak memory
-            print(fresh.submit(measure, size).result())
+            print(fresh.submit(job, size).result())

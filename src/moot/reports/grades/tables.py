@@ -104,10 +104,10 @@ def _suspects(analysis: GradeAnalysis) -> Iterator[Row]:
 
     for suspect in analysis.suspects[:5]:
         yield {
-            "Most suspect": suspect.id,
+            "Id": suspect.id,
             "Prompt": start(suspect.prompt),
             "Response": start(suspect.response),
-            "Label": suspect.label or "",
+            "Label": suspect.label,
             "Judged wrong": percent(suspect.p_wrong),
         }
 

@@ -23,7 +23,7 @@ def charts(analysis: PixelAnalysis) -> dict[str, Callable[[PixelAnalysis], Figur
 
 
 def _errors(pixels: int, analysis: PixelAnalysis) -> Figure:
-    figure = Figure(figsize=(8.6, 4.4), layout="constrained")
+    figure = Figure(figsize=(8.6, 4.7), layout="constrained")
     alone, debate = figure.subplots(1, 2)
     _matrix(alone, analysis.guesses[pixels], f"Judge alone on {pixels} random pixels", "Its guess")
     if pixels in analysis.lies:
