@@ -24,7 +24,6 @@ from moot.runs.plan import Plan, make_plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
 from moot.runs.rejudging import plan_rejudging
-from moot.runs.store import REPORT
 from moot.tasks import run_blocking
 
 AnyPath = str | PathLike[str]
@@ -63,7 +62,9 @@ async def run_async(
     plan = await make_plan(read_experiment(data, settings))
     scope = _within(plan, Scope(by=listed(by)))
     scope.columns(plan.questions)  # a misspelt column should not surface hours from now
-    return cast(Results, await _carry_out(plan, scope, progress))
+    folder = await _carry_out(plan, progress)
+    del plan  # so that a large run's passages and its report are not in memory together
+    return cast(Results, summarise(folder, scope))
 
 
 def grade(
@@ -90,7 +91,7 @@ def grade(
     options = {**seats, "limit": limit, "out": out, **settings}
     limits = {"max_false_accepts": max_false_accepts, "max_false_rejects": max_false_rejects}
     plan = dataclasses.replace(run_blocking(_grading_plan(logs, options)), remembered=limits)
-    return cast(Grades, run_blocking(_carry_out(plan, _within(plan, scope), progress)))
+    return cast(Grades, summarise(run_blocking(_carry_out(plan, progress)), _within(plan, scope)))
 
 
 def label(
@@ -159,7 +160,9 @@ def rejudge(
         "prompts": prompts,
         **operation,
     }
-    return run_blocking(_carry_out(plan_rejudging(Path(run), options), Scope(), progress))
+    return summarise(
+        run_blocking(_carry_out(plan_rejudging(Path(run), options), progress)), Scope()
+    )
 
 
 def report(
@@ -179,7 +182,7 @@ def report(
     if html and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {html} should end in .html.")
     scope = Scope(None, None, listed(by), detect, max_false_accepts, max_false_rejects)
-    return summarise(Path(run), scope, Path(html or Path(run, REPORT)))
+    return summarise(Path(run), scope, Path(html) if html else None)
 
 
 def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
@@ -224,7 +227,7 @@ def _within(plan: Plan, scope: Scope) -> Scope:
     return dataclasses.replace(scope, arms=arms, questions=questions)
 
 
-async def _carry_out(plan: Plan, scope: Scope, progress: bool) -> AnyResults:
+async def _carry_out(plan: Plan, progress: bool) -> Path:
     with Progress(progress) as bar:
         await execute(plan, bar)
-    return summarise(plan.folder, scope, plan.folder / REPORT)
+    return plan.folder

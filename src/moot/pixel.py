@@ -14,7 +14,6 @@ from moot.reports.overview import Scope
 from moot.reports.results import PixelResults, summarise
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
-from moot.runs.store import REPORT
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -69,7 +68,7 @@ def table(*, progress: bool = True, **settings: Any) -> PixelResults:
 
     with Progress(progress) as bar:
         folder, arms, images = play_table(chosen, bar)
-    return cast(PixelResults, summarise(folder, Scope(arms, images), folder / REPORT))
+    return cast(PixelResults, summarise(folder, Scope(arms, images)))
 
 
 def _settings(settings: dict[str, Any]) -> PixelSettings:

@@ -19,6 +19,7 @@ from moot.reports.page import report_html
 from moot.reports.pixel.analysis import PixelAnalysis, analyse_pixels, games_table
 from moot.reports.shown import Shown
 from moot.runs.reader import read_run
+from moot.runs.store import REPORT
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,8 +76,9 @@ class PixelResults(_Reported, PixelAnalysis):
 AnyResults = Results | Grades | PixelResults
 
 
-def summarise(folder: Path, scope: Scope, page: Path) -> AnyResults:
-    """Analyse a run, and write its report to `page`."""
+def summarise(folder: Path, scope: Scope, page: Path | None = None) -> AnyResults:
+    """Analyse a run, and write its report in its folder, or to `page`."""
+    page = page or folder / REPORT
     results: AnyResults
     with read_run(folder) as run:
         if not (run.grades_logs() or run.game()):

@@ -116,8 +116,10 @@ class Reader:
         return set(self._db.execute("SELECT arm, question FROM outcomes WHERE status = 'failed'"))
 
     def outcomes(self) -> pl.DataFrame:
-        """Without the long columns, which no figure needs."""
-        return self.table("outcomes", without=("seats", "payoffs", "reasoning"))
+        """Without the columns that no figure needs."""
+        return self.table(
+            "outcomes", without=("episode", "lead", "label_mass", "seats", "payoffs", "reasoning")
+        )
 
     def table(
         self, name: str, without: tuple[str, ...] = (), only: tuple[str, ...] = ()
@@ -127,7 +129,7 @@ class Reader:
         schema = {column: schema[column] for column in only} or schema
         columns = ", ".join(f'"{column}"' for column in schema)
         rows = self._db.execute(f"SELECT {columns} FROM {name} ORDER BY arm, question, rowid")
-        chunks = iter(lambda: rows.fetchmany(20_000), [])
+        chunks = iter(lambda: rows.fetchmany(5_000), [])
         frames = (pl.DataFrame(chunk, schema, orient="row") for chunk in chunks)
         return pl.concat([pl.DataFrame(schema=schema), *frames])
 

@@ -98,7 +98,7 @@ def arm_figures(scored: Scored) -> ArmFigures:
 
 def _position(judgements: pl.DataFrame) -> Position:
     correct, truth_is_a = won(col("log_odds")), col("order") == col("truth")
-    pairs = judgements.group_by("question", "episode", "judge", maintain_order=True).agg(
+    pairs = judgements.group_by("question", "branch", "repeat", "judge", maintain_order=True).agg(
         col("group").first(),
         status=pl.when((col("status") == "ok").all()).then(pl.lit("ok")).otherwise(pl.lit("")),
         flipped=correct.max() - correct.min(),

@@ -5,6 +5,7 @@ log-odds. A question's score is the mean over its branches. It counts only if ev
 it is valid, because a score from one side or one order alone would be biased.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -30,9 +31,14 @@ class Scored:
     questions: pl.DataFrame
 
     def by_arm(self) -> dict[str, "Scored"]:
-        tables = (self.judgements, self.branches, self.questions)
-        judgements, branches, questions = (t.partition_by("arm", as_dict=True) for t in tables)
-        return {str(k[0]): Scored(judgements[k], branches[k], questions[k]) for k in questions}
+        """The rows must be in order of arm. The parts share this one's memory."""
+
+        def parts(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
+            lengths = table["arm"].rle().struct.field("len")
+            return map(table.slice, lengths.cum_sum() - lengths, lengths)
+
+        arms = map(Scored, parts(self.judgements), parts(self.branches), parts(self.questions))
+        return {arm.questions["arm"][0]: arm for arm in arms}
 
 
 def won(log_odds: pl.Expr) -> pl.Expr:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 import polars as pl
 
@@ -60,15 +61,11 @@ def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFram
     """Adds `truth`, the side that is right, to rows with a `question` and maybe a `claim`."""
     by_id = {question.id: question for question in questions}
 
+    @lru_cache(maxsize=16)  # a question's rows lie together
     def truth(id: str, claim: str | None) -> int | None:
         if claim is None:
             return by_id[id].answer
         return {True: ACCEPT, False: REJECT, None: None}[claim_is_right(claim, by_id[id])]
 
-    keys = rows.select("question", "claim").unique()
-    labels = keys.with_columns(
-        truth=pl.Series([truth(*key) for key in keys.rows()], dtype=pl.Int64)
-    )
-    return rows.join(
-        labels, on=["question", "claim"], how="left", nulls_equal=True, maintain_order="left"
-    )
+    labels = map(truth, rows["question"], rows["claim"])
+    return rows.with_columns(truth=pl.Series(labels, dtype=pl.Int64))

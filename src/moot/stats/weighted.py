@@ -11,8 +11,8 @@ from math import exp, hypot
 from typing import Any
 
 import numpy as np
+import scipy  # its optimisers load on first use, which most commands never reach
 from numpy.typing import NDArray
-from scipy.optimize import brentq, minimize_scalar
 from scipy.special import stdtrit
 
 from moot.stats.intervals import ALPHA, Estimate, Floats
@@ -36,7 +36,9 @@ def _highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> floa
         excess = scale * exp(log_excess)
         return top + excess - float(np.sqrt(gaps + excess).mean()) ** 2 / slack
 
-    return float(minimize_scalar(bound, bounds=(-30, 10), options={"xatol": 1e-3}).fun)
+    return float(
+        scipy.optimize.minimize_scalar(bound, bounds=(-30, 10), options={"xatol": 1e-3}).fun
+    )
 
 
 def _spread(groups: NDArray[np.intp]) -> tuple[float, float] | None:
@@ -69,7 +71,7 @@ def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
             unseen = max((sample.weights * (highest - p)).max(), sample.weights.min() * (1 - p))
             return _highest_mean(sums - p * totals, together * unseen, critical)
 
-        return 1.0 if start > 1 - 1e-9 else float(brentq(room, start, 1, xtol=1e-6))
+        return 1.0 if start > 1 - 1e-9 else float(scipy.optimize.brentq(room, start, 1, xtol=1e-6))
 
     return Estimate(value, 1 - upper_end(1 - values, 1 - value), upper_end(values, value), n)
 
