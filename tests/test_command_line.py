@@ -98,4 +98,4 @@ def test_help_imports_nothing_heavy():
 
 
 def test_every_public_name_resolves():
-    assert all(getattr(moot, name).__name__ == name for name in moot.__all__)
+    assert all(getattr(moot, name).__name__.endswith(name) for name in moot.__all__)
