@@ -89,5 +89,6 @@ def _board(axes: Axes, game: Game, whole: bool, numbered: bool) -> None:
         edge = colour if whole else MUTED
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, ec=edge, lw=1.5))
         if numbered:
-            axes.text(column + 0.7, row - 0.6, str(turn + 1), color=colour, weight="bold")
+            style = {"color": colour, "weight": "bold", "size": 8}
+            axes.text(column, row + 0.05, str(turn + 1), style, ha="center", va="center")
     axes.set_axis_off()
