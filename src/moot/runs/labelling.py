@@ -90,8 +90,8 @@ def carry_over(source: Reader, store: Store) -> None:
         store.set_places({a.id: places[a.id] for a in same if a.id in places})
 
 
-def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool) -> int:
-    """Returns how many labels were new or changed. It stores all of them, or none."""
+def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool) -> None:
+    """Stores all of them, or none."""
     _graded(folder)
     source = Path(labels).name if isinstance(labels, str | Path) else "rows"
     with open_store(folder) as store:
@@ -111,7 +111,6 @@ def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule
                 "run. No label was stored. Correct the file, or pass --replace if it is right."
             )
         store.add_labels(changed, source)
-    return len(changed)
 
 
 def _graded(folder: Path) -> None:

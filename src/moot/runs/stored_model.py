@@ -79,12 +79,11 @@ class StoredModel(Model):
     async def _once(
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
-        if key not in self._in_flight and (stored := self._store.reply(key)) is not None:
-            reply = adapter.validate_json(stored)
-        else:
-            if key not in self._in_flight:
-                self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
-            reply = await self._in_flight[key]
+        if key not in self._in_flight:
+            if (stored := self._store.reply(key)) is not None:
+                return adapter.validate_json(stored)
+            self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
+        reply: Reply = await self._in_flight[key]
         return reply
 
     async def _fetch(

@@ -89,9 +89,10 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     everything = Sample.of(np.ones(len(answers)), np.zeros(len(answers)), groups)
     held_out = np.array([seed_from(common.seed, "held out", group) % 2 for group in groups], bool)
     views = graders.Views(everything, sample, covered)
+    kept = run.meta()
     limits = (
-        scope.max_false_accepts or run.meta().get("max_false_accepts", DEFAULT_LIMIT),
-        scope.max_false_rejects or run.meta().get("max_false_rejects", DEFAULT_LIMIT),
+        scope.max_false_accepts or kept.get("max_false_accepts", DEFAULT_LIMIT),
+        scope.max_false_rejects or kept.get("max_false_rejects", DEFAULT_LIMIT),
     )
 
     def change(pair: tuple[str, str]) -> Change:
