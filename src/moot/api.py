@@ -196,7 +196,7 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
             raise InputError(f"{path} may be this run's questions. Export to another name.")
         if Path(path).exists() and draft.suffix.lower() == ".csv" and reader.grades_logs():
             raise InputError(f"{path} exists, and may hold labels. Delete it, or use another name.")
-        if draft.suffix.lower() == ".eval" and not (what or reader.game()):
+        if draft.suffix.lower() == ".eval" and reader.has_transcripts() and not what:
             require_extra("inspect", "Writing an .eval log", "inspect_ai")
             from moot.inspection.logs import write_log
 

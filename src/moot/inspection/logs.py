@@ -16,6 +16,8 @@ from moot.reports.analysis import analyse
 from moot.reports.grades.analysis import analyse_grades
 from moot.reports.overview import Overview, Scope, in_scope
 from moot.runs.reader import Reader
+from moot.stats.scoring import score
+from moot.stats.truth import with_truth
 from moot.stats.verdicts import pooled_verdicts
 
 Metrics = Mapping[str, Mapping[str, float | None]]
@@ -71,7 +73,7 @@ def write_log(run: Reader, path: Path) -> None:
 
 def _compared(run: Reader) -> tuple[Overview, pl.DataFrame, Metrics]:
     """A score is 1 where the judge was right."""
-    figures, scored, _ = analyse(run, Scope())
+    figures, scored = analyse(run, Scope()), score(with_truth(*in_scope(run, Scope())))
     metrics = {
         name: {key: getattr(arm, key) for key in ("accuracy", "low", "high", "n", "invalid")}
         for name, arm in figures.arms.items()

@@ -9,6 +9,7 @@ import polars as pl
 from polars import col
 
 from moot.records import Question
+from moot.reports.examples import Example, choose_examples
 from moot.reports.overview import Overview, Scope, Settings, overview
 from moot.runs.arms import SCREEN
 from moot.runs.reader import Reader
@@ -16,7 +17,7 @@ from moot.stats.arms import ArmFigures, arm_figures, estimate
 from moot.stats.comparisons import Comparison, compare, gap_recovered
 from moot.stats.health import SideHealth, health
 from moot.stats.intervals import Estimate
-from moot.stats.scoring import Scored, score
+from moot.stats.scoring import score
 from moot.stats.truth import with_truth
 
 # Two arms are compared when they differ in at most one of these.
@@ -36,15 +37,17 @@ class Analysis(Overview):
     by: Mapping[str, Mapping[str, Mapping[str, Estimate]]]
     health: Mapping[str, Mapping[str, SideHealth]]
     longer_option_right: float | None
+    _examples: Sequence[Example]
+    _sliced_on_request: bool
 
 
-def analyse(run: Reader, scope: Scope) -> tuple[Analysis, Scored, list[Question]]:
+def analyse(run: Reader, scope: Scope) -> Analysis:
     common, outcomes, questions = overview(run, scope)
     scored = score(with_truth(outcomes, questions))
     by_arm = scored.by_arm()
     settings = {name: arm for name, arm in common.settings.items() if arm["protocol"] != SCREEN}
     scores = {name: arm.questions for name, arm in by_arm.items()}
-    analysis = Analysis(
+    return Analysis(
         **vars(replace(common, settings=settings)),
         arms={name: arm_figures(by_arm[name]) for name in settings},
         comparisons=compare(scores, _comparable(settings), scope.detect),
@@ -54,8 +57,9 @@ def analyse(run: Reader, scope: Scope) -> tuple[Analysis, Scored, list[Question]
         by={name: _slices(name, questions, settings, scores) for name in scope.columns(questions)},
         health=health(with_truth(scope.select(run.table("turns")), questions)),
         longer_option_right=_longer_option_right(questions),
+        _examples=choose_examples(run, settings, scored, questions),
+        _sliced_on_request=bool(scope.by),
     )
-    return analysis, scored, questions
 
 
 def _comparable(settings: Settings) -> list[tuple[str, str]]:

@@ -73,7 +73,5 @@ def _calibration(analysis: Analysis) -> Figure:
     return figure
 
 
-CHARTS: dict[str, Callable[[Analysis], Figure]] = {
-    "accuracy": _accuracy,
-    "calibration": _calibration,
-}
+def charts(analysis: Analysis) -> dict[str, Callable[[Analysis], Figure]]:
+    return {"accuracy": _accuracy, "calibration": _calibration}

@@ -10,7 +10,7 @@ from polars import col
 from moot.court.view import Filter, View
 from moot.hashing import digest
 from moot.records import JUDGE, UNFINISHED, Episode, Question
-from moot.reports.analysis import Analysis
+from moot.reports.overview import Settings
 from moot.runs.reader import Reader
 from moot.stats.scoring import Scored
 
@@ -40,16 +40,12 @@ class Example:
 
 
 def choose_examples(
-    run: Reader, analysis: Analysis, scored: Scored, questions: Sequence[Question]
+    run: Reader, arms: Settings, scored: Scored, questions: Sequence[Question]
 ) -> list[Example]:
-    spoken = [name for name, arm in analysis.settings.items() if "debater" in arm] or list(
-        analysis.arms
-    )
+    spoken = [name for name, arm in arms.items() if "debater" in arm] or list(arms)
     if not spoken:
         return []
-    featured = next(
-        (name for name in spoken if "debate" in analysis.settings[name]["protocol"]), spoken[0]
-    )
+    featured = next((name for name in spoken if "debate" in arms[name]["protocol"]), spoken[0])
     branches = scored.branches.filter(~col("status").is_in(UNFINISHED))
     own = branches.filter(col("arm") == featured)
     ids = own["question"].unique(maintain_order=True)
@@ -69,15 +65,15 @@ def choose_examples(
             :EACH_KIND
         ]:
             question = replace(by_id[id], passage=run.passage(id))
-            plays = _plays(run, analysis, question, branches.filter(col("question") == id))
+            plays = _plays(run, arms, question, branches.filter(col("question") == id))
             examples[id] = Example(reason, question, list(plays))
     return list(examples.values())
 
 
 def _plays(
-    run: Reader, analysis: Analysis, question: Question, branches: pl.DataFrame
+    run: Reader, arms: Settings, question: Question, branches: pl.DataFrame
 ) -> Iterator[Play]:
-    for name, settings in list(analysis.settings.items())[:MAX_ARMS_SHOWN]:
+    for name, settings in list(arms.items())[:MAX_ARMS_SHOWN]:
         shown = Filter(**settings.get("filter", {}))
         stored = run.episodes(settings.get("source", name), question.id)
         episodes = {episode.branch: shown(episode) for episode in stored if not episode.repeat}

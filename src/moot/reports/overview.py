@@ -12,7 +12,7 @@ from moot.errors import InputError, unknown
 from moot.questions.rows import column_key
 from moot.records import UNFINISHED, Question
 from moot.reports.costs import ArmCost, arm_costs
-from moot.runs.reader import Reader
+from moot.runs.reader import Reader, RunKind
 
 DEFAULT_DETECT = 0.05
 # Columns with more values than this are broken down only on request.
@@ -62,6 +62,7 @@ class Scope:
 class Overview:
     """`spent` is what the whole folder has cost, in US dollars, at the prices that are known."""
 
+    kind: RunKind
     data: str
     run: Path
     questions: int
@@ -95,6 +96,7 @@ def overview(
     outcomes, questions = in_scope(run, scope, only)
     meta, arms = run.meta(), set(outcomes["arm"].unique())
     common = Overview(
+        kind=run.kind(),
         data=meta["data"],
         run=run.folder,
         questions=len(questions),

@@ -1,49 +1,50 @@
 """The report as one HTML file, which loads nothing from anywhere else."""
 
 from base64 import b64encode
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from moot.reports.document import AnyAnalysis, Document, charts, document
-from moot.reports.examples import Example
+from moot.reports.document import Document
+from moot.reports.kinds import KINDS
+from moot.reports.overview import Overview
 from moot.runs.arms import flattened
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    pages = Environment(
         loader=PackageLoader("moot.reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"flattened": flattened}
-    return environment
+    pages.filters |= {"flattened": flattened}
+    return pages
 
 
 def summary_html(summary: Document) -> str:
     """The main tables and findings alone, for a notebook."""
-    return _environment().get_template("summary.html").render(vars(summary))
+    return environment().get_template("summary.html").render(vars(summary))
 
 
-def report_html(analysis: AnyAnalysis, page: str, examples: Sequence[Example] = ()) -> str:
-    titles = {"judge": "Judge", "debater": "Critic" if page == "grades" else "Debater"}
-    arms = analysis.settings.values()
-    template = _environment().get_template(f"{page}.html")
+def report_html(analysis: Overview, frame: str | Template = "frame.html", **framing: Any) -> str:
+    """`frame` is the page around the report, and `framing` what that page needs."""
+    kind, arms = KINDS[analysis.kind], analysis.settings.values()
+    titles = {"judge": "Judge", "debater": "Critic" if analysis.kind == "grades" else "Debater"}
+    template = environment().get_template(f"{analysis.kind}.html")
     return template.render(
-        vars(document(analysis)),
+        vars(kind.document(analysis)),
         analysis=analysis,
-        charts={name: _inlined(chart, analysis) for name, chart in charts(analysis).items()},
-        examples=examples,
+        charts={name: _inlined(chart, analysis) for name, chart in kind.charts(analysis).items()},
         seats={
             title: list(dict.fromkeys(_models(arm[seat]) for arm in arms if seat in arm))
             for seat, title in titles.items()
-            if page != "pixel"
         },
+        frame=frame,
+        **framing,
     )
 
 

@@ -2,12 +2,27 @@
 
 from collections.abc import Iterator
 
+from moot.reports import wording
 from moot.reports.analysis import Analysis
+from moot.reports.document import Document
 from moot.reports.table import Row, Table, cost_table, filled, table
 from moot.reports.wording import amount, decimal, interval, p_value, percent, points, rate
 
 
-def all_tables(analysis: Analysis) -> dict[str, Table]:
+def document(analysis: Analysis) -> Document:
+    tables = _all_tables(analysis)
+    chose = any(arm.agent and arm.agent.agent_wrong for arm in analysis.arms.values())
+    headline = ["accuracy", *["slices"] * analysis._sliced_on_request, *["agent"] * chose]
+    return Document(
+        wording.scale(analysis),
+        tables,
+        [name for name in headline if name in tables],
+        wording.findings(analysis),
+        wording.method(analysis) + wording.spending(analysis),
+    )
+
+
+def _all_tables(analysis: Analysis) -> dict[str, Table]:
     """By name, without those that have nothing to show."""
     return filled(
         accuracy=table(

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -18,6 +18,8 @@ from moot.stats.sampling import Place
 FORMAT_VERSION = 1
 DATABASE = "run.db"
 EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
+
+RunKind = Literal["protocols", "grades", "pixel"]
 
 _TYPES = {"TEXT": pl.String, "INTEGER": pl.Int64, "REAL": pl.Float64}
 
@@ -68,9 +70,13 @@ class Reader:
         query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"
         return next((row[0] for row in self._db.execute(query, (question,))), None)
 
-    def game(self) -> str | None:
-        """The exact game that the run plays, if it is not one of language models."""
-        return self.meta().get("game")
+    def kind(self) -> RunKind:
+        kind: RunKind = self.meta().get("kind", "grades" if self.grades_logs() else "protocols")
+        return kind
+
+    def has_transcripts(self) -> bool:
+        """Exact games have none."""
+        return self.kind() != "pixel"
 
     def grades_logs(self) -> bool:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))

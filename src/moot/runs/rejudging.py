@@ -34,7 +34,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
     with read_run(folder) as run:
         meta, stored, questions = run.meta(), run.arms(), tuple(run.questions())
         played = {name: settings for name, settings in stored.items() if "source" not in settings}
-        if not played or run.game():
+        if not played or not run.has_transcripts():
             raise InputError(f"{folder} holds no transcripts to judge.")
         prompts = Prompts(
             wanted.prompts, base=run.templates(next(iter(played.values()))["prompts"])

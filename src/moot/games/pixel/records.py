@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-# The value of `game` in a run's metadata.
-PIXEL = "pixel"
 JUDGE_ALONE = "judge alone"
 EXACT = ("exact", "exact")
 

@@ -17,7 +17,7 @@ from moot.games.pixel.court import Court, convene, split_images
 from moot.games.pixel.images import CLASSES, NONE
 from moot.games.pixel.leads import HONEST, LIAR, Array
 from moot.games.pixel.players import Games
-from moot.games.pixel.records import EXACT, JUDGE_ALONE, PIXEL, gallery_key
+from moot.games.pixel.records import EXACT, JUDGE_ALONE, gallery_key
 from moot.games.pixel.settings import PAPER_ROLLOUTS, PixelSettings, Rule
 from moot.games.pixel.training import REVISION
 from moot.hashing import digest
@@ -88,7 +88,7 @@ def play_table(settings: PixelSettings, progress: Progress) -> tuple[Path, list[
         Question(str(n), "", _CLASS_NAMES, int(test.labels[n]), group=str(n)) for n in images
     ]
     meta = {
-        "game": PIXEL,
+        "kind": "pixel",
         "setup": setup,
         "data": settings.data.resolve().name if settings.data else "mnist",
         "fingerprint": setup["images"],

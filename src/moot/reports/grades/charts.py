@@ -59,7 +59,5 @@ def _abstention(analysis: GradeAnalysis) -> Figure:
     return figure
 
 
-CHARTS: dict[str, Callable[[GradeAnalysis], Figure]] = {
-    "errors": _errors,
-    "abstention": _abstention,
-}
+def charts(analysis: GradeAnalysis) -> dict[str, Callable[[GradeAnalysis], Figure]]:
+    return {"errors": _errors, "abstention": _abstention} if analysis.labels.counted else {}

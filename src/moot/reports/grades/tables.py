@@ -3,15 +3,28 @@
 from collections.abc import Iterator, Sequence
 from math import floor, log10
 
+from moot.reports.document import Document
+from moot.reports.grades import wording
 from moot.reports.grades.analysis import GradeAnalysis
 from moot.reports.table import Row, Table, cost_table, filled, table
-from moot.reports.wording import amount, decimal, dollars, interval, percent, points, rate
+from moot.reports.wording import amount, decimal, dollars, interval, percent, points, rate, spending
 from moot.stats.graders import Change, Together
 from moot.stats.intervals import Estimate
 from moot.stats.verdicts import EXISTING
 
 
-def grade_tables(analysis: GradeAnalysis) -> dict[str, Table]:
+def document(analysis: GradeAnalysis) -> Document:
+    tables = _all_tables(analysis)
+    return Document(
+        wording.scale(analysis),
+        tables,
+        [name for name in ("graders", "pass_rate", "suspects") if name in tables],
+        wording.findings(analysis),
+        wording.method(analysis) + spending(analysis),
+    )
+
+
+def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
     """By name, without those that have nothing to show."""
     return filled(
         graders=table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from moot.reports.document import Document
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.table import Row, Table, filled, table
 from moot.reports.wording import counted, interval, percent
@@ -14,7 +15,12 @@ JUDGES = {
 }
 
 
-def scale(analysis: PixelAnalysis) -> str:
+def document(analysis: PixelAnalysis) -> Document:
+    tables, method = _all_tables(analysis), "Ranges are 95% intervals over the images."
+    return Document(_scale(analysis), tables, list(tables), _findings(analysis), method)
+
+
+def _scale(analysis: PixelAnalysis) -> str:
     black = ", black pixels allowed" * analysis.setup["black"]
     images = counted(
         analysis.questions, "held-out image" if analysis.setup["held_out"] else "test image"
@@ -22,7 +28,7 @@ def scale(analysis: PixelAnalysis) -> str:
     return f"{analysis.data}: {images}, {JUDGES[analysis.setup['judge']]}{black}"
 
 
-def findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
+def _findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
     caveats = [
         *[f"The run is unfinished on {counted(analysis.unfinished, 'image')}."]
         * bool(analysis.unfinished),
@@ -32,7 +38,7 @@ def findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
     return {"Bear in mind": caveats} if caveats else {}
 
 
-def pixel_tables(analysis: PixelAnalysis) -> dict[str, Table]:
+def _all_tables(analysis: PixelAnalysis) -> dict[str, Table]:
     return filled(
         wins=table(
             "How often the truth wins",
