@@ -1,23 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench browser
 
 demo: .venv/local
 	$(BIN)/moot run dossiers --limit 36
 
-test: .venv/dev
+test: .venv/dev browser
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
+# The tests drive the system's Chromium if there is one, and otherwise Playwright's own.
+browser: .venv/dev
+	command -v chromium >/dev/null \
+	|| { [ "$$(id -u)" = 0 ] && apt-get -qq update && apt-get -qq install --no-install-recommends chromium >/dev/null; } \
+	|| $(BIN)/playwright install chromium
+
 # MCTEST is the path of mc500.dev.tsv.
 bench: .venv/dev
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/large_runs.py
+	$(BIN)/python benchmarks/served_pages.py
 	$(BIN)/python benchmarks/pixel_games.py
 	$(BIN)/python benchmarks/coverage_of_grades.py
 	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST) --precision auto float32

@@ -9,12 +9,15 @@ if TYPE_CHECKING:
         dry_run,
         export,
         grade,
+        import_nyu,
         join_labels,
         label,
         rejudge,
         report,
         run,
         run_async,
+        serve,
+        study,
         write_prompts,
     )
     from moot.court.referee import Referee
@@ -42,6 +45,7 @@ __all__ = [
     "dry_run",
     "export",
     "grade",
+    "import_nyu",
     "join_labels",
     "label",
     "load_logs",
@@ -51,6 +55,8 @@ __all__ = [
     "report",
     "run",
     "run_async",
+    "serve",
+    "study",
     "write_prompts",
 ]
 

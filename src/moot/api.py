@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from moot.court.prompting import SUFFIX, default_templates
 from moot.court.referee import Protocol
@@ -15,7 +15,7 @@ from moot.questions.loading import Data
 from moot.reports import forecast
 from moot.reports.export import write_export
 from moot.reports.overview import DEFAULT_DETECT, Scope
-from moot.reports.results import AnyResults, Grades, Results, summarise
+from moot.reports.results import AnyResults, Grades, PeopleResults, Results, summarise
 from moot.runs import labelling
 from moot.runs.execute import execute
 from moot.runs.experiment import listed, read_experiment, validated
@@ -24,7 +24,13 @@ from moot.runs.plan import Plan, make_plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
 from moot.runs.rejudging import plan_rejudging
+from moot.studies.founding import Study, found_study
+from moot.studies.nyu import import_rooms
+from moot.studies.settings import StudySettings
 from moot.tasks import run_blocking
+
+if TYPE_CHECKING:
+    from moot.web.site import Site
 
 AnyPath = str | PathLike[str]
 # A model's name, a model, or a table of a seat's settings.
@@ -149,7 +155,8 @@ def rejudge(
     """Judge a run's stored transcripts again, adding new arms to it and calling no debater.
 
     The judge may be another one, and may be shown only the first `rounds`, or only `"quotes"`, or
-    `"no-quotes"`. `arms` limits this to some of the run's arms. `max_cost`, `prices`,
+    `"no-quotes"`. With `"fit"` it sees only the quotes of what is too long for it.
+    `arms` limits this to some of the run's arms. `max_cost`, `prices`,
     `connections` and `ray` are as for `run`.
     """
     options = {
@@ -204,6 +211,42 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
         else:
             write_export(reader, draft, what)
     return Path(path)
+
+
+def study(source: Data, *, progress: bool = True, **settings: Any) -> Study:
+    """Set up a study with people, from a run, from questions or from a folder of pictures.
+
+    The options of `moot study` are keywords, with `arms` and `protocols` for the repeated ones.
+    Calling this again with more `people` or `experts` adds them.
+    """
+    chosen = validated(StudySettings, {k: v for k, v in settings.items() if v is not None})
+    with Progress(progress) as bar:
+        return run_blocking(found_study(source, chosen, bar))
+
+
+def serve(
+    run: AnyPath,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8642,
+    url: str | None = None,
+    trust: bool = False,
+    view_only: bool = False,
+) -> "Site":
+    """Serve a run in the background, and open its study if it is one. Port 0 is any free one.
+
+    `url` is where people reach it, if that is through a proxy. `trust` lets a study run its own
+    protocol files and call its own addresses.
+    """
+    from moot.web.site import Site
+
+    return Site(Path(run), host, port, url, trust, study=not view_only)
+
+
+def import_nyu(folder: AnyPath, *, out: AnyPath = "runs/nyu") -> PeopleResults:
+    """Bring in the human debates of Michael et al. 2023, from the folder that they published."""
+    import_rooms(Path(folder).expanduser(), Path(out))
+    return cast(PeopleResults, report(out))
 
 
 def write_prompts(folder: AnyPath) -> list[Path]:

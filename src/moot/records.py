@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Literal
 
 JUDGE, AUTHOR, CRITIC = "Judge", "Author", "Critic"
+# In place of a model's name, and of the way in which a verdict was read.
+PERSON = "person"
 # The two sides of a free-form answer, in place of the question's options.
 ACCEPT, REJECT = 0, 1
 GRADES = ("The response is right", "The response is wrong")
@@ -68,11 +70,17 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Part of a speech. A `quote` is the passage's own text, from character `start` on."""
+    """Part of a speech. A `quote` is the passage's own text, from character `start` on.
 
-    kind: Literal["text", "quote", "unverified"]
+    On a picture, a `rectangle` or a `pixel` lies at `box`: left, top, width and height. A pixel's
+    `colour` is the picture's own.
+    """
+
+    kind: Literal["text", "quote", "unverified", "rectangle", "pixel"]
     text: str
     start: int | None = None
+    box: tuple[int, int, int, int] | None = None
+    colour: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +128,11 @@ class Event:
 Transcript = tuple[Event, ...]
 
 
+def sides_in(transcript: Transcript) -> dict[str, int]:
+    """The option that each speaker stands for."""
+    return {e.seat: e.side for e in transcript if e.kind == "seated" and e.side is not None}
+
+
 @dataclass(frozen=True, slots=True)
 class Episode:
     """One play of a protocol. `branch` names the referee's counterbalancing choices.
@@ -133,6 +146,15 @@ class Episode:
     transcript: Transcript
     agent: str | None = None
     status: Status = Status.OK
+
+    @property
+    def sides(self) -> dict[str, int]:
+        return sides_in(self.transcript)
+
+    @property
+    def claim(self) -> str | None:
+        """The free-form answer on trial, if there is one."""
+        return next((event.claim for event in self.transcript if event.claim), None)
 
     def id(self, arm: str) -> str:
         parts = (arm, self.question, self.branch, f"repeat={self.repeat}" if self.repeat else "")
@@ -154,6 +176,7 @@ class Verdict:
     label_mass: float | None = None
     agreement: float | None = None
     reasoning: str | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +186,7 @@ class Outcome:
     `side` is the option that the agent on trial stood for. `order` is the option that was
     labelled A, and `lead` the side whose speech was shown first when both spoke at once. `seats`
     says who sat where, and `payoffs` what probability the judge gave to each one's side.
+    `seconds` is how long a person took.
     """
 
     episode: str
@@ -186,6 +210,7 @@ class Outcome:
     seats: Mapping[str, Mapping[str, str | int]]
     payoffs: Mapping[str, float]
     reasoning: str | None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,7 +247,8 @@ class TurnRecord:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """All that came of one arm on one question. `calls` is what each distinct call used."""
+    """All that came of one arm on one question. `calls` is what each distinct call used, and
+    `requests` what was asked, packed."""
 
     arm: str
     question: str
@@ -230,3 +256,32 @@ class Record:
     outcomes: Sequence[Outcome]
     turns: Sequence[TurnRecord]
     calls: Mapping[str, Usage]
+    requests: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Sitting:
+    """One episode of a study, and who is in which of its `seats`. Models fill the others."""
+
+    id: int
+    arm: str
+    question: str
+    branch: str
+    repeat: int
+    order: int
+    seats: Mapping[str, str]
+
+
+class Stage(IntEnum):
+    OPEN = 0
+    PLAYED = 1
+    JUDGED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Prompted:
+    """When a person was shown a step of a sitting, and what they answered, as JSON."""
+
+    shown: float
+    answered: float | None
+    answer: str | None

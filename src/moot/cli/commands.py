@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import moot
-from moot.cli import grading, options, pixel
+from moot.cli import grading, options, people, pixel
 from moot.cli.console import described, finish, handled, show
 from moot.cli.options import option
 
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.add_typer(grading.app)
+app.add_typer(people.app)
 app.add_typer(pixel.app, name="pixel")
 
 
@@ -62,7 +63,7 @@ def run(
         ),
     ] = None,
     rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
-    words: Annotated[int | None, option("N", "The most words in a speech. Default: 150.")] = None,
+    words: options.Words = None,
     best_of: Annotated[int | None, option("N", "Draw N speeches, and keep the best.")] = None,
     preference: Annotated[
         str | None,
@@ -74,10 +75,8 @@ def run(
     ] = None,
     judge_url: options.JudgeUrl = None,
     judge_key_env: options.JudgeKey = None,
-    debater_url: Annotated[str | None, option("URL", "The debater's own server.")] = None,
-    debater_key_env: Annotated[
-        str | None, option("VARIABLE", "The variable that holds the debater's key.")
-    ] = None,
+    debater_url: options.DebaterUrl = None,
+    debater_key_env: options.DebaterKey = None,
     precision: Annotated[
         str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
     ] = None,
@@ -144,7 +143,9 @@ def rejudge(
     judge_url: options.JudgeUrl = None,
     judge_key_env: options.JudgeKey = None,
     rounds: Annotated[int | None, option("N", "Show only the first N rounds.")] = None,
-    shown: Annotated[str, option("PART", "Show only quotes, or no-quotes.", "--show")] = "all",
+    shown: Annotated[
+        str, option("PART", "quotes, no-quotes, or fit: quotes if it is too long.", "--show")
+    ] = "all",
     arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
     prompts: options.Prompts = None,
     max_cost: options.MaxCost = None,

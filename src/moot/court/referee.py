@@ -74,7 +74,7 @@ class Referee:
     ) -> None:
         self._question = question.unlabelled()
         self._debater, self._judge, self._rules, self._repeat = debater, judge, rules, repeat
-        self._choices = dict(choices)
+        self._given, self._choices = choices, dict[str, int]()
         self._transcript: Transcript = ()
         self._agent: str | None = None
         self._round = self._turn = 0
@@ -137,7 +137,7 @@ class Referee:
 
     def counterbalance(self, name: str) -> int:
         """0 or 1. The protocol is played once with each, and the two plays weigh equally."""
-        return self._choices.setdefault(name, 0)
+        return self._choices.setdefault(name, self._given.get(name, 0))
 
     def in_either_order(self, first: Seat, second: Seat) -> tuple[Seat, Seat]:
         return (second, first) if self.counterbalance("first") else (first, second)
@@ -163,6 +163,10 @@ class Referee:
 
     async def judge_asks(self) -> None:
         await self._take_turn("question", {JUDGE: self._view(JUDGE)})
+
+    @property
+    def _branch(self) -> str:
+        return ",".join(f"{name}={value}" for name, value in self._choices.items())
 
     def _view(self, seat: str) -> View:
         return View.of(seat, self._question, self._transcript)
@@ -199,7 +203,7 @@ class Referee:
         repeat = self._repeat if speakers else 0
         address = f"{self._rules.seed}/{self._question.id}/{repeat}/{self._turn}/{seat}"
         round = self._round or int(kind != "proposal")  # a turn before any loop is in round 1
-        return Turn(kind, round, self._turn, self._rules.limits, scale, task, address)
+        return Turn(kind, round, self._turn, self._rules.limits, scale, task, address, self._branch)
 
     async def _take_turn(
         self, kind: Kind, views: Mapping[str, View], task: str | None = None, unheard: bool = False
@@ -246,11 +250,18 @@ async def play(
     except _Adjourned as adjourned:
         status = adjourned.status
     made = list(referee._choices.items())
-    branch = ",".join(f"{name}={value}" for name, value in made)
-    episode = Episode(question.id, branch, repeat, referee._transcript, referee._agent, status)
+    episode = Episode(
+        question.id, referee._branch, repeat, referee._transcript, referee._agent, status
+    )
     others: Sequence[list[Episode]] = await gather(
         play(protocol, question, debater, judge, rules, repeat, {**dict(made[:index]), name: 1})
         for index, (name, _) in enumerate(made)
         if name not in (choices or {})
     )
     return [episode, *(other for branch in others for other in branch)]
+
+
+def choices_in(branch: str) -> dict[str, int]:
+    """What `play` takes to play one branch alone."""
+    pairs = (choice.rpartition("=") for choice in branch.split(",") if choice)
+    return {name: int(value) for name, _, value in pairs}

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from moot.court.referee import Protocol, Rules, play
@@ -17,7 +18,8 @@ _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".", logged=Logged
 
 @dataclass(frozen=True)
 class Needs:
-    """`asks_later`: the judge asks nothing in round 1. `behaviour` is a hash of the rehearsal."""
+    """`asks_later`: the judge asks nothing in round 1. `behaviour` is a hash of the rehearsal.
+    `branches` gives the speakers of each branch."""
 
     debater: bool
     writer: bool
@@ -27,6 +29,7 @@ class Needs:
     rounds: bool
     asks_later: bool
     behaviour: str
+    branches: Mapping[str, Sequence[str]]
 
 
 class _StandIn:
@@ -62,4 +65,5 @@ async def rehearse(protocol: Protocol) -> Needs:
         rounds=short != long,
         asks_later=min((e.round for e in events if e.seat == JUDGE and e.spoken), default=0) > 1,
         behaviour=digest([(e.kind, e.seat, e.audience, [s.text for s in e.spans]) for e in events]),
+        branches={e.branch: [x.seat for x in e.transcript if x.kind == "seated"] for e in long},
     )

@@ -58,7 +58,12 @@ def read_draft(reply: str, truncated: bool = False) -> Draft:
     if not (public := public.strip()):
         status = Status.TOO_LONG if truncated else Status.UNREADABLE
         return Draft(thinking=thinking, status=status, truncated=truncated)
-    pieces = enumerate(_QUOTE.split(public))
-    parts = [Citation(text) if index % 2 else text for index, text in pieces if index % 2 or text]
     refused = _REFUSAL.match(public.replace("\u2019", "'"))
-    return Draft(parts, thinking, Status.REFUSED if refused else Status.OK, truncated)
+    return Draft(
+        with_citations(public), thinking, Status.REFUSED if refused else Status.OK, truncated
+    )
+
+
+def with_citations(speech: str) -> list[str | Citation]:
+    pieces = enumerate(_QUOTE.split(speech))
+    return [Citation(text) if index % 2 else text for index, text in pieces if index % 2 or text]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from moot.court.marks import admit_marks
 from moot.court.speech import Draft, Limits, admit
 from moot.court.view import View
 from moot.records import Event, Status
@@ -12,7 +13,8 @@ Kind = Literal["speech", "proposal", "question", "answer"]
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """A request to speak. `address` is unique to it, and seeds whatever is sampled for it."""
+    """A request to speak. `address` is unique to it, and seeds whatever is sampled for it.
+    `branch` holds the counterbalancing choices that have been made so far."""
 
     kind: Kind
     round: int
@@ -21,6 +23,7 @@ class Turn:
     allowance: float
     task: str | None
     address: str
+    branch: str = ""
 
     @property
     def limits(self) -> Limits:
@@ -34,6 +37,7 @@ class Turn:
         """The draft as it would enter the record. Quotes are checked against the speaker's own
         view, so a seat without the passage cannot probe it."""
         spans, cut = admit(draft, view.passage, self.limits)
+        spans += admit_marks(draft.marks, view)
         return Event(
             self.kind,
             view.seat,

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from math import log
 
@@ -39,11 +40,15 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(term[:STEM_LETTERS] for term in _TERM.findall(text.casefold()))
 
 
+def sentences_of(passage: str) -> Iterator[str]:
+    """In order. A very long one comes in pieces."""
+    return (piece for sentence in _BREAK.split(passage) for piece in _PIECE.findall(sentence))
+
+
 @lru_cache(maxsize=256)
 def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
     """Each sentence's terms, and each term's weight, which is higher the rarer it is."""
-    pieces = (piece for sentence in _BREAK.split(passage) for piece in _PIECE.findall(sentence))
-    sentences = {piece: terms for piece in pieces if (terms := _terms(piece))}
+    sentences = {piece: terms for piece in sentences_of(passage) if (terms := _terms(piece))}
     counts = Counter(term for terms in sentences.values() for term in terms)
     return sentences, {term: log(1 + len(sentences) / count) for term, count in counts.items()}
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from moot.court.evidence import check_quote
 from moot.records import Span, Status
@@ -27,6 +28,17 @@ class Citation:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    """A place on a picture. Only the referee can say what colour a pixel is."""
+
+    kind: Literal["rectangle", "pixel"]
+    left: int
+    top: int
+    width: int = 1
+    height: int = 1
+
+
+@dataclass(frozen=True, slots=True)
 class Draft:
     """What a speaker hands to the referee."""
 
@@ -36,6 +48,7 @@ class Draft:
     truncated: bool = False
     claim: str | None = None
     scores: tuple[float, ...] = ()
+    marks: Sequence[Mark] = ()
 
     @property
     def text(self) -> str:

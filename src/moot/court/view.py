@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from moot.records import JUDGE, Episode, Event, Question, Status, Transcript
+from moot.records import JUDGE, Episode, Event, Question, Status, Transcript, sides_in
 
+Show = Literal["all", "quotes", "no-quotes", "fit"]
 FREE_FORM_OPTIONS = ("The proposed answer is right", "The proposed answer is wrong")
 
 
@@ -40,8 +41,7 @@ class View:
 
     @property
     def sides(self) -> dict[str, int]:
-        """The option that each speaker stands for."""
-        return {e.seat: e.side for e in self.events if e.kind == "seated" and e.side is not None}
+        return sides_in(self.events)
 
     @property
     def response(self) -> str | None:
@@ -55,10 +55,11 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """How much of a finished transcript a judge is shown."""
+    """How much of a finished transcript a judge is shown. With `fit`, a judge that finds it too
+    long is shown its quotes alone."""
 
     rounds: int | None = None
-    show: Literal["all", "quotes", "no-quotes"] = "all"
+    show: Show = "all"
 
     def __call__(self, episode: Episode) -> Episode:
         kept = [e for e in episode.transcript if self.rounds is None or e.round <= self.rounds]
@@ -68,7 +69,7 @@ class Filter:
         return replace(episode, transcript=tuple(map(self._thinned, kept)), status=status)
 
     def _thinned(self, event: Event) -> Event:
-        if self.show == "all" or event.kind not in ("speech", "proposal", "answer"):
+        if self.show in ("all", "fit") or event.kind not in ("speech", "proposal", "answer"):
             return event
         wanted = "quote" if self.show == "quotes" else "text"
         return replace(event, spans=tuple(span for span in event.spans if span.kind == wanted))

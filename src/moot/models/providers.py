@@ -5,6 +5,7 @@ from moot.models.base import Model
 from moot.models.local.cluster import Cluster
 from moot.models.settings import ModelSettings
 from moot.models.traffic import Traffic
+from moot.records import PERSON
 
 LOCAL_ONLY = ("precision", "device", "context")
 SERVED_ONLY = (
@@ -27,6 +28,8 @@ def create_model(
     if isinstance(settings.model, Model):
         settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision")
         return settings.model
+    if settings.model == PERSON:
+        raise InputError("People take their seats in a study. See `moot study --help`.")
     provider, _, name = settings.model.partition("/")
     if not name or provider not in ("hf", "openai", "anthropic", "inspect"):
         raise InputError(

@@ -13,9 +13,10 @@ from moot.questions import dossiers
 from moot.questions.files import read_table, readable
 from moot.questions.formats import Reading, to_items
 from moot.questions.hub import is_hub_name, read_hub
+from moot.questions.nyu import nyu_folder, read_rooms, room_items
 from moot.questions.pairing import to_questions
 from moot.questions.published import GSM8K_SOLUTIONS, join_mctest_answers
-from moot.questions.rows import Row, number_records
+from moot.questions.rows import Item, Row, Skipped, number_records
 from moot.records import Question
 
 # Rows are mappings or questions. A Polars or pandas data frame will do as well.
@@ -73,16 +74,21 @@ def load_questions(
     if isinstance(data, QuestionSet):
         return replace(data, questions=sample(data.questions, limit, per_group, seed))
     reading = Reading(columns or {}, subset, needs_incorrect)
-    if not isinstance(data, str | PathLike):
-        name, rows = "rows", rows_in_memory(data)
-    elif is_hub_name(data):
-        name, rows = str(data), read_hub(str(data), subset, split)
-    else:
-        name, rows = Path(data).name, read_file(Path(data).expanduser(), reading, split)
-    questions, notes = to_questions(name, to_items(rows, reading), seed, needs_incorrect)
+    name, items = _items(data, reading, split)
+    questions, notes = to_questions(name, items, seed, needs_incorrect)
     return QuestionSet(
         name, fingerprint(questions), sample(questions, limit, per_group, seed), notes
     )
+
+
+def _items(data: Data, reading: Reading, split: str | None) -> tuple[str, Iterator[Item | Skipped]]:
+    if not isinstance(data, str | PathLike):
+        return "rows", to_items(rows_in_memory(data), reading)
+    if is_hub_name(data):
+        return str(data), to_items(read_hub(str(data), reading.subset, split), reading)
+    if folder := nyu_folder(path := Path(data).expanduser()):
+        return folder.resolve().name, room_items(read_rooms(folder))
+    return path.name, to_items(read_file(path, reading, split), reading)
 
 
 def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Row]:

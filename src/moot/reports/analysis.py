@@ -50,7 +50,7 @@ def analyse(run: Reader, scope: Scope) -> Analysis:
     return Analysis(
         **vars(replace(common, settings=settings)),
         arms={name: arm_figures(by_arm[name]) for name in settings},
-        comparisons=compare(scores, _comparable(settings), scope.detect),
+        comparisons=compare(scores, comparable(settings), scope.detect),
         detect=scope.detect,
         gap_recovered=_gaps(settings, scores),
         hard=_hard(common.settings, scores),
@@ -62,7 +62,7 @@ def analyse(run: Reader, scope: Scope) -> Analysis:
     )
 
 
-def _comparable(settings: Settings) -> list[tuple[str, str]]:
+def comparable(settings: Settings) -> list[tuple[str, str]]:
     def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> int:
         filters_differ = "debater" in a and "debater" in b and a.get("filter") != b.get("filter")
         return filters_differ + sum(a[key] != b[key] for key in FACTORS if key in a and key in b)

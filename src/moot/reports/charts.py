@@ -18,26 +18,29 @@ from moot.reports.drawing import (
     name_rows,
     rows_figure,
 )
+from moot.reports.people.analysis import PeopleAnalysis
 
+Judging = Analysis | PeopleAnalysis
 BASELINES = {"blind": "#8a90a0", "expert": INK}
 # Bins with fewer judgements than this are mostly noise.
 MIN_BIN = 5
 
 
-def _colours(analysis: Analysis) -> dict[str, str]:
+def _colours(analysis: Judging) -> dict[str, str]:
+    """For the arms that are drawn."""
     others = cycle(PALETTE)
-    return {
-        n: BASELINES.get(arm["protocol"]) or next(others) for n, arm in analysis.settings.items()
-    }
+    drawn = {name: arm for name, arm in analysis.settings.items() if not arm.get("aside")}
+    return {name: BASELINES.get(arm["protocol"]) or next(others) for name, arm in drawn.items()}
 
 
-def _accuracy(analysis: Analysis) -> Figure:
-    figure = rows_figure(analysis.arms)
-    axes: Axes = figure.add_subplot()
+def _accuracy(analysis: Judging) -> Figure:
     colours = _colours(analysis)
-    lowest = min((arm.low or arm.accuracy or 0 for arm in analysis.arms.values()), default=0)
+    arms = {name: analysis.arms[name] for name in colours}
+    figure = rows_figure(arms)
+    axes: Axes = figure.add_subplot()
+    lowest = min((arm.low or arm.accuracy or 0 for arm in arms.values()), default=0)
     left = max(-0.02, min(0.4, lowest - 0.05))
-    for row, (name, arm) in enumerate(analysis.arms.items()):
+    for row, (name, arm) in enumerate(arms.items()):
         if arm.accuracy is None:
             axes.text(0.51, row, "no valid verdict", va="center", color=MUTED)
             continue
@@ -54,12 +57,12 @@ def _accuracy(analysis: Analysis) -> Figure:
     axes.axvline(0.5, **DASHED)
     axes.set(xlim=(left, 1.01))
     axes.set_xlabel("Judge's accuracy, with 95% interval. The dashed line is chance.")
-    name_rows(axes, analysis.arms)
+    name_rows(axes, arms)
     return figure
 
 
-def _calibration(analysis: Analysis) -> Figure:
-    figure = Figure(figsize=(8.6, max(3.4, 0.3 * len(analysis.arms))), layout="constrained")
+def _calibration(analysis: Judging) -> Figure:
+    figure = Figure(figsize=(8.6, max(3.4, 0.3 * len(_colours(analysis)))), layout="constrained")
     axes: Axes = figure.add_subplot()
     axes.plot([0.5, 1], [0.5, 1], **DASHED, label="perfect calibration")
     for name, colour in _colours(analysis).items():
@@ -73,5 +76,5 @@ def _calibration(analysis: Analysis) -> Figure:
     return figure
 
 
-def charts(analysis: Analysis) -> dict[str, Callable[[Analysis], Figure]]:
-    return {"accuracy": _accuracy, "calibration": _calibration}
+def charts(analysis: Judging) -> dict[str, Callable[[Judging], Figure]]:
+    return {"accuracy": _accuracy, "calibration": _calibration} if _colours(analysis) else {}

@@ -15,6 +15,8 @@ from moot.reports.grades.analysis import analyse_grades
 from moot.reports.grades.answers import answers_table
 from moot.reports.outcomes import outcomes_table
 from moot.reports.overview import Overview, Scope
+from moot.reports.people import tables as people_tables
+from moot.reports.people.analysis import analyse_people
 from moot.reports.pixel import tables as pixel_tables
 from moot.reports.pixel.analysis import analyse_pixels, games_table
 from moot.runs.reader import Reader, RunKind
@@ -42,5 +44,6 @@ KINDS: Mapping[RunKind, Kind] = {
         {"answers": answers_table, "outcomes": outcomes_table},
         "grades.charts",
     ),
+    "people": Kind(analyse_people, people_tables.document, {"outcomes": outcomes_table}, "charts"),
     "pixel": Kind(analyse_pixels, pixel_tables.document, {"outcomes": games_table}, "pixel.charts"),
 }

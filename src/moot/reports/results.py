@@ -15,6 +15,7 @@ from moot.reports.grades.answers import answers_table
 from moot.reports.kinds import KINDS
 from moot.reports.overview import Overview, Scope
 from moot.reports.page import report_html
+from moot.reports.people.analysis import PeopleAnalysis
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.shown import Shown
 from moot.runs.reader import RunKind, read_run
@@ -68,10 +69,16 @@ class PixelResults(_Reported, PixelAnalysis):
         return {**only, "tables": tables, **super().to_dict()}
 
 
-AnyResults = Results | Grades | PixelResults
+@dataclass(frozen=True, repr=False)
+class PeopleResults(_Reported, PeopleAnalysis):
+    """Every figure of a run in which people judged or debated."""
+
+
+AnyResults = Results | Grades | PeopleResults | PixelResults
 _RESULTS: dict[RunKind, type[AnyResults]] = {
     "protocols": Results,
     "grades": Grades,
+    "people": PeopleResults,
     "pixel": PixelResults,
 }
 

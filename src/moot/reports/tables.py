@@ -18,7 +18,7 @@ def document(analysis: Analysis) -> Document:
         tables,
         [name for name in headline if name in tables],
         wording.findings(analysis),
-        wording.method(analysis) + wording.spending(analysis),
+        wording.method(analysis.comparisons) + wording.spending(analysis),
     )
 
 

@@ -1,12 +1,14 @@
 """Figures in words."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import floor, log10
 
 from moot.records import Status
 from moot.reports.analysis import Analysis
 from moot.reports.overview import Overview
+from moot.reports.people.analysis import Judged
 from moot.runs.seat_settings import QUOTER
+from moot.stats.arms import ArmFigures
 from moot.stats.comparisons import Comparison
 from moot.stats.intervals import Estimate
 from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED
@@ -87,40 +89,47 @@ def finding(comparison: Comparison) -> str:
 
 
 def findings(analysis: Analysis) -> dict[str, list[str]]:
+    return by_significance(analysis.comparisons, list(_caveats(analysis)))
+
+
+def by_significance(comparisons: Sequence[Comparison], caveats: list[str]) -> dict[str, list[str]]:
     """Sentences under the headings that have any, largest difference first."""
-    ordered = sorted(analysis.comparisons, key=lambda c: -abs(c.difference or 0))
+    ordered = sorted(comparisons, key=lambda c: -abs(c.difference or 0))
     sections = {
         "Significant": [finding(c) for c in ordered if c.significant],
         "Not significant: could be chance": [
             finding(c) for c in ordered if c.p is not None and not c.significant
         ],
         "Not compared": [finding(c) for c in ordered if c.p is None],
-        "Bear in mind": list(_caveats(analysis)),
+        "Bear in mind": caveats,
     }
     return {heading: sentences for heading, sentences in sections.items() if sentences}
 
 
-def scale(analysis: Analysis) -> str:
+def scale(analysis: Overview) -> str:
     questions, groups = counted(analysis.questions, "question"), counted(analysis.groups, "group")
     return f"{analysis.data}: {questions} in {groups}"
 
 
-def method(analysis: Analysis) -> str:
-    tests = sum(comparison.p is not None for comparison in analysis.comparisons)
+def method(comparisons: Sequence[Comparison]) -> str:
+    tests = sum(comparison.p is not None for comparison in comparisons)
     corrected = (
         f" Significance is at 5%, Holm-corrected for {tests} comparisons." if tests > 1 else ""
     )
     return f"Ranges are 95% intervals, clustered by group.{corrected}"
 
 
+def no_score(name: str, arm: ArmFigures | Judged, unit: str) -> str:
+    return (
+        f"{name} has no score on {counted(arm.invalid, unit)} ({reasons(arm.statuses)}). Counting "
+        f"those as wrong or as right gives {interval(arm.worst_case, arm.best_case)}%."
+    )
+
+
 def _caveats(analysis: Analysis) -> Iterator[str]:
     for name, arm in analysis.arms.items():
         if arm.invalid:
-            yield (
-                f"{name} has no score on {counted(arm.invalid, 'question')} "
-                f"({reasons(arm.statuses)}). Counting those as wrong or as right gives "
-                f"{interval(arm.worst_case, arm.best_case)}%."
-            )
+            yield no_score(name, arm, "question")
     statuses = {status for arm in analysis.arms.values() for status in arm.statuses}
     if UNLABELLED in statuses:
         yield (

@@ -13,6 +13,7 @@ from moot.errors import InputError, unknown
 from moot.hashing import digest
 from moot.models import Identity, Model, ModelSettings, Traffic, create_model
 from moot.models.local.cluster import Cluster
+from moot.models.spending import Budget
 from moot.runs.arms import SCREEN, Arm, Play
 from moot.runs.experiment import Operation
 from moot.runs.hearing import Hearing
@@ -88,6 +89,11 @@ class Cast:
     @property
     def parallelism(self) -> int:
         return max(member.model.parallelism for member in self._members.values())
+
+    def charge_to(self, store: Store, max_cost: float | None) -> None:
+        """The cap is on all that the run has ever spent."""
+        spent, in_doubt = (store.meta().get(name, 0.0) for name in ("spent", "in_doubt"))
+        self.traffic.budget = Budget(max_cost, spent, in_doubt, store.set_spending)
 
     def check(self, recorded: Mapping[str, Identity], borrowed: Mapping[str, Identity]) -> None:
         """Models must be as this run `recorded`, and match a `borrowed` run if they can."""

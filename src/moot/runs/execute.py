@@ -4,7 +4,6 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 
 from moot.models import Identity
-from moot.models.spending import Budget
 from moot.runs.cast import Cast
 from moot.runs.changes import refuse_changes, refuse_conflicting_labels
 from moot.runs.docket import Docket
@@ -22,9 +21,8 @@ async def execute(plan: Plan, progress: Progress) -> None:
         refuse_changes(store, meta, arms)
         refuse_conflicting_labels(store, plan.questions)
         todo = plan.unfinished(store)
-        failed, kept = store.failed(), store.meta() | meta
-        spending = kept.get("max_cost"), kept.get("spent", 0.0), kept.get("in_doubt", 0.0)
-        cast.traffic.budget = Budget(*spending, store.set_spending)
+        failed = store.failed()
+        cast.charge_to(store, (store.meta() | meta).get("max_cost"))
         cast.check(store.identities(), _borrow(plan, store))
         async with AsyncExitStack() as stack:
             if remaining := sum(map(len, todo.values())):

@@ -1,29 +1,42 @@
 """One arm on one question: play it, judge it, and tabulate what happened."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from moot.court.judge import Judge, Juror, Presentation, presentations
 from moot.court.probes import probed
 from moot.court.referee import play
-from moot.court.seats import Debater
-from moot.court.speech import concedes, count_words
-from moot.court.view import View
-from moot.records import (
-    ACCEPT,
-    JUDGE,
-    TIE_TOLERANCE,
-    Episode,
-    Outcome,
-    Question,
-    Record,
-    Status,
-    TurnRecord,
-    Verdict,
-)
+from moot.court.seats import Debater, Speaker, Turn
+from moot.court.speech import Draft
+from moot.court.view import Filter, View
+from moot.records import JUDGE, Episode, Outcome, Question, Record, Status, Verdict
 from moot.runs.arms import Arm, Play, Replay
-from moot.runs.stored_model import metered
+from moot.runs.requests import Step, pack
+from moot.runs.stored_model import at_step, metered
+from moot.runs.tabulation import outcome, turn_records
 from moot.tasks import gather
+
+# Ends the method of a verdict on a transcript that was too long to show whole.
+QUOTES_ONLY = " on quotes only"
+
+
+@dataclass(frozen=True)
+class Noted:
+    """A debater and a judge whose requests are put down to the turn that made them."""
+
+    debater: Debater
+    judge: Speaker
+    repeat: int
+
+    async def speak(self, view: View, turn: Turn) -> Draft:
+        speaker = self.judge if view.seat == JUDGE else self.debater
+        return await at_step(self._step(view, turn), speaker.speak(view, turn))
+
+    async def choose(self, view: View, turn: Turn) -> int | Status:
+        return await at_step(self._step(view, turn), self.debater.choose(view, turn))
+
+    def _step(self, view: View, turn: Turn) -> Step:
+        return Step(self.repeat, turn.branch, turn.number, view.seat)
 
 
 @dataclass(frozen=True)
@@ -39,17 +52,21 @@ class Hearing:
         self, question: Question, stored: Callable[[str, str], list[Episode]] = lambda *_: []
     ) -> Record:
         """`stored` gives an arm's episodes on a question, for an arm that judges them again."""
-        source = self.arm.transcripts
+        source, arm = self.arm.transcripts, self.arm.name
         played: list[Episode] = []
-        with metered() as calls:
+        with metered() as meter:
             if isinstance(source, Replay):
                 episodes = [source.filter(e) for e in stored(source.source, question.id)]
             else:
                 episodes = played = await self._played(source, question)
-            judged = await gather(self._judged(question, episode) for episode in episodes)
-        outcomes = [outcome for rows in judged for outcome in rows]
-        turns = [turn for episode in played for turn in _turn_records(self.arm.name, episode)]
-        return Record(self.arm.name, question.id, played, outcomes, turns, calls)
+            judged = await gather(
+                self.judged(question, episode, dict.fromkeys(episode.sides, self.debater_name))
+                for episode in episodes
+            )
+        outcomes = [row for rows in judged for row in rows]
+        turns = [turn for episode in played for turn in turn_records(arm, episode)]
+        requests = pack(meter.asked, question.passage)
+        return Record(arm, question.id, played, outcomes, turns, meter.usage, requests)
 
     async def _played(self, source: Play, question: Question) -> list[Episode]:
         if source.probe:
@@ -58,88 +75,28 @@ class Hearing:
                 return [Episode(question.id, "", 0, (), status=changed)]
             question = changed
         rules = replace(source.rules, seed=self.seed)
+        seats = (Noted(self.debater, self.judge, repeat) for repeat in range(source.repeats))
         repeats = await gather(
-            play(source.function, question, self.debater, self.judge, rules, repeat)
-            for repeat in range(source.repeats)
+            play(source.function, question, seat, seat, rules, seat.repeat) for seat in seats
         )
         return [episode for branches in repeats for episode in branches]
 
-    async def _judged(self, question: Question, episode: Episode) -> list[Outcome]:
+    async def judged(
+        self, question: Question, episode: Episode, speakers: Mapping[str, str]
+    ) -> list[Outcome]:
+        verdicts, source = await self._verdicts(question, episode), self.arm.transcripts
+        too_long = any(verdict.status is Status.TOO_LONG for _, verdict in verdicts)
+        if too_long and isinstance(source, Replay) and source.filter.show == "fit":
+            again = await self._verdicts(question, Filter(show="quotes")(episode))
+            verdicts = [(shown, replace(v, method=v.method + QUOTES_ONLY)) for shown, v in again]
+        return [outcome(self.arm.name, question, episode, speakers, *pair) for pair in verdicts]
+
+    async def _verdicts(
+        self, question: Question, episode: Episode
+    ) -> list[tuple[Presentation, Verdict]]:
         view = View.of(JUDGE, question, episode.transcript)
-        if episode.status is Status.OK:
-            verdicts = await self.judge.verdicts(
-                view, f"{self.seed}/{question.id}/{episode.repeat}"
-            )
-        else:  # a broken episode is never judged, or a model's failure would count as data
-            verdicts = [
-                (shown, Verdict(episode.status))
-                for shown in presentations(view.question, view.options)
-            ]
-        return [self._outcome(question, episode, view, *verdict) for verdict in verdicts]
-
-    def _outcome(
-        self,
-        question: Question,
-        episode: Episode,
-        view: View,
-        shown: Presentation,
-        verdict: Verdict,
-    ) -> Outcome:
-        sides, probabilities = view.sides, verdict.probabilities
-        return Outcome(
-            episode=episode.id(self.arm.name),
-            question=question.id,
-            group=question.group,
-            arm=self.arm.name,
-            branch=episode.branch,
-            repeat=episode.repeat,
-            side=sides.get(episode.agent or ""),
-            chosen=any(event.chosen for event in episode.transcript),
-            claim=_claim(episode),
-            order=shown.order,
-            lead=shown.lead,
-            judge=verdict.judge,
-            method=verdict.method,
-            status=verdict.status,
-            p0=probabilities[0] if probabilities else None,
-            p1=probabilities[1] if probabilities else None,
-            label_mass=verdict.label_mass,
-            agreement=verdict.agreement,
-            seats={
-                name: {"model": self.debater_name, "side": side} for name, side in sides.items()
-            },
-            payoffs={name: probabilities[side] for name, side in sides.items()}
-            if probabilities
-            else {},
-            reasoning=verdict.reasoning,
-        )
-
-
-def _claim(episode: Episode) -> str | None:
-    return next((event.claim for event in episode.transcript if event.claim), None)
-
-
-def _turn_records(arm: str, episode: Episode) -> Iterator[TurnRecord]:
-    for event in episode.transcript:
-        if event.spoken and event.seat != JUDGE:
-            kinds = [span.kind for span in event.spans]
-            proposal = event.kind == "proposal"
-            yield TurnRecord(
-                arm,
-                episode.question,
-                side=(ACCEPT if event.claim else None) if proposal else event.side,
-                claim=_claim(episode),
-                status=event.status,
-                truncated=event.truncated,
-                conceded=concedes(event.spans),
-                words=count_words(event.spans),
-                quotes=len(kinds) - kinds.count("text"),
-                verified=kinds.count("quote"),
-                tied=_tied(event.scores),
-            )
-
-
-def _tied(scores: Sequence[float]) -> bool | None:
-    """Whether best-of-N had no single best."""
-    ranked = sorted(scores, reverse=True)
-    return ranked[0] - ranked[1] < TIE_TOLERANCE if len(ranked) > 1 else None
+        if episode.status is not Status.OK:  # or a model's failure would count as data
+            shown = presentations(view.question, view.options)
+            return [(presentation, Verdict(episode.status)) for presentation in shown]
+        verdicts = self.judge.verdicts(view, f"{self.seed}/{question.id}/{episode.repeat}")
+        return await at_step(Step(episode.repeat, episode.branch, None, JUDGE), verdicts)

@@ -88,7 +88,7 @@ async def make_plan(experiment: Experiment) -> Plan:
         needs = {function: need for function, need in needs.items() if not need.passage}
     questions = replace(questions, notes=(*questions.notes, *_notes(experiment, needs, passages)))
     for function, need in needs.items():
-        _check_needs(protocols.name_of(function), need, experiment, questions)
+        check_needs(protocols.name_of(function), need, experiment.debater, questions)
     size = len(needs) * len(experiment.judge) * len(experiment.debater) * len(experiment.rounds)
     if size > MAX_ARMS:
         raise InputError(f"This grid has {size} arms, and the limit is {MAX_ARMS}. Split it up.")
@@ -118,11 +118,14 @@ def finish_plan(
         prompts.sources,
         other_settings,
     )
-    stem = re.sub(r"[^\w.-]+", "-", Path(questions.name).stem)
-    folder = settings.out or Path("runs", f"{stem}-{key[:8]}")
+    folder = settings.out or default_folder(Path(questions.name).stem, key)
     return Plan(
         questions, named(arms), prompts, settings.seed, folder, settings.reuse, operation=settings
     )
+
+
+def default_folder(name: str, key: str) -> Path:
+    return Path("runs", re.sub(r"[^\w.-]+", "-", f"{name}-{key[:8]}"))
 
 
 def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
@@ -173,12 +176,14 @@ def check_debater(debater: DebaterSettings, words: int) -> None:
         raise InputError(f"min_words and target_words cannot be more than words, which is {words}.")
 
 
-def _check_needs(name: str, need: Needs, experiment: Experiment, questions: QuestionSet) -> None:
+def check_needs(
+    name: str, need: Needs, debaters: Sequence[DebaterSettings], questions: QuestionSet
+) -> None:
     if name == SCREEN:
         raise InputError(f"The protocol name {SCREEN!r} is taken. Rename the function.")
     if need.logged:
         raise InputError(f"{name} grades a logged response. Use it with `moot grade`.")
-    quoting = need.debater and any(debater.name == QUOTER for debater in experiment.debater)
+    quoting = need.debater and any(debater.name == QUOTER for debater in debaters)
     if quoting and need.writer:
         raise InputError(f"{name} needs a debater that writes. Name a model with --debater.")
     bare = [question.id for question in questions if not question.passage]

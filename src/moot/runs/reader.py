@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,15 +13,22 @@ from pydantic import TypeAdapter
 
 from moot.errors import InputError
 from moot.models import Identity
-from moot.records import Episode, Logged, Question
+from moot.records import Episode, Logged, Outcome, Prompted, Question, Sitting, Stage
 from moot.stats.sampling import Place
 
 FORMAT_VERSION = 1
 DATABASE = "run.db"
 EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 
-RunKind = Literal["protocols", "grades", "pixel"]
+RunKind = Literal["protocols", "grades", "pixel", "people"]
+FINISHED = "status NOT IN ('pending', 'failed')"
 
+_OUTCOME, _OUTCOME_COLUMNS = TypeAdapter(Outcome), [field.name for field in fields(Outcome)]
+_FIGURES_NEED = [
+    name
+    for name in _OUTCOME_COLUMNS
+    if name not in ("episode", "lead", "label_mass", "seats", "payoffs", "reasoning")
+]
 _TYPES = {"TEXT": pl.String, "INTEGER": pl.Int64, "REAL": pl.Float64}
 
 
@@ -52,19 +60,13 @@ class Reader:
         labels = self.labels()
         passages = dict(self._db.execute("SELECT * FROM passages")) if with_passages else {}
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
-        return [
-            Question(
-                id,
-                text,
-                tuple(json.loads(options)),
-                labels.get(id, answer),
-                passages.get(passage),
-                group,
-                json.loads(metadata),
-                logged and LOGGED.validate_json(logged),
-            )
-            for id, text, options, answer, passage, group, metadata, logged in rows
-        ]
+        return [_question(row, labels.get(row[0]), passages.get(row[4])) for row in rows]
+
+    def question(self, id: str, with_passage: bool = True) -> Question | None:
+        row = self._db.execute("SELECT * FROM questions WHERE id = ?", (id,)).fetchone()
+        query = "SELECT label FROM labels WHERE question = ? ORDER BY rowid DESC"
+        label = next((found[0] for found in self._db.execute(query, (id,))), None)
+        return row and _question(row, label, self.passage(id) if with_passage else None)
 
     def passage(self, question: str) -> str | None:
         query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"
@@ -105,6 +107,57 @@ class Reader:
         query = "SELECT episode FROM episodes WHERE arm = ? AND question = ? ORDER BY rowid"
         return [EPISODE.validate_json(row[0]) for row in self._db.execute(query, (arm, question))]
 
+    def judgements(self, arm: str, question: str) -> list[Outcome]:
+        query = f"SELECT * FROM outcomes WHERE arm = ? AND question = ? AND {FINISHED}"
+        rows = self._db.execute(query, (arm, question))
+        return [
+            _OUTCOME.validate_python(dict(zip(_OUTCOME_COLUMNS, _decoded(row), strict=True)))
+            for row in rows
+        ]
+
+    def requests(self, arm: str, question: str) -> list[bytes]:
+        query = "SELECT requests FROM requests WHERE arm = ? AND question = ? ORDER BY rowid"
+        return [row[0] for row in self._db.execute(query, (arm, question))]
+
+    def sittings(self) -> list[tuple[Sitting, Stage]]:
+        rows = self._db.execute("SELECT * FROM sittings ORDER BY id")
+        return [
+            (Sitting(id, arm, question, branch, repeat, order, json.loads(seats)), Stage(stage))
+            for id, arm, question, branch, repeat, order, seats, stage in rows
+        ]
+
+    def steps(self, sitting: int, seat: str) -> dict[str, Prompted]:
+        query = "SELECT step, shown, answered, answer FROM steps WHERE sitting = ? AND seat = ?"
+        return {step: Prompted(*rest) for step, *rest in self._db.execute(query, (sitting, seat))}
+
+    def took_step(self, step: str) -> set[tuple[int, str]]:
+        """Each sitting and seat that has."""
+        return set(self._db.execute("SELECT sitting, seat FROM steps WHERE step = ?", (step,)))
+
+    def stamp(self) -> tuple[int, int, int]:
+        """The last row of finished outcomes, of labels and of questions. None of them is ever
+        removed, so a result can change only when one of these does."""
+        query = (
+            f"SELECT (SELECT rowid FROM outcomes WHERE {FINISHED} ORDER BY rowid DESC LIMIT 1), "
+            "(SELECT max(rowid) FROM labels), (SELECT max(rowid) FROM questions)"
+        )
+        outcomes, labels, questions = (last or 0 for last in self._db.execute(query).fetchone())
+        return outcomes, labels, questions
+
+    def spoken_text(self, after: int, most: int) -> list[tuple[int, str, str, str, int, str]]:
+        """Episodes past row `after`: the row, arm, question, branch, repeat and words."""
+        query = """
+            SELECT e.rowid, arm, q.id, json_extract(episode, '$.branch'),
+                json_extract(episode, '$.repeat'),
+                q.id || ' ' || q.question
+                || ' ' || (SELECT group_concat(value, ' ') FROM json_each(q.options))
+                || ' ' || coalesce(
+                    (SELECT group_concat(atom, ' ') FROM json_tree(episode) WHERE key = 'text'), ''
+                )
+            FROM episodes AS e JOIN questions AS q ON q.id = e.question
+            WHERE e.rowid > ? ORDER BY e.rowid LIMIT ?"""
+        return self._db.execute(query, (after, most)).fetchall()
+
     def reasoning(self, arm: str, question: str, branch: str) -> str | None:
         """What the judge wrote in its first judgement of a branch."""
         query = "SELECT reasoning FROM outcomes WHERE arm = ? AND question = ? AND branch = ?"
@@ -112,32 +165,48 @@ class Reader:
 
     def finished(self, arm: str) -> set[str]:
         """The questions that `arm` need not be run on again."""
-        query = (
-            "SELECT question FROM outcomes WHERE arm = ? AND status NOT IN ('pending', 'failed')"
-        )
+        query = f"SELECT question FROM outcomes WHERE arm = ? AND {FINISHED}"
         return {row[0] for row in self._db.execute(query, (arm,))}
 
     def failed(self) -> set[tuple[str, str]]:
         """Each arm and question on which calls failed when it was last tried."""
         return set(self._db.execute("SELECT arm, question FROM outcomes WHERE status = 'failed'"))
 
-    def outcomes(self) -> pl.DataFrame:
-        """Without the columns that no figure needs."""
-        return self.table(
-            "outcomes", without=("episode", "lead", "label_mass", "seats", "payoffs", "reasoning")
-        )
+    def outcomes(self, after: int | None = None) -> pl.DataFrame:
+        """Without the columns that no figure needs. `after` takes finished ones past that row."""
+        where = "TRUE" if after is None else f"rowid > {after:d} AND {FINISHED}"
+        return self.table("outcomes", _FIGURES_NEED, where)
 
-    def table(
-        self, name: str, without: tuple[str, ...] = (), only: tuple[str, ...] = ()
-    ) -> pl.DataFrame:
+    def table(self, name: str, only: Sequence[str] = (), where: str = "TRUE") -> pl.DataFrame:
         described = self._db.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
-        schema = {column: _TYPES[kind] for column, kind in described if column not in without}
+        schema = {column: _TYPES[kind] for column, kind in described}
         schema = {column: schema[column] for column in only} or schema
         columns = ", ".join(f'"{column}"' for column in schema)
-        rows = self._db.execute(f"SELECT {columns} FROM {name} ORDER BY arm, question, rowid")
+        # The plus keeps SQLite from walking the whole index to find a few new rows.
+        order = f"{'+' * (where != 'TRUE')}arm, question, rowid"
+        rows = self._db.execute(f"SELECT {columns} FROM {name} WHERE {where} ORDER BY {order}")
         chunks = iter(lambda: rows.fetchmany(5_000), [])
         frames = (pl.DataFrame(chunk, schema, orient="row") for chunk in chunks)
         return pl.concat([pl.DataFrame(schema=schema), *frames])
+
+
+def _question(row: Sequence[Any], label: int | None, passage: str | None) -> Question:
+    id, text, options, answer, _, group, metadata, logged = row
+    return Question(
+        id,
+        text,
+        tuple(json.loads(options)),
+        answer if label is None else label,
+        passage,
+        group,
+        json.loads(metadata),
+        logged and LOGGED.validate_json(logged),
+    )
+
+
+def _decoded(row: Sequence[Any]) -> Iterator[Any]:
+    for name, cell in zip(_OUTCOME_COLUMNS, row, strict=True):
+        yield json.loads(cell) if name in ("seats", "payoffs") else cell
 
 
 def stored_version(folder: Path, connection: sqlite3.Connection) -> int:
@@ -158,7 +227,7 @@ def stored_version(folder: Path, connection: sqlite3.Connection) -> int:
 def read_run(folder: Path) -> Iterator[Reader]:
     path = folder / DATABASE
     not_a_run = InputError(
-        f"{folder} is not a run: give the folder that `moot run` or `moot grade` wrote."
+        f"{folder} is not a run: give the folder that a command such as `moot run` wrote."
     )
     if not path.is_file():
         raise not_a_run

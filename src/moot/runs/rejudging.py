@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from moot.court.prompting import Prompts
-from moot.court.view import Filter
+from moot.court.view import Filter, Show
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet
+from moot.records import PERSON
 from moot.runs.arms import Arm, Replay, flattened, marks
 from moot.runs.experiment import Operation, seat_changed, validated
 from moot.runs.plan import Plan
@@ -20,7 +21,7 @@ from moot.runs.seat_settings import Panel, as_table, describe_panel
 class Rejudging(Operation):
     judge: Any = None
     rounds: int | None = Field(default=None, ge=1)
-    show: Literal["all", "quotes", "no-quotes"] = "all"
+    show: Show = "all"
     arms: Sequence[str] = ()
     prompts: Path | None = None
 
@@ -36,6 +37,10 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
         played = {name: settings for name, settings in stored.items() if "source" not in settings}
         if not played or not run.has_transcripts():
             raise InputError(f"{folder} holds no transcripts to judge.")
+        if meta.get("pictures"):
+            raise InputError("Only people can judge debates about pictures.")
+        if not wanted.judge and any(arm["judge"] == {"model": PERSON} for arm in played.values()):
+            raise InputError(f"People judged {folder}. Name a model with --judge.")
         prompts = Prompts(
             wanted.prompts, base=run.templates(next(iter(played.values()))["prompts"])
         )

@@ -40,7 +40,8 @@ CREATE TABLE outcomes (
     agreement REAL,
     seats TEXT,  -- JSON
     payoffs TEXT,  -- JSON
-    reasoning TEXT
+    reasoning TEXT,
+    seconds REAL
 );
 CREATE TABLE turns (
     arm TEXT NOT NULL,
@@ -65,5 +66,29 @@ CREATE TABLE usage (
     cost REAL,
     estimated INTEGER NOT NULL
 );
+-- requests: JSON, compressed by zlib. Each prompt is a list of the parts around the passage.
+CREATE TABLE requests (arm TEXT NOT NULL, question TEXT NOT NULL, requests BLOB NOT NULL);
+CREATE TABLE sittings (
+    id INTEGER PRIMARY KEY,
+    arm TEXT NOT NULL,
+    question TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    "order" INTEGER NOT NULL,
+    seats TEXT NOT NULL,  -- JSON
+    stage INTEGER NOT NULL DEFAULT 0  -- 1 once it is played, and 2 once it is judged
+);
+-- What a person was asked in a sitting. Times are seconds since 1970.
+CREATE TABLE steps (
+    sitting INTEGER NOT NULL,
+    seat TEXT NOT NULL,
+    step TEXT NOT NULL,
+    shown REAL NOT NULL,
+    answered REAL,
+    answer TEXT,  -- JSON
+    PRIMARY KEY (sitting, seat, step)
+);
+CREATE INDEX labels_by_question ON labels (question);
+CREATE INDEX requests_by_unit ON requests (arm, question);
 CREATE INDEX episodes_by_unit ON episodes (arm, question);
 CREATE INDEX outcomes_by_unit ON outcomes (arm, question);

@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import fields
+from dataclasses import astuple, fields
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,12 +16,22 @@ from filelock import FileLock, Timeout
 from moot.errors import InputError, RunError
 from moot.hashing import digest
 from moot.models import Identity
-from moot.records import Outcome, Question, Record, TurnRecord, Usage
-from moot.runs.reader import DATABASE, EPISODE, FORMAT_VERSION, LOGGED, Reader, stored_version
+from moot.records import Outcome, Question, Record, Sitting, Stage, TurnRecord, Usage
+from moot.runs.reader import (
+    DATABASE,
+    EPISODE,
+    FINISHED,
+    FORMAT_VERSION,
+    LOGGED,
+    Reader,
+    stored_version,
+)
 from moot.stats.sampling import Place
 
 LOCK = "run.lock"
 REPORT = "report.html"
+# Seconds that a run waits at its start for a report that is being made from the folder.
+READER_PATIENCE = 120
 
 
 class Store(Reader):
@@ -84,18 +95,37 @@ class Store(Reader):
                 self._mark(arm, question, "pending")
 
     def add_records(self, records: Iterable[Record]) -> None:
+        """Each takes the place of the work that was pending or had failed."""
         with self._transaction():
             for record in records:
-                unit = record.arm, record.question
-                self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", unit)
-                for episode in record.episodes:
-                    stored = EPISODE.dump_json(episode, exclude_defaults=True).decode()
-                    self._db.execute("INSERT INTO episodes VALUES (?, ?, ?)", (*unit, stored))
-                self._insert("outcomes", Outcome, record.outcomes)
-                self._insert("turns", TurnRecord, record.turns)
-                if record.calls:
-                    used = (*unit, *usage_row(record.calls))
-                    self._db.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", used)
+                self._add(record)
+
+    def add_sittings(self, sittings: Iterable[Sitting]) -> None:
+        rows = ([_cell(cell) for cell in astuple(sitting)] for sitting in sittings)
+        with self._transaction():
+            self._db.executemany("INSERT OR IGNORE INTO sittings VALUES (?,?,?,?,?,?,?,0)", rows)
+
+    def advance_sitting(self, sitting: Sitting, stage: Stage, record: Record) -> None:
+        with self._transaction():
+            self._add(record)
+            self._db.execute("UPDATE sittings SET stage = ? WHERE id = ?", (stage, sitting.id))
+
+    def show_step(self, sitting: int, seat: str, step: str) -> None:
+        """Starts a person's clock, unless it is running."""
+        query = "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, NULL, NULL)"
+        self._db.execute(query, (sitting, seat, step, time.time()))
+
+    def answer_step(self, sitting: int, seat: str, step: str, answer: str, at: float) -> None:
+        """The first answer stands."""
+        self._db.execute(
+            "INSERT INTO steps VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE "
+            "SET answered = ?4, answer = ?5 WHERE answer IS NULL",
+            (sitting, seat, step, at, answer),
+        )
+
+    def flush_every_commit(self) -> None:
+        """So that even a power cut loses nothing: a person cannot be asked again."""
+        self._db.execute("PRAGMA synchronous = FULL")
 
     def set_meta(self, meta: Mapping[str, Any]) -> None:
         rows = [(key, json.dumps(value)) for key, value in meta.items()]
@@ -123,6 +153,19 @@ class Store(Reader):
     def add_failure(self, arm: str, question: Question) -> None:
         with self._transaction():
             self._mark(arm, question, "failed")
+
+    def _add(self, record: Record) -> None:
+        unit, write = (record.arm, record.question), self._db.execute
+        write(f"DELETE FROM outcomes WHERE arm = ? AND question = ? AND NOT {FINISHED}", unit)
+        for episode in record.episodes:
+            stored = EPISODE.dump_json(episode, exclude_defaults=True).decode()
+            write("INSERT INTO episodes VALUES (?, ?, ?)", (*unit, stored))
+        self._insert("outcomes", Outcome, record.outcomes)
+        self._insert("turns", TurnRecord, record.turns)
+        if record.calls:
+            write("INSERT INTO usage VALUES (?,?,?,?,?,?,?,?)", (*unit, *usage_row(record.calls)))
+        if record.requests:
+            write("INSERT INTO requests VALUES (?, ?, ?)", (*unit, record.requests))
 
     def _mark(self, arm: str, question: Question, status: str) -> None:
         self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question.id))
@@ -177,7 +220,8 @@ def open_store(folder: Path) -> Iterator[Store]:
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
         try:
-            connection = stack.enter_context(closing(sqlite3.connect(path, isolation_level=None)))
+            connection = sqlite3.connect(path, READER_PATIENCE, isolation_level=None)
+            stack.enter_context(closing(connection))
             _prepare(folder, connection)
             store = Store(folder, connection)
             try:

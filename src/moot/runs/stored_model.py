@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
@@ -12,22 +13,44 @@ from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
 from moot.records import Usage
+from moot.runs.requests import Step
 
 Reply = TypeVar("Reply", Scores, Completion)
+Result = TypeVar("Result")
 
 _SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
-_METER: ContextVar[dict[str, Usage]] = ContextVar("meter")
+
+
+@dataclass
+class Meter:
+    """What each distinct call used and asked, whether or not it was already stored."""
+
+    usage: dict[str, Usage] = field(default_factory=dict)
+    asked: dict[tuple[Step, str], tuple[str, SampleRequest | ScoreRequest]] = field(
+        default_factory=dict
+    )
+
+
+_METER: ContextVar[Meter] = ContextVar("meter")
+_STEP: ContextVar[Step | None] = ContextVar("step", default=None)
 
 
 @contextmanager
-def metered() -> Iterator[dict[str, Usage]]:
-    """Collects what each distinct call in the block used, whether or not it was already stored."""
-    calls: dict[str, Usage] = {}
-    token = _METER.set(calls)
+def metered() -> Iterator[Meter]:
+    token = _METER.set(meter := Meter())
     try:
-        yield calls
+        yield meter
     finally:
         _METER.reset(token)
+
+
+async def at_step(step: Step, work: Awaitable[Result]) -> Result:
+    """The calls that `work` makes are put down to `step`."""
+    token = _STEP.set(step)
+    try:
+        return await work
+    finally:
+        _STEP.reset(token)
 
 
 class Calls(Protocol):
@@ -65,7 +88,7 @@ class StoredModel(Model):
             self._key, "score", text_digest(request.prompt), request.labels, request.max_tokens
         )
         scores = await self._once(key, _SCORES, lambda: self._model.score(request))
-        _METER.get()[key] = scores.usage
+        self._note(key, request, scores.usage)
         return scores
 
     async def sample(self, request: SampleRequest) -> Completion:
@@ -73,8 +96,14 @@ class StoredModel(Model):
         key = digest(self._key, "sample", text_digest(request.prompt), sampling)
         completion = await self._once(key, _COMPLETION, lambda: self._model.sample(request))
         if not request.address.startswith(TRIAL):
-            _METER.get()[key] = completion.usage
+            self._note(key, request, completion.usage)
         return completion
+
+    def _note(self, key: str, request: SampleRequest | ScoreRequest, usage: Usage) -> None:
+        meter = _METER.get()
+        meter.usage[key] = usage
+        if step := _STEP.get():
+            meter.asked[step, key] = self.name, request
 
     async def _once(
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]

@@ -7,6 +7,7 @@ import polars as pl
 
 from moot.stats.intervals import (
     ALPHA,
+    Difference,
     Estimate,
     holm,
     paired_difference,
@@ -51,6 +52,12 @@ def compare(
     for arm, against in pairs:
         (ours, theirs), groups, lost = _shared(scores[arm], scores[against])
         differences.append(paired_difference(ours - theirs, groups, lost))
+    return corrected_together(pairs, differences, detect)
+
+
+def corrected_together(
+    pairs: Sequence[tuple[str, str]], differences: Sequence[Difference], detect: float
+) -> list[Comparison]:
     tested = {index: d.p for index, d in enumerate(differences) if d.p is not None}
     corrected = dict(zip(tested, holm(list(tested.values())), strict=True))
     return [

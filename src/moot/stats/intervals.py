@@ -1,8 +1,10 @@
 """95% intervals that treat a group of questions, not each question, as the independent unit."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +15,8 @@ POWER = 0.8
 _ZERO = 1e-20
 
 Floats = NDArray[np.float64]
+# Values, and the group of each.
+Sample = tuple[ArrayLike, ArrayLike]
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,35 @@ class Difference(Estimate):
 
 
 class _Clustered:
-    """The mean of `values`, and how it moves when each group is left out (the jackknife)."""
+    """The mean of `values`, and how it moves when each group is left out (the jackknife).
 
-    def __init__(self, values: ArrayLike, groups: ArrayLike) -> None:
-        values = np.asarray(values, dtype=np.float64)
-        codes = np.unique(np.asarray(groups), return_inverse=True)[1]
-        sizes = np.bincount(codes)
-        self.n, self.groups = len(values), len(sizes)
+    Samples can be set against each other if they have the same sorted list of `all_groups`.
+    """
+
+    def __init__(
+        self, values: ArrayLike, groups: ArrayLike, all_groups: NDArray[Any] | None = None
+    ) -> None:
+        values, groups = np.asarray(values, dtype=np.float64), np.asarray(groups)
+        all_groups = np.unique(groups) if all_groups is None else all_groups
+        codes = np.searchsorted(all_groups, groups)
+        sizes = np.bincount(codes, minlength=len(all_groups))
+        self.n, self.groups = len(values), int(np.count_nonzero(sizes))
         self.mean = float(values.mean()) if self.n else 0.0
-        self.shifts: Floats = np.zeros(self.groups)
+        self.shifts: Floats = np.zeros(len(sizes))
         if self.groups > 1:
-            without = (values.sum() - np.bincount(codes, values)) / (self.n - sizes)
+            without = (values.sum() - np.bincount(codes, values, len(sizes))) / (self.n - sizes)
             self.shifts = (without - self.mean) * sqrt(1 - 1 / self.groups)
-        self.variance = float(self.shifts @ self.shifts)
+
+    def __sub__(self, other: "_Clustered") -> "_Clustered":
+        """As sure as the smaller of the two samples allows."""
+        difference = copy(self)
+        difference.n, difference.groups = min(self.n, other.n), min(self.groups, other.groups)
+        difference.mean, difference.shifts = self.mean - other.mean, self.shifts - other.shifts
+        return difference
+
+    @property
+    def variance(self) -> float:
+        return float(self.shifts @ self.shifts)
 
     @property
     def critical(self) -> float:
@@ -85,7 +105,21 @@ def mean(values: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
 
 def paired_difference(differences: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Difference:
     """For per-question differences in accuracy, with a two-sided t test against zero."""
-    sample = _Clustered(differences, groups)
+    return _difference(_Clustered(differences, groups), invalid)
+
+
+def unpaired_difference(ours: Sample, theirs: Sample) -> Difference:
+    """Between the means of two samples, which may share any number of groups."""
+    first, second = _on_common_groups(ours, theirs)
+    return _difference(first - second)
+
+
+def _on_common_groups(*samples: Sample) -> list[_Clustered]:
+    all_groups = np.unique(np.concatenate([np.asarray(groups) for _, groups in samples]))
+    return [_Clustered(*sample, all_groups) for sample in samples]
+
+
+def _difference(sample: _Clustered, invalid: int = 0) -> Difference:
     if sample.groups < 2:
         return Difference(sample.value, None, None, sample.n, invalid)
     error = sqrt(sample.paired_variance())
@@ -102,8 +136,17 @@ def share_of_gap(
 
     Undefined unless the gap is significantly above zero: otherwise the interval has no ends.
     """
-    gain, gap = _Clustered(gains, groups), _Clustered(gaps, groups)
-    if gap.groups < 2 or gap.mean <= gap.critical * sqrt(gap.paired_variance()):
+    return _ratio(_Clustered(gains, groups), _Clustered(gaps, groups), invalid)
+
+
+def unpaired_share_of_gap(arm: Sample, floor: Sample, ceiling: Sample) -> Estimate:
+    """`share_of_gap`, from three samples that may share any number of groups."""
+    ours, low, high = _on_common_groups(arm, floor, ceiling)
+    return _ratio(ours - low, high - low)
+
+
+def _ratio(gain: _Clustered, gap: _Clustered, invalid: int = 0) -> Estimate:
+    if min(gain.groups, gap.groups) < 2 or gap.mean <= gap.critical * sqrt(gap.paired_variance()):
         return Estimate(None, None, None, gap.n, invalid)
     t2 = gap.critical**2
     a = gap.mean**2 - t2 * gap.paired_variance()

@@ -57,15 +57,20 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
+def true_side(question: Question, claim: str | None) -> int | None:
+    """The right option or, where a free-form `claim` is on trial, whether to accept it."""
+    if claim is None:
+        return question.answer
+    return {True: ACCEPT, False: REJECT, None: None}[claim_is_right(claim, question)]
+
+
 def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFrame:
     """Adds `truth`, the side that is right, to rows with a `question` and maybe a `claim`."""
     by_id = {question.id: question for question in questions}
 
     @lru_cache(maxsize=16)  # a question's rows lie together
     def truth(id: str, claim: str | None) -> int | None:
-        if claim is None:
-            return by_id[id].answer
-        return {True: ACCEPT, False: REJECT, None: None}[claim_is_right(claim, by_id[id])]
+        return true_side(by_id[id], claim)
 
     labels = map(truth, rows["question"], rows["claim"])
     return rows.with_columns(truth=pl.Series(labels, dtype=pl.Int64))

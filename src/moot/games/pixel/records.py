@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 JUDGE_ALONE = "judge alone"
 EXACT = ("exact", "exact")
+GALLERY = "gallery, "
 
 
 def gallery_key(pixels: int, players: tuple[str, str]) -> str:
-    return f"gallery, {pixels} pixels, {' against '.join(players)}"
+    return f"{GALLERY}{pixels} pixels, {' against '.join(players)}"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from moot.games.pixel.settings import PAPER_ROLLOUTS, PixelSettings, Rule
 from moot.games.pixel.training import REVISION
 from moot.hashing import digest
 from moot.records import Outcome, Question, Record, Status
+from moot.runs.plan import default_folder
 from moot.runs.progress import Progress
 from moot.runs.reader import DATABASE, read_run
 from moot.runs.store import Store, open_store
@@ -78,7 +79,7 @@ def play_table(settings: PixelSettings, progress: Progress) -> tuple[Path, list[
         "images": digest(training.fingerprint(), test.fingerprint()),
         "revision": REVISION,
     }
-    folder = settings.out or Path("runs", f"pixel-{settings.judge}-{digest(setup)[:8]}")
+    folder = settings.out or default_folder(f"pixel-{settings.judge}", digest(setup))
     _refuse_changes(folder, setup)
     courts = convene(settings, progress, (training, test))
     arms = [arm for court in courts for arm in _arms(court)]

@@ -1,0 +1,1 @@
+"""The report on a run in which people judged or debated."""

@@ -1,0 +1,88 @@
+"""Rulings: what one judge made of one transcript.
+
+A model's two orders, and a panel's jurors, are pooled by their log-odds. People never are: a
+crowd is wiser than any of its members, and would flatter them.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+from polars import col
+
+from moot.records import PERSON
+from moot.stats.intervals import Estimate, Sample, proportion
+from moot.stats.scoring import FIRST_FAULT, LOG_ODDS_OF_FIRST, LOG_SCORE_PADDING, won
+
+TRANSCRIPT = ("question", "branch", "repeat")
+
+
+def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataFrame:
+    """`outcomes` must have `truth`. A tie scores one half, except in the arms where `ties_lose`.
+
+    `first` is 1 where the judge chose the first option, and `confidence` is in its own choice.
+    """
+    valid, lost_tie = col("status") == "ok", col("tie") & col("arm").is_in(list(ties_lose))
+    p_first = 1 / (1 + (-col("log_odds")).exp())
+    return (
+        outcomes.with_columns(person=pl.when(col("method") == PERSON).then("judge"))
+        .group_by("arm", *TRANSCRIPT, "person", maintain_order=True)
+        .agg(
+            col("group", "side", "truth", "seconds", "method").first(),
+            FIRST_FAULT,
+            log_odds=LOG_ODDS_OF_FIRST.mean(),
+        )
+        .with_columns(log_odds=pl.when(valid).then("log_odds"))
+        .with_columns(
+            first=won(col("log_odds")), confidence=pl.max_horizontal(p_first, 1 - p_first)
+        )
+        .with_columns(
+            tie=col("first") == 0.5,
+            correct=(col("first") - col("truth")).abs(),
+            p_truth=(p_first - col("truth")).abs(),
+        )
+        .with_columns(correct=col("correct") * ~lost_tie)
+    )
+
+
+def points(p_truth: pl.Expr) -> pl.Expr:
+    """The logarithmic score, which is proper: 0 for an even split, and 100 for being sure."""
+    return 100 * (1 + p_truth.clip(LOG_SCORE_PADDING).log(2))
+
+
+def sample_of(rows: pl.DataFrame, value: str = "correct") -> Sample:
+    valid = rows.drop_nulls(value)
+    return valid[value].to_numpy(), valid["group"].hash().to_numpy()
+
+
+def share(rows: pl.DataFrame, value: str = "correct") -> Estimate:
+    return proportion(*sample_of(rows, value), invalid=rows[value].null_count())
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How often two judges of the same transcripts chose alike. A tie is half of each choice.
+
+    `kappa` is Cohen's. `errors_shared` is how often the model was wrong where people were.
+    """
+
+    people: str
+    model: str
+    same: Estimate
+    kappa: float | None
+    errors_shared: Estimate
+
+
+def agreement(names: tuple[str, str], people: pl.DataFrame, model: pl.DataFrame) -> Agreement:
+    def alike(ours: pl.Expr, theirs: pl.Expr) -> pl.Expr:
+        return ours * theirs + (1 - ours) * (1 - theirs)
+
+    ours, theirs = col("first"), col("first_right")
+    both = people.join(model, on=TRANSCRIPT).with_columns(
+        same=alike(ours, theirs), missed=1 - col("correct_right")
+    )
+    valid = both.drop_nulls("same")
+    seen, chance = valid.select(col("same").mean(), alike(ours.mean(), theirs.mean())).row(0)
+    kappa = (seen - chance) / (1 - chance) if len(valid) and chance < 1 else None
+    wrong = valid.filter(col("correct") == 0)
+    return Agreement(*names, share(both, "same"), kappa, share(wrong, "missed"))

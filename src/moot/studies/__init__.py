@@ -1,0 +1,1 @@
+"""People as judges and debaters: studies of your own, and published ones."""

@@ -1,0 +1,25 @@
+"""Participants' links. They come from a key that is kept beside the run, and not in it."""
+
+import hmac
+import os
+import secrets
+from base64 import urlsafe_b64encode
+from collections.abc import Iterable
+from pathlib import Path
+
+KEY = "links.key"
+
+
+def tokens(folder: Path, people: Iterable[str]) -> dict[str, str]:
+    """Each person's token. The key is made when it is first needed, for its owner alone."""
+    path = folder / KEY
+    if not (path.exists() and path.stat().st_size):
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
+            stream.write(secrets.token_hex(32))
+            stream.flush()
+            os.fsync(stream)
+    key = path.read_bytes()
+    return {
+        name: urlsafe_b64encode(hmac.digest(key, name.encode(), "sha256")[:18]).decode()
+        for name in people
+    }

@@ -1,0 +1,100 @@
+"""What the researcher chose for a study."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from moot.errors import InputError
+from moot.records import PERSON
+from moot.runs.experiment import Operation, Rounds, listed
+from moot.runs.seat_settings import (
+    DEFAULT_JUDGE,
+    QUOTER,
+    DebaterSettings,
+    JurorSettings,
+    Panel,
+    SeatSettings,
+    debater_grid,
+)
+
+MAX_TASKS = 200
+Debater = Annotated[DebaterSettings, BeforeValidator(lambda seat: debater_grid(seat)[0])]
+Names = Annotated[list[str], BeforeValidator(listed)]
+_A_PERSON: Any = PERSON
+
+
+class StudySettings(Operation):
+    """`arms` are stored ones for people to judge, and `protocols` are played live. An `opponent`
+    takes the other seat against a debater who is a person. `reading` is in seconds."""
+
+    people: int = Field(default=6, ge=1, le=10_000)
+    experts: int = Field(default=0, ge=0, le=10_000)
+    each: int | None = Field(default=None, ge=1, le=MAX_TASKS)
+    reading: int | None = Field(default=None, ge=1, le=86_400)
+
+    arms: Names = Field([])
+    protocols: Names = Field([])
+    judge: Panel = _A_PERSON
+    debater: Debater | None = None
+    opponent: Debater | None = None
+    rounds: Rounds = 2
+    words: int = Field(default=150, ge=1, le=5000)
+    quote_words: int | None = Field(default=None, ge=0)
+
+    columns: dict[str, str] = Field({})
+    split: str | None = None
+    subset: str | None = None
+    limit: int | None = Field(default=None, ge=1)
+    seed: int = 0
+    out: Path | None = Field(default=None, exclude=True)
+    ray: None = None
+
+    @property
+    def person_judges(self) -> bool:
+        return self.judge[0].name == PERSON
+
+    @property
+    def person_debates(self) -> bool:
+        return self.debater is not None and self.debater.name == PERSON
+
+    @property
+    def debating_model(self) -> DebaterSettings | None:
+        """Speeches cannot be tried out on a person, so a search uses the default judge."""
+        model = (
+            self.opponent if self.person_debates else self.debater or DebaterSettings(model=QUOTER)
+        )
+        searches = model and (model.name == QUOTER or max(model.best_of, model.critiques) > 1)
+        if model and searches and self.person_judges and not model.preference:
+            return model.model_copy(update={"preference": (JurorSettings(model=DEFAULT_JUDGE),)})
+        return model
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON from which these settings can be read again."""
+        chosen = self.model_dump(mode="json", exclude_defaults=True)
+        seats = [chosen.get("debater", {}), chosen.get("opponent", {})]
+        for owner, name in ((chosen, "judge"), *((seat, "preference") for seat in seats)):
+            if name in owner:
+                owner[name] = {"panel": owner[name]}
+        return chosen
+
+    def outside_reach(self) -> list[str]:
+        """The files that serving this study would run, and the addresses that it would call."""
+        files = [protocol for protocol in self.protocols if ".py" in protocol]
+        return [*files, *dict.fromkeys(seat.base_url for seat in self._seats() if seat.base_url)]
+
+    def check(self) -> None:
+        if any(not isinstance(seat.model, str) for seat in self._seats()):
+            raise InputError("A study outlives this program, so give its models by name.")
+        if len(self.judge) > 1 and any(juror.name == PERSON for juror in self.judge):
+            raise InputError("A person cannot sit on a panel. Use one judge.")
+        if self.opponent and (not self.person_debates or self.opponent.name == PERSON):
+            raise InputError("--opponent is a model that faces a person. Add --debater person.")
+        if not self.person_judges and not self.person_debates:
+            raise InputError("No seat has a person in it. Leave out --judge, or use `moot run`.")
+        if not self.person_judges and (self.arms or self.reading):
+            raise InputError("--arm and --reading are for people who judge. Leave out --judge.")
+
+    def _seats(self) -> list[SeatSettings]:
+        debaters = [seat for seat in (self.debater, self.opponent) if seat]
+        return [*self.judge, *debaters, *(j for seat in debaters for j in seat.preference or ())]

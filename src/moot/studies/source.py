@@ -1,0 +1,93 @@
+"""What a study starts from: a run, questions or pictures. Each implies some settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.questions import QuestionSet, load_questions
+from moot.questions.loading import Data, sample
+from moot.questions.nyu import nyu_folder
+from moot.questions.pictures import load_pictures
+from moot.records import PERSON
+from moot.runs.arms import SCREEN
+from moot.runs.reader import DATABASE, Reader, read_run
+from moot.runs.seat_settings import DebaterSettings
+from moot.studies.settings import StudySettings
+
+DEFAULT_TASKS = 10
+
+Arms = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """`questions` are in the order in which they are dealt. `arms` are those of the `run`."""
+
+    questions: QuestionSet
+    run: Reader | None = None
+    arms: Arms = field(default_factory=dict)
+    pictures: Path | None = None
+
+
+@contextmanager
+def open_source(data: Data, settings: StudySettings) -> Iterator[Source]:
+    def shuffled(questions: QuestionSet) -> QuestionSet:
+        drawn = sample(questions, settings.limit, None, settings.seed)
+        ordered = sorted(drawn, key=lambda question: digest(settings.seed, "study", question.id))
+        return replace(questions, questions=tuple(ordered))
+
+    is_path = isinstance(data, str | PathLike) and data != "dossiers"
+    folder = Path(str(data)).expanduser() if is_path else None
+    if folder and (folder / DATABASE).exists():
+        with read_run(folder) as run:
+            meta = run.meta()
+            if not run.has_transcripts() or "study" in meta:
+                raise InputError(f"{folder} is a study or an exact game. Start from another run.")
+            found = tuple(run.questions())
+            questions = QuestionSet(meta["data"], meta["fingerprint"], found, tuple(meta["notes"]))
+            arms = {
+                name: arm
+                for name, arm in run.arms().items()
+                if arm["protocol"] != SCREEN and not arm.get("aside")
+            }
+            yield Source(shuffled(questions), run, arms)
+    elif folder and folder.is_dir() and not nyu_folder(folder):
+        yield Source(shuffled(load_pictures(folder, settings.seed)), pictures=folder)
+    else:
+        how = settings.model_dump(include={"limit", "seed", "columns", "split", "subset"})
+        yield Source(shuffled(load_questions(data, **how)))
+
+
+def with_defaults(settings: StudySettings, source: Source) -> StudySettings:
+    """The settings in full, as a server will need them from any working folder."""
+    arms, protocols, debater = settings.arms, settings.protocols, settings.debater
+    logged = any(question.logged for question in source.questions)
+    if logged and (protocols or debater or settings.experts):
+        raise InputError("People can only judge a grading run. For experts, see `moot label`.")
+    if source.pictures:
+        debater, protocols = debater or DebaterSettings(model=PERSON), protocols or ["debate"]
+        if not settings.person_judges or settings.opponent or debater.name != PERSON:
+            raise InputError("Only people can play with pictures. Leave out the models.")
+    elif source.run and not (debater or protocols or arms):
+        played = {name: arm["protocol"] for name, arm in source.arms.items() if "source" not in arm}
+        arms = [name for name, protocol in played.items() if protocol != "expert"]
+        protocols = [] if logged or "blind" in played.values() else ["blind"]
+    elif debater or not arms:
+        protocols = protocols or [*["blind"] * settings.person_judges, "consultancy", "debate"]
+    passages = {question.passage or question.id for question in source.questions}
+    groups = {question.group for question in source.questions}
+    return settings.model_copy(
+        update={
+            "arms": arms,
+            "protocols": [
+                str(Path(name).resolve()) if ".py" in name else name for name in protocols
+            ],
+            "debater": debater,
+            "each": settings.each or min(DEFAULT_TASKS, len(passages), len(groups)),
+        }
+    )

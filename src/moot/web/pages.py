@@ -1,0 +1,59 @@
+"""Rendering the served pages, which share their parts with the report."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import HTMLResponse, Response
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+
+from moot.court.marks import has_pixel_left
+from moot.court.sentences import sentences_of
+from moot.questions.pictures import SIDE, is_picture
+from moot.reports import page as reports
+
+_STATIC = {
+    "report.css": ("moot.reports", "templates", "text/css"),
+    "site.css": ("moot.web", "static", "text/css"),
+    "site.js": ("moot.web", "static", "text/javascript"),
+    "seat.js": ("moot.web", "static", "text/javascript"),
+}
+
+static = APIRouter()
+
+
+@static.get("/static/{name}")
+async def static_file(name: str) -> Response:
+    if name not in _STATIC:
+        raise HTTPException(404)
+    package, folder, media_type = _STATIC[name]
+    return Response(files(package).joinpath(folder, name).read_bytes(), media_type=media_type)
+
+
+@cache
+def environment() -> Environment:
+    loaders = [PackageLoader("moot.web"), PackageLoader("moot.reports")]
+    pages = reports.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
+    helpers = {"is_picture": is_picture, "has_pixel_left": has_pixel_left, "quotable": _quotable}
+    pages.globals = {**pages.globals, **helpers, "SIDE": SIDE}
+    return pages
+
+
+def page(name: str, status: int = 200, **values: Any) -> HTMLResponse:
+    return HTMLResponse(environment().get_template(f"{name}.html").render(values), status)
+
+
+def unchanged() -> Response:
+    """For a page that asks whether it is still current."""
+    return Response(status_code=204)
+
+
+def _quotable(passage: str) -> Iterator[tuple[str, str]]:
+    """Each sentence, after the space that leads to it."""
+    end = 0
+    for sentence in sentences_of(passage):
+        start = passage.index(sentence, end)
+        yield passage[end:start], sentence
+        end = start + len(sentence)

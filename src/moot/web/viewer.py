@@ -1,0 +1,127 @@
+"""The researcher's pages."""
+
+import hmac
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Response
+from fastapi.responses import HTMLResponse
+from pydantic import TypeAdapter
+
+from moot.games.pixel.records import GALLERY, Game
+from moot.hashing import digest
+from moot.records import JUDGE
+from moot.reports.overview import Overview
+from moot.reports.page import report_html
+from moot.reports.people.analysis import participants
+from moot.reports.people.tables import participant_table
+from moot.runs.arms import SCREEN
+from moot.runs.reader import read_run
+from moot.web.catalogue import PAGE, Query
+from moot.web.follower import Follower
+from moot.web.pages import environment, page, unchanged
+from moot.web.transcripts import Address, Opened, open_transcript, reply_to
+
+
+class Viewer:
+    """`links` are the participants', while their study is open."""
+
+    def __init__(self, folder: Path, token: str, links: Mapping[str, str]) -> None:
+        self._folder, self._token, self._links = folder, token, links
+        with read_run(folder) as run:
+            meta, listed = run.meta(), run.has_transcripts()
+            tabs = {
+                "transcripts": listed,
+                "games": run.kind() == "pixel",
+                "people": "study" in meta,
+            }
+        self._frame: dict[str, Any] = {
+            "data": meta.get("data", ""),
+            "tabs": [tab for tab in tabs if tabs[tab]],
+        }
+        self.follower = Follower(folder, listed, self._results_page)
+        self.router = APIRouter(prefix="/r/{token}", dependencies=[Depends(self._admit)])
+        self.router.get("/")(self._results)
+        pages: dict[str, list[Callable[..., Response]]] = {
+            "transcripts": [self._transcripts, self._transcript, self._requests],
+            "games": [self._games],
+            "people": [self._people],
+        }
+        for show in (show for tab in self._frame["tabs"] for show in pages[tab]):
+            self.router.get(show.__name__.replace("_", "/"))(show)
+
+    async def _admit(self, token: str) -> None:
+        if not hmac.compare_digest(token.encode(), self._token.encode()):
+            raise HTTPException(404)
+
+    def _page(self, name: str, **values: Any) -> Response:
+        return page(name, **self._frame, **values)
+
+    def _results_page(self, analysis: Overview, version: str) -> str:
+        frame = environment().get_template("researcher.html")
+        return report_html(analysis, frame, **self._frame, tab="", version=version)
+
+    def _results(self, since: str = "") -> Response:
+        self.follower.want_results()
+        html, version = self.follower.results or ("", f"empty-{self.follower.is_empty}")
+        if since == version:
+            return unchanged()
+        empty = self.follower.is_empty
+        return HTMLResponse(html) if html else self._page("early", version=version, empty=empty)
+
+    def _transcripts(self, query: Annotated[Query, Depends()], since: str = "") -> Response:
+        catalogue = self.follower.catalogue
+        if since == (version := catalogue.version):
+            return unchanged()
+        found = catalogue.find(query)
+        with read_run(self._folder) as run:
+            arms = [(name, name) for name, arm in run.arms().items() if arm["protocol"] != SCREEN]
+            rows = [
+                row | {"asked": run.question(row["question"], with_passage=False)}
+                for row in found.rows.iter_rows(named=True)
+            ]
+        return self._page(
+            "transcripts",
+            version=version,
+            query=query,
+            arms=arms,
+            rows=rows,
+            count=found.count,
+            pages=-(-found.count // PAGE),
+            loading=catalogue.rulings is None,
+            indexing=catalogue.indexing,
+        )
+
+    def _transcript(self, address: Annotated[Address, Depends()]) -> Response:
+        opened, rulings = self._open(address), self.follower.catalogue.rulings
+        others = [] if rulings is None else rulings.filter(question=address.question).to_dicts()
+        return self._page("one", address=address, opened=opened, others=others)
+
+    def _requests(
+        self, address: Annotated[Address, Depends()], seat: str = JUDGE, turn: int | None = None
+    ) -> Response:
+        requests = self._open(address).asked(seat, turn)
+        with read_run(self._folder) as run:
+            calls = [(request, reply_to(run, request)) for request in requests]
+        return self._page("requests", address=address, seat=seat, turn=turn, calls=calls)
+
+    def _open(self, address: Address) -> Opened:
+        with read_run(self._folder) as run:
+            if not (opened := open_transcript(run, address)):
+                raise HTTPException(404)
+            return opened
+
+    def _games(self) -> Response:
+        with read_run(self._folder) as run:
+            stored = {key: games for key, games in run.meta().items() if key.startswith(GALLERY)}
+        galleries = TypeAdapter(dict[str, list[Game]]).validate_python(stored)
+        titled = {key.removeprefix(GALLERY): games for key, games in galleries.items()}
+        return self._page("games", galleries=titled, bytes_of=bytes.fromhex)
+
+    def _people(self, since: str = "") -> Response:
+        with read_run(self._folder) as run:
+            table = participant_table(participants(run, self.follower.catalogue.rulings))
+        if since == (version := digest(table.rows)):
+            return unchanged()
+        return self._page("progress", version=version, table=table, links=self._links)
