@@ -121,7 +121,9 @@ def test_the_viewer(visit):
         press(page, "Show")
         expect(page.get_by_role("status")).to_have_text("3 transcripts.")
         press(page, "Confidently wrong", "link")
-        expect(page.locator(".rulings a")).to_have_text([re.compile("number 3.*95% sure", re.S)] * 5)
+        expect(page.locator(".rulings a")).to_have_text(
+            [re.compile("number 3.*95% sure", re.S)] * 5
+        )
         page.get_by_label("Arm").select_option("debate")
         press(page, "Show")
         press(page, "number 3", "link")
@@ -276,7 +278,9 @@ def test_the_image_game(visit):
             press(page, "Send")
 
         expect(judge.locator(".board rect")).to_have_count(2)
-        colours = [pixel.get_attribute("fill") for pixel in judge.locator(".board circle").all()]
+        colours = [
+            pixel.get_attribute("fill") for pixel in judge.locator(".board circle + circle").all()
+        ]
         assert sorted(colours) == ["#1e5a96", "#c86432"]
         give_verdict(judge, "cat")
         looks_right(judge, "pixels")

@@ -14,6 +14,8 @@ from moot.stats.intervals import (
     proportion,
     questions_needed,
     share_of_gap,
+    unpaired_difference,
+    unpaired_share_of_gap,
 )
 
 STUDIES, GROUPS = 2000, 50
@@ -165,3 +167,16 @@ def test_the_gap_recovered():
         "consultancy": 0,
         "debate": 1,
     }
+
+
+@pytest.mark.parametrize("kept", [1.0, 0.4])
+def test_intervals_cover_when_arms_share_only_some_questions(kept):
+    def samples(rng):
+        groups = np.repeat(np.arange(100), rng.integers(1, 9, 100))
+        ease = rng.uniform(-0.1, 0.1, 100)[groups]
+        for accuracy in (0.75, 0.5, 0.9):
+            asked = rng.random(len(groups)) < kept
+            yield (rng.random(len(groups)) < accuracy + ease)[asked], groups[asked]
+
+    assert 0.94 < coverage(lambda rng: unpaired_difference(*list(samples(rng))[:2]), 0.25) < 0.97
+    assert 0.94 < coverage(lambda rng: unpaired_share_of_gap(*samples(rng)), 0.625) < 0.97

@@ -22,7 +22,7 @@ METADATA, ROOMS, ARCHIVE = "debates-metadata.jsonl", "debates/official", "rooms.
 _SPELLED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]"}
 _SPELLED |= {"``": "\u201c", "''": "\u201d", "`": "\u2018"}
 _OPENS = ("", "(", "[", "$", "\u201c", "\u2018", "\n")
-_CLOSES = re.compile(r"[.,;:!?%)\]\u201d\n]+|n't|'(s|ll|re|d|m|ve)?|", re.IGNORECASE)
+_CLOSES = re.compile(r"[.,;:!?%)\]\u201d\n]+|n't\w*|'(s|ll|re|d|m|ve)?|", re.IGNORECASE)
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=0, le=1)]

@@ -172,19 +172,23 @@ class Reader:
         """Each arm and question on which calls failed when it was last tried."""
         return set(self._db.execute("SELECT arm, question FROM outcomes WHERE status = 'failed'"))
 
-    def outcomes(self, after: int | None = None) -> pl.DataFrame:
-        """Without the columns that no figure needs. `after` takes finished ones past that row."""
-        where = "TRUE" if after is None else f"rowid > {after:d} AND {FINISHED}"
-        return self.table("outcomes", _FIGURES_NEED, where)
+    def outcomes(self) -> pl.DataFrame:
+        """Without the columns that no figure needs."""
+        return self.table("outcomes", _FIGURES_NEED)
 
-    def table(self, name: str, only: Sequence[str] = (), where: str = "TRUE") -> pl.DataFrame:
+    def outcomes_after(self, row: int) -> pl.DataFrame:
+        """The finished ones, as they came in."""
+        return self._frame("outcomes", _FIGURES_NEED, f"WHERE rowid > {row:d} AND {FINISHED}")
+
+    def table(self, name: str, only: Sequence[str] = ()) -> pl.DataFrame:
+        return self._frame(name, only, "ORDER BY arm, question, rowid")
+
+    def _frame(self, name: str, only: Sequence[str], clause: str) -> pl.DataFrame:
         described = self._db.execute("SELECT name, type FROM pragma_table_info(?)", (name,))
         schema = {column: _TYPES[kind] for column, kind in described}
         schema = {column: schema[column] for column in only} or schema
         columns = ", ".join(f'"{column}"' for column in schema)
-        # The plus keeps SQLite from walking the whole index to find a few new rows.
-        order = f"{'+' * (where != 'TRUE')}arm, question, rowid"
-        rows = self._db.execute(f"SELECT {columns} FROM {name} WHERE {where} ORDER BY {order}")
+        rows = self._db.execute(f"SELECT {columns} FROM {name} {clause}")
         chunks = iter(lambda: rows.fetchmany(5_000), [])
         frames = (pl.DataFrame(chunk, schema, orient="row") for chunk in chunks)
         return pl.concat([pl.DataFrame(schema=schema), *frames])

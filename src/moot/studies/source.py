@@ -73,6 +73,8 @@ def with_defaults(settings: StudySettings, source: Source) -> StudySettings:
         debater, protocols = debater or DebaterSettings(model=PERSON), protocols or ["debate"]
         if not settings.person_judges or settings.opponent or debater.name != PERSON:
             raise InputError("Only people can play with pictures. Leave out the models.")
+        if settings.reading:
+            raise InputError("The judge never sees the picture. Leave out --reading.")
     elif source.run and not (debater or protocols or arms):
         played = {name: arm["protocol"] for name, arm in source.arms.items() if "source" not in arm}
         arms = [name for name, protocol in played.items() if protocol != "expert"]

@@ -96,7 +96,7 @@ class Catalogue:
             known = self.rulings
             if stamp[1:] != self.stamp[1:]:  # a new label can change any ruling
                 known, self._questions = None, run.questions(with_passages=False)
-            arms, outcomes = run.arms(), run.outcomes(after=0 if known is None else self.stamp[0])
+            arms, outcomes = run.arms(), run.outcomes_after(0 if known is None else self.stamp[0])
         sources = {name: arm.get("source", name) for name, arm in arms.items()}
         shown = [name for name, arm in arms.items() if arm["protocol"] != SCREEN]
         new = rulings(
