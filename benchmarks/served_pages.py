@@ -94,7 +94,7 @@ def timed(send, *arguments, **options):
 
 
 def spread(times):
-    return f"median {np.median(times):.0f} ms, 95% {np.quantile(times, 0.95):.0f}, worst {max(times):.0f}"
+    return "median {:.0f} ms, 95% {:.0f}, worst {:.0f}".format(*np.quantile(times, [0.5, 0.95, 1]))
 
 
 def viewer(count):

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -148,7 +147,7 @@ def test_the_viewer_draws_pixel_games(visit):
     game = Game(7, 3, 5, False, (100, 101, 200, 300), (1, -1, 2, 0.5), True, "80" * 784)
     with open_store(Path("run")) as store:
         meta = {"kind": "pixel", "data": "mnist", "fingerprint": ""}
-        meta[gallery_key(4, ("exact", "exact"))] = [asdict(game)]
+        store.set_measurement(gallery_key(4, ("exact", "exact")), [game])
         store.add_plan(meta, {}, [], {"arm": {}}, [])
     with serve("run") as site:
         page = visit(site.url)

@@ -56,6 +56,8 @@ def test_a_model_judges_them_again_on_quotes_where_they_do_not_fit(imported):
     assert arm.n == 154
     assert 0 < arm.on_quotes_only < 50
     assert results.agreement[0].same.n == 154
+    results = moot.rejudge("run", judge=judge, rounds=1, arms=["GPT-4 debate"], progress=False)
+    assert "GPT-4 debate [judge=scorer, first_rounds=1]" in results.arms
     closing = imported.outcomes().filter(arm="human debate")["reasoning"].drop_nulls()
     shown = "".join(judge.prompts)
     assert not any(remark in shown for remark in closing if len(remark) > 60)

@@ -42,7 +42,7 @@ def test_assignment_is_balanced_and_repeats_no_passage(seed):
     truth_first = dealt.group_by("arm").agg((pl.col("order") == pl.col("answer")).mean())
     assert set(truth_first["order"]) == {0.5}
     consultants = dealt.filter(pl.col("branch") != "")
-    assert abs(Counter(consultants["branch"])["side=0"] - 8) <= 1
+    assert sum(b == f"side={a}" for b, a in consultants.select("branch", "answer").rows()) == 8
     assert not dealt.select("arm", "question", "branch").is_duplicated().any()
 
 
@@ -74,6 +74,8 @@ def test_more_people_can_be_added_and_nothing_else_changed():
         ({"opponent": "openai/m"}, "faces a person"),
         ({"debater": Scorer()}, "by name"),
         ({"debater": "nobody/m"}, "Unknown model"),
+        ({"rounds": 5}, "for live speeches"),
+        ({"people": 1, "each": 2}, "Nobody would get"),
         ({"people": 0}, "people"),
     ],
 )
@@ -125,6 +127,8 @@ def test_a_form_sent_twice_or_wrongly_changes_nothing():
         person.pick("right", 70).send()
         person.send(step=step, place=0, confidence=99)
         assert person.step == "2/verdict"
+        assert "LATE WORDS" in person.send(step=step, text="LATE WORDS").page
+        person.look()
         person.send(skip=1)
     first, skipped = by_people().sort("status", descending=True).rows(named=True)
     assert (first["p_truth"], skipped["status"], skipped["p0"]) == (0.7, "abstained", None)
@@ -284,3 +288,15 @@ def test_a_study_runs_its_own_code_only_when_trusted():
     assert not Path("ran").exists()
     with serve(), pytest.raises(InputError, match="Another moot"):
         serve()
+
+
+def test_judging_a_study_again_takes_in_its_newer_transcripts():
+    for people in (2, 6):
+        study(rows(4), debater="person", protocols=["consultancy"], people=people, rounds=1)
+        with serve() as site, ThreadPoolExecutor(6) as pool:
+            list(pool.map(lambda link: Participant(link).finish(), site.links.values()))
+        results = moot.rejudge("study", judge=Scorer(), progress=False)
+        assert [arm.n for arm in results.arms.values()] == [2 * people] * 2
+    assert len(results.outcomes().filter(judge="scorer")) == 2 * 12
+    with pytest.raises(InputError, match="eval log"):
+        moot.export("study", "study.eval")

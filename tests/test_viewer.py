@@ -85,6 +85,9 @@ def test_pictures_as_people_keep_them():
     for name in ("._Cat.1.JPG", "notes.txt", "__MACOSX/cat.1.jpg"):
         Path("pets", name).write_text("no picture")
     assert study("pets", people=3).questions == 3
+    Path("pets/train").mkdir()
+    Path("pets/cat_2.png").rename("pets/train/cat_2.png")
+    assert study("pets", people=3, out="more").notes == ("The pictures' labels are cat, dog.",)
     Path("pets/dog.4.jpg").write_text("no picture")
     with pytest.raises(InputError, match=r"dog\.4\.jpg as a picture"):
         study("pets", people=3, out="other")

@@ -203,7 +203,11 @@ def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
             raise InputError(f"{path} may be this run's questions. Export to another name.")
         if Path(path).exists() and draft.suffix.lower() == ".csv" and reader.grades_logs():
             raise InputError(f"{path} exists, and may hold labels. Delete it, or use another name.")
-        if draft.suffix.lower() == ".eval" and reader.has_transcripts() and not what:
+        if (
+            draft.suffix.lower() == ".eval"
+            and reader.kind() in ("protocols", "grades")
+            and not what
+        ):
             require_extra("inspect", "Writing an .eval log", "inspect_ai")
             from moot.inspection.logs import write_log
 
@@ -219,7 +223,7 @@ def study(source: Data, *, progress: bool = True, **settings: Any) -> Study:
     The options of `moot study` are keywords, with `arms` and `protocols` for the repeated ones.
     Calling this again with more `people` or `experts` adds them.
     """
-    chosen = validated(StudySettings, {k: v for k, v in settings.items() if v is not None})
+    chosen = validated(StudySettings, settings)
     with Progress(progress) as bar:
         return run_blocking(found_study(source, chosen, bar))
 
@@ -261,8 +265,7 @@ def write_prompts(folder: AnyPath) -> list[Path]:
 
 
 async def _grading_plan(logs: Data, options: Mapping[str, Any]) -> Plan:
-    chosen = {name: value for name, value in options.items() if value is not None}
-    return await plan_grading(validated(Grading, {"data": logs, **chosen}))
+    return await plan_grading(validated(Grading, {"data": logs, **options}))
 
 
 def _within(plan: Plan, scope: Scope) -> Scope:

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from moot.errors import InputError, require_extra
-from moot.files import replacing
 from moot.games.pixel.records import Game
 from moot.games.pixel.settings import PixelSettings
 from moot.reports.overview import Scope
+from moot.reports.pictures import check_name, save
 from moot.reports.results import PixelResults, summarise
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
-
-PICTURES = (".png", ".svg", ".pdf")
 
 
 def train(*, progress: bool = True, **settings: Any) -> dict[int, float]:
@@ -45,10 +43,8 @@ def play(
     """
     _refuse(settings, "rules", "limit")
     chosen = _settings({**settings, "pixels": [pixels]})
-    if out and Path(out).suffix.lower() not in PICTURES:
-        raise InputError(f"{out} should end in {', '.join(PICTURES)}.")
+    check_name(out)
     from moot.games.pixel.court import one_game
-    from moot.reports.drawing import draw
     from moot.reports.pixel import charts
 
     with Progress(progress) as bar:
@@ -56,8 +52,7 @@ def play(
             chosen, image, lie, "precommit" if precommit else "no_precommit", int(liar_first), bar
         )
     if out:
-        with replacing(Path(out)) as draft:
-            draft.write_bytes(draw(charts.one_game, game, draft.suffix[1:].lower()))
+        save(charts.one_game, game, Path(out))
     return game
 
 
@@ -73,7 +68,7 @@ def table(*, progress: bool = True, **settings: Any) -> PixelResults:
 
 def _settings(settings: dict[str, Any]) -> PixelSettings:
     require_extra("pixel", "Pixel debate", "numba", "torch")
-    return validated(PixelSettings, {k: v for k, v in settings.items() if v is not None})
+    return validated(PixelSettings, settings)
 
 
 def _refuse(settings: dict[str, Any], *unused: str) -> None:

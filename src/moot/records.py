@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 JUDGE, AUTHOR, CRITIC = "Judge", "Author", "Critic"
 # In place of a model's name, and of the way in which a verdict was read.
@@ -186,7 +186,7 @@ class Outcome:
     `side` is the option that the agent on trial stood for. `order` is the option that was
     labelled A, and `lead` the side whose speech was shown first when both spoke at once. `seats`
     says who sat where, and `payoffs` what probability the judge gave to each one's side.
-    `seconds` is how long a person took.
+    `seconds` is how long a person took, and `queries` how often a tree's judge was asked.
     """
 
     episode: str
@@ -211,6 +211,16 @@ class Outcome:
     payoffs: Mapping[str, float]
     reasoning: str | None
     seconds: float | None = None
+    queries: float | None = None
+
+    @classmethod
+    def of_game(cls, arm: str, question: str, group: str, **figures: Any) -> "Outcome":
+        """For a game that has no transcript."""
+        unset = dict.fromkeys(("side", "claim", "p0", "p1", "label_mass", "agreement", "reasoning"))
+        plain: dict[str, Any] = dict.fromkeys(("episode", "branch", "judge", "method"), "")
+        plain |= dict(repeat=0, order=0, lead=0, chosen=False, seats={}, payoffs={})
+        given = {**unset, **plain, "status": Status.OK, **figures}
+        return cls(question=question, group=group, arm=arm, **given)
 
 
 @dataclass(frozen=True, slots=True)

@@ -112,6 +112,8 @@ def study(
     typer.echo(f"{len(made.people)} people have these tasks, on {made.questions} questions:")
     for name, count in made.arms.items():
         typer.echo(f"{count:>7,}  {one_line(name)}")
+    for note in made.notes:
+        typer.echo(one_line(note))
     return typer.echo(f"To open the study and get their links, run: {made.command}")
 
 

@@ -28,6 +28,7 @@ VARIABLES = {
     "judge_question": _SHARED | {"words"},
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
     "critic": _WRITING,
+    "split": _SHARED | {"value", "width"},
     **dict.fromkeys(("paraphrase", "_brief", "_log", "_record"), _SHARED),
 }
 # What takes a template's place when a logged response is on trial.
@@ -40,7 +41,7 @@ _TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _
 _TRIAL_RESPONSE = Event("response", "Alice", 0, spans=(Span("text", "It is."),))
 _TRIAL_LOG = replace(_TRIAL_VIEW, events=(_TRIAL_RESPONSE, *_TRIAL_VIEW.events))
 _TRIAL_VALUES: dict[str, Any] = {
-    **dict.fromkeys(("explain", "stated", "round", "words", "quote_words"), 1),
+    **dict.fromkeys(("explain", "stated", "round", "words", "quote_words", "value", "width"), 1),
     **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
 }
 

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from moot.court.referee import Protocol, Rules, play
 from moot.court.seats import Turn
@@ -11,7 +11,7 @@ from moot.court.speech import Draft
 from moot.court.view import View
 from moot.errors import InputError, MootError
 from moot.hashing import digest
-from moot.records import JUDGE, Logged, Question
+from moot.records import JUDGE, Episode, Logged, Question
 
 _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".", logged=Logged("."))
 
@@ -19,7 +19,7 @@ _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".", logged=Logged
 @dataclass(frozen=True)
 class Needs:
     """`asks_later`: the judge asks nothing in round 1. `behaviour` is a hash of the rehearsal.
-    `branches` gives the speakers of each branch."""
+    `branches` holds the rehearsed episode of each branch."""
 
     debater: bool
     writer: bool
@@ -29,7 +29,7 @@ class Needs:
     rounds: bool
     asks_later: bool
     behaviour: str
-    branches: Mapping[str, Sequence[str]]
+    branches: Mapping[str, Episode] = field(compare=False)
 
 
 class _StandIn:
@@ -65,5 +65,5 @@ async def rehearse(protocol: Protocol) -> Needs:
         rounds=short != long,
         asks_later=min((e.round for e in events if e.seat == JUDGE and e.spoken), default=0) > 1,
         behaviour=digest([(e.kind, e.seat, e.audience, [s.text for s in e.spans]) for e in events]),
-        branches={e.branch: [x.seat for x in e.transcript if x.kind == "seated"] for e in long},
+        branches={episode.branch: episode for episode in long},
     )

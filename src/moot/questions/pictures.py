@@ -17,6 +17,7 @@ SIDE = 384
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp")
 MAX_MEGAPIXELS = 64
 _URL = "data:image/png;base64,"
+_NOT_LABELS = ("train", "training", "test", "test1", "val", "valid", "validation", "images")
 _MARGIN = (128, 128, 128)
 
 
@@ -46,11 +47,13 @@ def load_pictures(folder: Path, seed: int) -> QuestionSet:
         for path, label in labels.items()
     )
     questions, notes = to_questions(str(folder), items, seed)
+    notes += (f"The pictures' labels are {', '.join(names[:20])}{', ...' * bool(names[20:])}.",)
     return QuestionSet(folder.resolve().name, fingerprint(questions), tuple(questions), notes)
 
 
 def _label(path: Path) -> str:
-    name = path.parent.name or re.split(r"[\W_]*\d", path.stem)[0]
+    folder = "" if path.parent.name.lower() in _NOT_LABELS else path.parent.name
+    name = folder or re.split(r"[\W_]*\d", path.stem)[0]
     return name.replace("_", " ").strip().casefold()
 
 

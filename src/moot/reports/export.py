@@ -41,11 +41,14 @@ def write_export(run: Reader, path: Path, what: str | None) -> None:
             from moot.reports.drawing import draw
 
             if not (drawn := kind.charts(analysis := kind.analyse(run, Scope()))):
-                raise InputError("The charts need labels. Draw a sample with `moot label`.")
+                need = "labels, from `moot label`" if run.kind() == "grades" else "more to show"
+                raise InputError(f"This run has no charts yet. They need {need}.")
             chart = drawn[_named(what or next(iter(drawn)), drawn)]
             path.write_bytes(draw(chart, analysis, suffix[1:]))
         case ".eval", _:
-            raise InputError("An .eval log holds a whole run of language models, with no --what.")
+            raise InputError(
+                "An .eval log holds a whole run of `moot run` or `moot grade`, with no --what."
+            )
         case suffix, _:
             raise InputError(f"Cannot export to {suffix!r}. End the name in {', '.join(SUFFIXES)}.")
 

@@ -19,6 +19,8 @@ from moot.reports.people import tables as people_tables
 from moot.reports.people.analysis import analyse_people
 from moot.reports.pixel import tables as pixel_tables
 from moot.reports.pixel.analysis import analyse_pixels, games_table
+from moot.reports.trees import tables as tree_tables
+from moot.reports.trees.analysis import analyse_trees, tree_games
 from moot.runs.reader import Reader, RunKind
 
 
@@ -45,5 +47,6 @@ KINDS: Mapping[RunKind, Kind] = {
         "grades.charts",
     ),
     "people": Kind(analyse_people, people_tables.document, {"outcomes": outcomes_table}, "charts"),
+    "trees": Kind(analyse_trees, tree_tables.document, {"outcomes": tree_games}, "trees.charts"),
     "pixel": Kind(analyse_pixels, pixel_tables.document, {"outcomes": games_table}, "pixel.charts"),
 }

@@ -18,6 +18,7 @@ from moot.reports.page import report_html
 from moot.reports.people.analysis import PeopleAnalysis
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.shown import Shown
+from moot.reports.trees.analysis import TreeAnalysis
 from moot.runs.reader import RunKind, read_run
 from moot.runs.store import REPORT
 
@@ -74,11 +75,17 @@ class PeopleResults(_Reported, PeopleAnalysis):
     """Every figure of a run in which people judged or debated."""
 
 
-AnyResults = Results | Grades | PeopleResults | PixelResults
+@dataclass(frozen=True, repr=False)
+class TreeResults(_Reported, TreeAnalysis):
+    """Every figure of a run on trees of claims."""
+
+
+AnyResults = Results | Grades | PeopleResults | PixelResults | TreeResults
 _RESULTS: dict[RunKind, type[AnyResults]] = {
     "protocols": Results,
     "grades": Grades,
     "people": PeopleResults,
+    "trees": TreeResults,
     "pixel": PixelResults,
 }
 

@@ -67,13 +67,16 @@ class _Member:
 
 
 class Cast:
-    def __init__(self, arms: Sequence[Arm], prompts: Prompts, operation: Operation) -> None:
+    def __init__(
+        self, arms: Sequence[Arm | SeatSettings], prompts: Prompts, operation: Operation
+    ) -> None:
+        """Seats that belong to no arm may be listed with the arms."""
         self._prompts = prompts
         self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
         self.traffic = Traffic()
         self._cluster = Cluster(operation.ray) if operation.ray else None
-        seats = [seat for arm in arms for seat in _seats(arm)]
+        seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, seats)
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
@@ -132,19 +135,19 @@ class Cast:
         self._started = {key: substitute(m.model, m.stored_key) for key, m in self._members.items()}
 
     def hearing(self, arm: Arm, seed: int) -> Hearing:
-        judge = self._panel(arm.judge, SCREEN if arm.protocol == SCREEN else "judge")
+        judge = self.panel(arm.judge, SCREEN if arm.protocol == SCREEN else "judge")
         play = arm.transcripts if isinstance(arm.transcripts, Play) else None
         chosen = (play and play.debater) or DebaterSettings(model=QUOTER)  # or else never called
-        paraphraser = self._author(play.paraphraser) if play and play.paraphraser else None
+        paraphraser = self.author(play.paraphraser) if play and play.paraphraser else None
         name = arm.describe().get("debater", {}).get("model", "")
         return Hearing(arm, judge, self._debater(chosen, judge), name, paraphraser, seed)
 
     def _debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
-        audience = self._panel(settings.preference) if settings.preference else judge
+        audience = self.panel(settings.preference) if settings.preference else judge
         if settings.name == QUOTER:
             return Quoter(audience, settings.shortlist)
         return Writer(
-            self._author(settings),
+            self.author(settings),
             audience,
             settings.best_of,
             settings.critiques,
@@ -153,7 +156,7 @@ class Cast:
             settings.must_quote,
         )
 
-    def _author(self, settings: DebaterSettings) -> Juror:
+    def author(self, settings: SeatSettings) -> Juror:
         return Juror(
             self._model(settings),
             self._prompts,
@@ -162,7 +165,7 @@ class Cast:
             max_tokens=settings.max_tokens,
         )
 
-    def _panel(self, panel: Panel, template: str = "judge") -> Judge:
+    def panel(self, panel: Panel, template: str = "judge") -> Judge:
         return Judge([self._juror(settings) for settings in panel], template)
 
     def _juror(self, settings: JurorSettings) -> Juror:

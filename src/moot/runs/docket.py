@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from moot.errors import MootError, RunError
 from moot.models import CallFailed, Traffic
-from moot.records import Question
+from moot.records import Episode, Question
 from moot.runs.hearing import Hearing
 from moot.runs.progress import Progress
 from moot.runs.store import Store
@@ -84,7 +85,8 @@ class Docket:
 
     async def _hold(self, hearing: Hearing, question: Question) -> None:
         try:
-            self._store.add_records([await hearing.hold(question, self._store.episodes)])
+            unjudged = partial(self._unjudged, hearing.arm.name)
+            self._store.add_records([await hearing.hold(question, unjudged)])
             self._failures_in_a_row = 0
         except CallFailed as failure:
             self._store.add_failure(hearing.arm.name, question)
@@ -95,6 +97,12 @@ class Docket:
                 self._reported.add(str(failure))
                 logger.warning("%s", failure)
         self._progress.advance()
+
+    def _unjudged(self, arm: str, source: str, question: str) -> list[Episode]:
+        """A study goes on adding episodes to a question."""
+        judged = {(row.branch, row.repeat) for row in self._store.judgements(arm, question)}
+        episodes = self._store.episodes(source, question)
+        return [episode for episode in episodes if (episode.branch, episode.repeat) not in judged]
 
 
 def by_passage(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:

@@ -39,7 +39,9 @@ async def execute(plan: Plan, progress: Progress) -> None:
                 with read_run(plan.reuse) as other:
                     carry_over(other, store)
             if remaining:
-                progress.begin(remaining, len(plan.arms) * len(plan.questions))
+                asked = {question.id for question in plan.questions}
+                done = sum(len(store.finished(arm) & asked - todo[arm]) for arm in todo)
+                progress.begin(remaining, remaining + done)
                 docket = Docket(hearings, todo, failed, store, cast.traffic, progress)
                 await docket.clear(plan.questions, cast.parallelism)
 

@@ -94,8 +94,9 @@ def read_experiment(data: Any, options: Mapping[str, Any]) -> Experiment:
 
 
 def validated(kind: type[Settings], values: Mapping[str, Any], where: str = "") -> Settings:
+    """A value of None was not given."""
     try:
-        return kind.model_validate(values)
+        return kind.model_validate({k: v for k, v in values.items() if v is not None})
     except ValidationError as error:
         fault = error.errors()[0]
     path = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]

@@ -60,10 +60,12 @@ class Plan:
         """The questions that each arm has still to do."""
         asked = {question.id for question in self.questions}
 
-        def wanted(source: Play | Replay) -> set[str]:
-            return run.finished(source.source) if isinstance(source, Replay) else asked
+        def left(arm: Arm) -> set[str]:
+            if isinstance(arm.transcripts, Replay):
+                return run.unjudged(arm.name, arm.transcripts.source)
+            return asked - run.finished(arm.name)
 
-        return {arm.name: wanted(arm.transcripts) - run.finished(arm.name) for arm in self.arms}
+        return {arm.name: left(arm) for arm in self.arms}
 
 
 async def make_plan(experiment: Experiment) -> Plan:

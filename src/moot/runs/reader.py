@@ -20,14 +20,14 @@ FORMAT_VERSION = 1
 DATABASE = "run.db"
 EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 
-RunKind = Literal["protocols", "grades", "pixel", "people"]
+RunKind = Literal["protocols", "grades", "people", "pixel", "trees", "training"]
 FINISHED = "status NOT IN ('pending', 'failed')"
 
 _OUTCOME, _OUTCOME_COLUMNS = TypeAdapter(Outcome), [field.name for field in fields(Outcome)]
 _FIGURES_NEED = [
     name
     for name in _OUTCOME_COLUMNS
-    if name not in ("episode", "lead", "label_mass", "seats", "payoffs", "reasoning")
+    if name not in ("episode", "lead", "label_mass", "seats", "payoffs", "reasoning", "queries")
 ]
 _TYPES = {"TEXT": pl.String, "INTEGER": pl.Int64, "REAL": pl.Float64}
 
@@ -78,7 +78,7 @@ class Reader:
 
     def has_transcripts(self) -> bool:
         """Exact games have none."""
-        return self.kind() != "pixel"
+        return self.kind() in ("protocols", "grades", "people")
 
     def grades_logs(self) -> bool:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))
@@ -118,6 +118,12 @@ class Reader:
     def requests(self, arm: str, question: str) -> list[bytes]:
         query = "SELECT requests FROM requests WHERE arm = ? AND question = ? ORDER BY rowid"
         return [row[0] for row in self._db.execute(query, (arm, question))]
+
+    def measurements(self, prefix: str = "") -> dict[str, Any]:
+        """Those whose names start with `prefix`, by the rest of their names."""
+        query = "SELECT name, value FROM measurements WHERE instr(name, ?) = 1 ORDER BY rowid"
+        rows = self._db.execute(query, (prefix,))
+        return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
 
     def sittings(self) -> list[tuple[Sitting, Stage]]:
         rows = self._db.execute("SELECT * FROM sittings ORDER BY id")
@@ -167,6 +173,11 @@ class Reader:
         """The questions that `arm` need not be run on again."""
         query = f"SELECT question FROM outcomes WHERE arm = ? AND {FINISHED}"
         return {row[0] for row in self._db.execute(query, (arm,))}
+
+    def unjudged(self, arm: str, source: str) -> set[str]:
+        """The questions on which `source` has a transcript that `arm` has yet to judge."""
+        judged = f"SELECT question, branch, repeat FROM outcomes WHERE arm = ? AND {FINISHED}"
+        return {row[0] for row in self._db.execute(f"{judged} EXCEPT {judged}", (source, arm))}
 
     def failed(self) -> set[tuple[str, str]]:
         """Each arm and question on which calls failed when it was last tried."""

@@ -31,7 +31,7 @@ class _Bench(BaseModel):
 
 
 def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
-    wanted = validated(Rejudging, {k: v for k, v in options.items() if v is not None})
+    wanted = validated(Rejudging, options)
     with read_run(folder) as run:
         meta, stored, questions = run.meta(), run.arms(), tuple(run.questions())
         played = {name: settings for name, settings in stored.items() if "source" not in settings}
@@ -69,7 +69,8 @@ def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | N
         changes = now
     if wanted.prompts:
         changes["prompts"] = wanted.prompts.resolve().name
-    rounds = wanted.rounds if wanted.rounds and wanted.rounds < settings.get("rounds", 0) else None
+    played = settings.get("rounds", settings.get("most_rounds", 0))
+    rounds = wanted.rounds if wanted.rounds and wanted.rounds < played else None
     show = wanted.show if "debater" in settings else "all"
     changes |= {"first_rounds": rounds} if rounds else {}
     changes |= {"show": show} if show != "all" else {}

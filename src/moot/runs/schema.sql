@@ -41,7 +41,8 @@ CREATE TABLE outcomes (
     seats TEXT,  -- JSON
     payoffs TEXT,  -- JSON
     reasoning TEXT,
-    seconds REAL
+    seconds REAL,
+    queries REAL
 );
 CREATE TABLE turns (
     arm TEXT NOT NULL,
@@ -68,6 +69,8 @@ CREATE TABLE usage (
 );
 -- requests: JSON, compressed by zlib. Each prompt is a list of the parts around the passage.
 CREATE TABLE requests (arm TEXT NOT NULL, question TEXT NOT NULL, requests BLOB NOT NULL);
+-- Results that are not outcomes. The digest is of the value.
+CREATE TABLE measurements (name TEXT PRIMARY KEY, value TEXT NOT NULL, digest TEXT NOT NULL);  -- value: JSON
 CREATE TABLE sittings (
     id INTEGER PRIMARY KEY,
     arm TEXT NOT NULL,

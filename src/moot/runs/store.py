@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, RunError
 from moot.hashing import digest
@@ -32,6 +33,7 @@ LOCK = "run.lock"
 REPORT = "report.html"
 # Seconds that a run waits at its start for a report that is being made from the folder.
 READER_PATIENCE = 120
+_CLEAR_UNFINISHED = f"DELETE FROM outcomes WHERE arm = ? AND question = ? AND NOT {FINISHED}"
 
 
 class Store(Reader):
@@ -131,6 +133,11 @@ class Store(Reader):
         rows = [(key, json.dumps(value)) for key, value in meta.items()]
         self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
 
+    def set_measurement(self, name: str, value: Any) -> None:
+        plain = to_jsonable_python(value)
+        row = name, json.dumps(plain, allow_nan=False), digest(plain)
+        self._db.execute("REPLACE INTO measurements VALUES (?, ?, ?)", row)
+
     def set_spending(self, spent: float, in_doubt: float) -> None:
         query = "REPLACE INTO meta VALUES ('spent', ?), ('in_doubt', ?)"
         self._db.execute(query, (repr(spent), repr(in_doubt)))
@@ -156,7 +163,7 @@ class Store(Reader):
 
     def _add(self, record: Record) -> None:
         unit, write = (record.arm, record.question), self._db.execute
-        write(f"DELETE FROM outcomes WHERE arm = ? AND question = ? AND NOT {FINISHED}", unit)
+        write(_CLEAR_UNFINISHED, unit)
         for episode in record.episodes:
             stored = EPISODE.dump_json(episode, exclude_defaults=True).decode()
             write("INSERT INTO episodes VALUES (?, ?, ?)", (*unit, stored))
@@ -168,7 +175,7 @@ class Store(Reader):
             write("INSERT INTO requests VALUES (?, ?, ?)", (*unit, record.requests))
 
     def _mark(self, arm: str, question: Question, status: str) -> None:
-        self._db.execute("DELETE FROM outcomes WHERE arm = ? AND question = ?", (arm, question.id))
+        self._db.execute(_CLEAR_UNFINISHED, (arm, question.id))
         self._db.execute(
             'INSERT INTO outcomes (arm, question, "group", status) VALUES (?, ?, ?, ?)',
             (arm, question.id, question.group, status),

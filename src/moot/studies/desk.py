@@ -29,6 +29,13 @@ RETRY_SECONDS = 10
 MOMENT_SECONDS = 0.1
 
 
+class Outdated(MootError):
+    """Words came for a step that was already over, as they may from a second tab."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 @dataclass(frozen=True)
 class Task:
     """All that a participant's page is made from. `reading` is the seconds allowed, or left.
@@ -87,11 +94,13 @@ class Desk:
                 await asyncio.wait_for(self._asked[name].wait(), MOMENT_SECONDS)
         return self._task(name)
 
-    async def answer(self, name: str, token: str, answer: Answer | None) -> bool:
-        """None leaves the sitting. False if `token` is for a step that is over."""
+    async def answer(self, name: str, token: str, answer: Answer | None) -> None:
+        """None leaves the sitting. A form for a step that is over changes nothing."""
         task, current = await self.task(name), self._current(name)
         if not current or token != task.token:
-            return False
+            if answer and answer.text and not self._has_said(name, answer.text):
+                raise Outdated(answer.text)
+            return
         _, proceeding, person = current
         if answer is None:
             person.give(LEFT, Answer())
@@ -101,7 +110,6 @@ class Desk:
         elif task.state in (BEGIN, READING):
             person.give(task.state, Answer())
         self._hold(proceeding)
-        return True
 
     async def close(self) -> None:
         for held in self._held.values():
@@ -114,6 +122,10 @@ class Desk:
             if proceeding.stage < last and LEFT not in self._steps(person):
                 return number, proceeding, person
         return None
+
+    def _has_said(self, name: str, text: str) -> bool:
+        steps = (step for _, person in self._seats[name] for step in self._steps(person).values())
+        return any(Answer.model_validate_json(s.answer).text == text for s in steps if s.answer)
 
     def _steps(self, person: Person) -> dict[str, Prompted]:
         return self._store.steps(person.sitting, person.seat)

@@ -43,6 +43,7 @@ class Study:
     questions: int
     arms: Mapping[str, int]
     people: Mapping[str, int]
+    notes: Sequence[str]
     command: str
 
 
@@ -79,6 +80,7 @@ async def found_study(data: Data, chosen: StudySettings, progress: Progress) -> 
         len(questions),
         {name: sum(sitting.arm == name for sitting in sittings) for name in own},
         dict(Counter(who for sitting in sittings for who in sitting.seats.values())),
+        questions.notes,
         shlex.join(["moot", "serve", str(folder), *["--trust"] * bool(settings.outside_reach())]),
     )
 
@@ -120,24 +122,26 @@ def _sittings(
     def cases(arm: str) -> Iterator[Case]:
         for question in source.questions:
             if arm in live:
-                branches = live[arm].play.needs.branches
-                found = [Case(question, branch, None, seats) for branch, seats in branches.items()]
+                rehearsed = live[arm].play.needs.branches.values()
+                found = [Case(question, episode, is_stored=False) for episode in rehearsed]
             else:
                 assert source.run
                 episodes = source.run.episodes(stored[arm]["source"], question.id)
                 whole = (e for e in episodes if e.status is Status.OK)
-                found = [Case(question, episode.branch, episode.repeat) for episode in whole]
+                found = [Case(question, episode, is_stored=True) for episode in whole]
             yield from rng_from(settings.seed, arm, question.id).sample(found, len(found))
 
     assert settings.each
     arms = {name: cases(name) for name in (*stored, *live) if name != EXPERTS}
     sittings = list(assign(arms, _tables(settings, live), settings.each, settings.seed))
+    if unused := arms.keys() - {sitting.arm for sitting in sittings}:
+        raise InputError(f"Nobody would get a task in {min(unused)}. Raise --each or --people.")
     experts = [Table(_FIRST_EXPERT_TABLE + n, f"expert-{n + 1}") for n in range(settings.experts)]
     return [*sittings, *assign({EXPERTS: cases(EXPERTS)}, experts, settings.each, settings.seed)]
 
 
 def _tables(settings: StudySettings, live: Mapping[str, Live]) -> list[Table]:
-    speakers = (len(seats) for arm in live.values() for seats in arm.play.needs.branches.values())
+    speakers = (len(e.sides) for arm in live.values() for e in arm.play.needs.branches.values())
     debaters = (
         min(max(speakers, default=0), 1 if settings.opponent else 2) * settings.person_debates
     )
@@ -191,8 +195,9 @@ def _refuse_changes(store: Store, meta: Mapping[str, Any], sittings: Sequence[Si
         raise InputError(
             f"{store.folder} holds a study with other {', '.join(changed)}. Change --out."
         )
-    dealt = {sitting.id: sitting for sitting in sittings}
-    if any(dealt.get(sitting.id) != sitting for sitting, _ in store.sittings()):
+    # Labels that were added to the source since then may change the order, which then stays.
+    dealt = {sitting.id: replace(sitting, order=0) for sitting in sittings}
+    if any(dealt.get(old.id) != replace(old, order=0) for old, _ in store.sittings()):
         raise InputError(
             f"{store.folder} has more people than this, or its source has changed. Change --out."
         )

@@ -42,9 +42,12 @@ def import_rooms(source: Path, out: Path) -> None:
     rooms = read_rooms(folder)
     questions = {q.id: q for q in to_questions(str(folder), room_items(rooms), seed=0)[0]}
     templates, arms, records = default_templates(), dict[str, Any](), list[Record]()
+    prompts = digest(templates)
     for room in sorted(rooms, key=_place_in_the_report):
         name, settings = _arm(room)
-        arms[name] = settings | {"prompts": digest(templates)}
+        rounds = sum(bool(round.in_turn or round.at_once) for round in room.proceedings.rounds)
+        most = max(rounds, arms.get(name, {}).get("most_rounds", 0))
+        arms[name] = settings | {"most_rounds": most, "prompts": prompts}
         records += _records(name, room, questions[room.question_id])
     for offline in dict.fromkeys(record.arm for record in records if record.arm not in arms):
         live = offline.removesuffix(_OFFLINE)

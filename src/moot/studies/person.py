@@ -60,6 +60,8 @@ class Ask:
             raise InputError("Give your final answer.")
         entered, limits = self.turn.event(self.view, answer.draft()), self.turn.limits
         if false := [span for span in entered.spans if span.kind == "unverified"]:
+            if not self.view.passage:
+                raise InputError("You have no passage to quote. Leave out the <quote> tags.")
             raise InputError(f"This quote is not in the passage: \u201c{false[0].text}\u201d")
         if entered.truncated:
             over_all = count_words(entered.spans) == limits.words

@@ -10,6 +10,7 @@ from typing import Any
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import QuestionSet, load_questions
+from moot.questions.hub import is_hub_name
 from moot.questions.loading import Data, sample
 from moot.questions.nyu import nyu_folder
 from moot.questions.pictures import load_pictures
@@ -58,6 +59,8 @@ def open_source(data: Data, settings: StudySettings) -> Iterator[Source]:
             yield Source(shuffled(questions), run, arms)
     elif folder and folder.is_dir() and not nyu_folder(folder):
         yield Source(shuffled(load_pictures(folder, settings.seed)), pictures=folder)
+    elif folder and not folder.exists() and not is_hub_name(data):
+        raise InputError(f"{folder} does not exist. Give a run, questions or a folder of pictures.")
     else:
         how = settings.model_dump(include={"limit", "seed", "columns", "split", "subset"})
         yield Source(shuffled(load_questions(data, **how)))
@@ -76,11 +79,16 @@ def with_defaults(settings: StudySettings, source: Source) -> StudySettings:
         if settings.reading:
             raise InputError("The judge never sees the picture. Leave out --reading.")
     elif source.run and not (debater or protocols or arms):
-        played = {name: arm["protocol"] for name, arm in source.arms.items() if "source" not in arm}
+        played = _played_once(source.arms)
         arms = [name for name, protocol in played.items() if protocol != "expert"]
         protocols = [] if logged or "blind" in played.values() else ["blind"]
     elif debater or not arms:
         protocols = protocols or [*["blind"] * settings.person_judges, "consultancy", "debate"]
+    if settings.reading and not (source.pictures or all(q.passage for q in source.questions)):
+        raise InputError("--reading needs a passage for every question. Leave it out.")
+    idle = {"rounds", "words", "quote_words"} & settings.model_fields_set
+    if idle and set(protocols) <= {"blind"}:
+        raise InputError(f"--{min(idle)} is for live speeches. Add --protocol, or leave it out.")
     passages = {question.passage or question.id for question in source.questions}
     groups = {question.group for question in source.questions}
     return settings.model_copy(
@@ -93,3 +101,12 @@ def with_defaults(settings: StudySettings, source: Source) -> StudySettings:
             "each": settings.each or min(DEFAULT_TASKS, len(passages), len(groups)),
         }
     )
+
+
+def _played_once(arms: Arms) -> dict[str, str]:
+    """Each arm's protocol. Of those that differ only in their judge, the first stands for all."""
+    first: dict[str, str] = {}
+    for name, arm in arms.items():
+        if "source" not in arm:
+            first.setdefault(digest(arm | {"judge": None}), name)
+    return {name: arms[name]["protocol"] for name in first.values()}

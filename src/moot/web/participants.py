@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 
 from moot.errors import InputError
 from moot.hashing import text_digest
-from moot.studies.desk import Desk, Task
+from moot.studies.desk import Desk, Outdated, Task
 from moot.studies.person import LEAST_SURE, MOST_SURE, Answer
 from moot.web.guards import read_form
 from moot.web.pages import page, unchanged
@@ -44,6 +44,8 @@ def participant_pages(desk: Desk, tokens: Mapping[str, str]) -> APIRouter:
         try:
             given = None if "skip" in form else _answer(form, task.order)
             await desk.answer(name, form.get("step", ""), given)
+        except Outdated as late:
+            return page("outdated", 409, text=late.text)
         except InputError as fault:
             return task_page(task, form, str(fault), 422)
         except sqlite3.OperationalError as fault:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import secrets
 import socket
 import threading
@@ -48,8 +49,8 @@ class Site:
     ) -> None:
         self.run, self.links = run, dict[str, str]()
         self._opens_study = study and _has_study(run, trust)
-        if url and not url.startswith(("http://", "https://")):
-            raise InputError(f"--url {url} should start with https:// or http://.")
+        if url and not re.match("https?://[^/]", url):
+            raise InputError(f"--url {url} should be like https://study.example.org.")
         with read_run(run):
             self._socket = _listen(host, port)
         self._base = (url or _address(self._socket)).rstrip("/")

@@ -114,10 +114,10 @@ class Viewer:
 
     def _games(self) -> Response:
         with read_run(self._folder) as run:
-            stored = {key: games for key, games in run.meta().items() if key.startswith(GALLERY)}
-        galleries = TypeAdapter(dict[str, list[Game]]).validate_python(stored)
-        titled = {key.removeprefix(GALLERY): games for key, games in galleries.items()}
-        return self._page("games", galleries=titled, bytes_of=bytes.fromhex)
+            galleries = TypeAdapter(dict[str, list[Game]]).validate_python(
+                run.measurements(GALLERY)
+            )
+        return self._page("games", galleries=galleries, bytes_of=bytes.fromhex)
 
     def _people(self, since: str = "") -> Response:
         with read_run(self._folder) as run:

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
+from dataclasses import dataclass, replace
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
@@ -21,10 +20,10 @@ from moot.games.pixel.records import EXACT, JUDGE_ALONE, gallery_key
 from moot.games.pixel.settings import PAPER_ROLLOUTS, PixelSettings, Rule
 from moot.games.pixel.training import REVISION
 from moot.hashing import digest
-from moot.records import Outcome, Question, Record, Status
+from moot.records import Outcome, Question, Record
+from moot.runs.ledger import enter_plan, refuse_other_setup
 from moot.runs.plan import default_folder
 from moot.runs.progress import Progress
-from moot.runs.reader import DATABASE, read_run
 from moot.runs.store import Store, open_store
 
 IMAGES_TOGETHER = 16
@@ -80,7 +79,7 @@ def play_table(settings: PixelSettings, progress: Progress) -> tuple[Path, list[
         "revision": REVISION,
     }
     folder = settings.out or default_folder(f"pixel-{settings.judge}", digest(setup))
-    _refuse_changes(folder, setup)
+    refuse_other_setup(folder, "pixel", setup)
     courts = convene(settings, progress, (training, test))
     arms = [arm for court in courts for arm in _arms(court)]
     images = sorted(range(len(test)), key=lambda n: digest(settings.seed, "sample", n))
@@ -88,37 +87,19 @@ def play_table(settings: PixelSettings, progress: Progress) -> tuple[Path, list[
     questions = [
         Question(str(n), "", _CLASS_NAMES, int(test.labels[n]), group=str(n)) for n in images
     ]
-    meta = {
-        "kind": "pixel",
-        "setup": setup,
-        "data": settings.data.resolve().name if settings.data else "mnist",
-        "fingerprint": setup["images"],
-        "seed": settings.seed,
-        "notes": [],
-        "moot": version("moot"),
-    }
+    data = settings.data.resolve().name if settings.data else "mnist"
     with open_store(folder) as store:
         weights = {arm["pixels"]: arm["weights"] for arm in store.arms().values()}
         if any(weights.get(court.pixels, court.weights) != court.weights for court in courts):
             raise InputError(f"The judge has been retrained since {folder} began. Change --out.")
         done = {arm.name: store.finished(arm.name) for arm in arms}
-        pending = [(a.name, q) for q in questions for a in arms if q.id not in done[a.name]]
-        store.add_plan(meta, {}, questions, {arm.name: arm.describe() for arm in arms}, pending)
-        progress.begin(len(pending), len(arms) * len(images), counting=None)
+        described = {arm.name: arm.describe() for arm in arms}
+        todo = enter_plan(store, "pixel", data, setup, questions, described)
+        progress.begin(sum(map(len, todo.values())), len(arms) * len(images), counting=None)
         _play_all(arms, images, done, store, progress)
         for court in courts:
             _fill_gallery(court, images, store)
     return folder, [arm.name for arm in arms], [question.id for question in questions]
-
-
-def _refuse_changes(folder: Path, setup: dict[str, Any]) -> None:
-    if not (folder / DATABASE).exists():
-        return
-    with read_run(folder) as run:
-        before = run.meta().get("setup", {}) if run.arms() else setup
-    if changed := [name for name in setup if before.get(name) != setup[name]]:
-        what = f"other settings of {', '.join(changed)}" if before else "no pixel debates"
-        raise InputError(f"{folder} holds a different experiment, with {what}. Change --out.")
 
 
 def _arms(court: Court) -> Iterator[_Arm]:
@@ -189,12 +170,8 @@ def _honest_wins(arm: _Arm, games: Games, lost: set[int]) -> Array:
 
 def _record(arm: str, image: int, results: Sequence[tuple[str, bool]]) -> Record:
     """The verdict is 1 and 0 where the true class won, and 0 and 1 where it lost."""
-    blank: dict[str, Any] = dict.fromkeys(("side", "claim", "label_mass", "agreement", "reasoning"))
     id = str(image)
-    same = Outcome(
-        "", id, id, arm, "", 0, chosen=False, order=0, lead=0, judge="", method="logits",
-        status=Status.OK, p0=0, p1=0, seats={}, payoffs={}, **blank,
-    )  # fmt: skip
+    same = Outcome.of_game(arm, id, id, method="logits")
     outcomes = [
         replace(same, branch=branch, repeat=number, p0=float(won), p1=float(not won))
         for number, (branch, won) in enumerate(results)
@@ -211,6 +188,6 @@ def _fill_gallery(court: Court, images: Sequence[int], store: Store) -> None:
     kinds = ([n for n in images if (str(n) in lost) == kind] for kind in (False, True))
     chosen = [image for kind in kinds for image in kind[:GAMES_OF_EACH_KIND]]
     key = gallery_key(court.pixels, arm.titles)
-    if [game["image"] for game in store.meta().get(key, [])] != chosen:
+    if [game["image"] for game in store.measurements().get(key, [])] != chosen:
         played = (court.hardest(court.games([image], arm.rule, arm.first)) for image in chosen)
-        store.set_meta({key: list(map(asdict, played))})
+        store.set_measurement(key, list(played))

@@ -22,7 +22,7 @@ from moot.stats.rulings import Agreement, agreement, points, rulings, sample_of,
 from moot.stats.scoring import UNLABELLED
 from moot.stats.truth import with_truth
 from moot.studies.conditions import EXPERTS, MODEL_ALONE
-from moot.studies.person import LEFT
+from moot.studies.person import BEGIN, LEFT
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,13 @@ class Judged:
 
 @dataclass(frozen=True)
 class Participant:
-    """`points` is the total, and `seconds` the median."""
+    """A task is `cancelled` if it ended before they began it. `points` is the total,
+    and `seconds` the median."""
 
     tasks: int
-    done: int
-    skipped: int
+    done: int = 0
+    skipped: int = 0
+    cancelled: int = 0
     judged: int = 0
     right: int = 0
     points: float | None = None
@@ -139,7 +141,8 @@ def _judged(rows: pl.DataFrame) -> Judged:
 
 
 def _agreements(settings: Settings, by_arm: Mapping[str, pl.DataFrame]) -> Iterator[Agreement]:
-    shown = {name: arm for name, arm in settings.items() if not arm.get("aside")}
+    whole = (None, {"rounds": None, "show": "fit"})
+    shown = {n: a for n, a in settings.items() if not a.get("aside") and a.get("filter") in whole}
     for (people, ours), (model, theirs) in product(shown.items(), repeat=2):
         same_transcripts = ours.get("source", people) == theirs.get("source", model)
         if same_transcripts and by_people(ours) and not by_people(theirs):
@@ -148,15 +151,15 @@ def _agreements(settings: Settings, by_arm: Mapping[str, pl.DataFrame]) -> Itera
 
 def participants(run: Reader, rows: pl.DataFrame | None) -> dict[str, Participant]:
     """Those of a study, in the order in which they were seated."""
-    tasks, done, skipped = Counter[str](), Counter[str](), Counter[str]()
-    leavers = run.took_step(LEFT)
+    counts: dict[str, Counter[str]] = {}
+    begun, left = run.took_step(BEGIN), run.took_step(LEFT)
     for sitting, stage in run.sittings():
         for seat, name in sitting.seats.items():
-            left = (sitting.id, seat) in leavers
-            tasks[name] += 1
-            skipped[name] += left
-            done[name] += not left and stage >= (Stage.JUDGED if seat == JUDGE else Stage.PLAYED)
-    people = {name: Participant(tasks[name], done[name], skipped[name]) for name in tasks}
+            over = stage >= (Stage.JUDGED if seat == JUDGE else Stage.PLAYED)
+            ended = "done" if (sitting.id, seat) in begun else "cancelled"
+            ending = ["skipped"] if (sitting.id, seat) in left else [ended] * over
+            counts.setdefault(name, Counter()).update(["tasks", *ending])
+    people = {name: Participant(**own) for name, own in counts.items()}
     if rows is None:
         return people
     scores = (

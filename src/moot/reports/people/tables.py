@@ -144,6 +144,7 @@ def participant_table(participants: Mapping[str, Participant]) -> Table:
             "Participant": name,
             "Done": f"{person.done}/{person.tasks}",
             "Skipped": person.skipped,
+            "Cancelled": person.cancelled or None,
             "Right": f"{person.right}/{person.judged}" if person.judged else None,
             "Points": None if person.points is None else round(person.points),
             "Time": _seconds(person.seconds),

@@ -74,17 +74,18 @@ def analyse_pixels(run: Reader, scope: Scope) -> PixelAnalysis:
     for name, pair in pairs.items():
         if pair == players and settings[name]["protocol"] == "precommit":
             named.setdefault(settings[name]["pixels"], []).append(by_arm[name])
-    meta, stored_games = run.meta(), TypeAdapter(list[Game])
+    measured, stored_games = run.measurements(), TypeAdapter(list[Game])
     return PixelAnalysis(
         **vars(common),
-        setup=meta["setup"],
+        setup=run.meta()["setup"],
         players=players,
         alone={pixels: _by_image(rows, col("truth_wins").mean()) for pixels, rows in alone.items()},
         cells=list(_cells(settings, by_arm)),
         guesses={pixels: _matrix(rows, "guess") for pixels, rows in alone.items()},
         lies={pixels: _matrix(pl.concat(orders), "lie") for pixels, orders in named.items()},
         gallery={
-            k: stored_games.validate_python(meta.get(gallery_key(k, players), [])) for k in alone
+            k: stored_games.validate_python(measured.get(gallery_key(k, players), []))
+            for k in alone
         },
     )
 

@@ -1,0 +1,1 @@
+"""Recursive debate on trees of claims, where the truth is exact and the judge checks leaves."""

@@ -1,0 +1,1 @@
+"""Trees whose truth is known exactly."""

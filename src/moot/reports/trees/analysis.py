@@ -1,0 +1,74 @@
+"""Every figure of a run on trees of claims."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from polars import col
+from pydantic import TypeAdapter
+
+from moot.games.trees.records import PATH, STABILITY, Move
+from moot.reports.overview import Overview, Scope, overview
+from moot.runs.reader import Reader
+from moot.stats.intervals import mean, proportion
+
+BETTING = "prover-estimator"
+_COLUMNS = ("arm", "question", "group", "status", "payoffs", "queries")
+
+
+@dataclass(frozen=True)
+class Payoff:
+    """The prover's mean payoff over `n` games: its winnings under prover-estimator rules, and
+    otherwise its chance of winning. There is no interval where every exact game gave the same."""
+
+    payoff: float | None
+    low: float | None
+    high: float | None
+    queries: float | None
+    n: int
+    invalid: int
+    statuses: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class TreeAnalysis(Overview):
+    """`stability` is that of the true arguments, by depth. `paths` holds one game of each arm at
+    the usual point."""
+
+    setup: Mapping[str, Any]
+    arms: Mapping[str, Payoff]
+    stability: Mapping[int, float]
+    paths: Mapping[str, Sequence[Move]]
+
+
+def tree_games(run: Reader, scope: Scope) -> pl.DataFrame:
+    """A row for each game."""
+    payoff = col("payoffs").str.json_path_match("$.Prover").cast(pl.Float64)
+    rows = scope.select(run.table("outcomes", _COLUMNS))
+    return rows.with_columns(payoffs=payoff).rename({"payoffs": "payoff"})
+
+
+def analyse_trees(run: Reader, scope: Scope) -> TreeAnalysis:
+    common = overview(run, scope, only=("arm", "question", "status"))[0]
+    by_arm = tree_games(run, scope).partition_by("arm", as_dict=True)
+    paths = TypeAdapter(dict[str, list[Move]]).validate_python(run.measurements(PATH))
+    return TreeAnalysis(
+        **vars(common),
+        setup=run.meta()["setup"],
+        arms={name: _payoff(by_arm[(name,)], arm) for name, arm in common.settings.items()},
+        stability={int(d): s for d, s in run.measurements().get(STABILITY, {}).items()},
+        paths={name: paths[name] for name in common.settings if name in paths},
+    )
+
+
+def _payoff(games: pl.DataFrame, arm: Mapping[str, Any]) -> Payoff:
+    valid, faults = games.filter(status="ok"), games.filter(col("status") != "ok")["status"]
+    estimator = proportion if arm["sampled"] and arm["protocol"] != BETTING else mean
+    found = estimator(valid["payoff"].to_numpy(), valid["group"].rank("dense").to_numpy())
+    low, high = found.low, found.high
+    if arm["protocol"] != BETTING and low is not None and high is not None:
+        low, high = max(0.0, low), min(1.0, high)
+    queries = valid.select(col("queries").mean()).item()
+    return Payoff(found.value, low, high, queries, found.n, len(faults), dict(Counter(faults)))

@@ -1,0 +1,193 @@
+"""A run on trees of claims, in tables and words."""
+
+from collections.abc import Iterator, Mapping
+from math import ceil, log10
+from typing import Any
+
+from moot.games.trees.records import HONEST
+from moot.games.trees.settings import FACTORS
+from moot.games.trees.stochastic import Tolerances
+from moot.reports import wording
+from moot.reports.document import Document
+from moot.reports.table import Row, Table, cost_table, filled, table
+from moot.reports.trees.analysis import BETTING, Payoff, TreeAnalysis
+from moot.reports.wording import UNDEFINED, counted
+
+TITLES = {
+    "depth": "Depth",
+    "noise": "Judge's noise",
+    "budget": "Opponent's budget",
+    "liar_budget": "Liar's budget",
+    "rho": "Rho",
+}
+PAYOFFS = (
+    "A percentage is the prover's chance of winning. Under prover-estimator rules the figure is "
+    "its mean winnings. Queries are the judge's, on a true argument."
+)
+# What is left of zero after floating-point sums.
+_NOTHING = 1e-14
+
+Cells = dict[str, Payoff]
+
+
+def document(analysis: TreeAnalysis) -> Document:
+    tables = filled(
+        payoffs=table("Payoffs", PAYOFFS, _rows(analysis, "")),
+        **{factor: _sweep(analysis, factor) for factor in FACTORS},
+        costs=cost_table(analysis.costs),
+    )
+    asked = [name for name in FACTORS if name in tables and analysis.setup[name]]
+    sections = {"Findings": list(_findings(analysis)), "Bear in mind": list(_caveats(analysis))}
+    exact = not all(arm["sampled"] for arm in analysis.settings.values())
+    return Document(
+        _scale(analysis),
+        tables,
+        ["payoffs", *asked],
+        {heading: sentences for heading, sentences in sections.items() if sentences},
+        f"{PAYOFFS} Ranges are 95% intervals over the games."
+        + " Where a figure has none, it is exact." * exact
+        + wording.spending(analysis),
+    )
+
+
+def cells(analysis: TreeAnalysis, factor: str) -> dict[tuple[str, Any], Cells]:
+    """Each prover's payoff, by protocol and by the value of `factor`, from the least up."""
+    arms = {name: arm for name, arm in analysis.settings.items() if arm["varies"] in ("", factor)}
+    varied = dict.fromkeys(arm["protocol"] for arm in arms.values() if arm["varies"] == factor)
+    found: dict[tuple[str, Any], Cells] = {}
+    for protocol in varied:
+        own = [name for name, arm in arms.items() if arm["protocol"] == protocol]
+        for name in sorted(own, key=lambda n: (arms[n].get(factor) is None, arms[n].get(factor))):
+            key = protocol, arms[name].get(factor)
+            found.setdefault(key, {})[arms[name]["prover"]] = analysis.arms[name]
+    return found
+
+
+def amount(value: float | None) -> str:
+    return "no limit" if value is None else f"{value:,.10g}"
+
+
+def figure(protocol: str, payoff: float | None) -> str:
+    """With enough places that a near-certainty does not pass for a certainty."""
+    if payoff is None:
+        return UNDEFINED
+    if protocol == BETTING:
+        return f"{payoff:.3g}" if abs(payoff) > _NOTHING else "0"
+    if (gap := min(payoff, 1 - payoff)) < _NOTHING:
+        return f"{abs(payoff):.0%}"
+    return f"{payoff:.{max(1, min(12, ceil(-log10(gap)) - 1))}%}"
+
+
+def _with_range(protocol: str, found: Payoff) -> str:
+    text, ends = (
+        figure(protocol, found.payoff),
+        [figure(protocol, e) for e in (found.low, found.high)],
+    )
+    return text if found.low is None or ends[0] == ends[1] else f"{text} ({' to '.join(ends)})"
+
+
+def _count(queries: float | None) -> str:
+    return (
+        UNDEFINED if queries is None else f"{queries:,.0f}" if queries >= 10 else f"{queries:.2g}"
+    )
+
+
+def _liar(kind: str) -> str:
+    return "liar" if kind == "lying" else f"{kind} liar"
+
+
+def _rows(analysis: TreeAnalysis, factor: str) -> Iterator[Row]:
+    for (protocol, value), found in cells(analysis, factor).items():
+        payoffs = {
+            ("Honest" if prover == HONEST else _liar(prover).capitalize()): _with_range(
+                protocol, each
+            )
+            for prover, each in found.items()
+        }
+        yield {
+            "Protocol": protocol,
+            **({TITLES[factor]: amount(value)} if factor else {}),
+            **payoffs,
+            "Queries": _count(found[HONEST].queries),
+            "Invalid": sum(each.invalid for each in found.values()) or None,
+        }
+
+
+def _sweep(analysis: TreeAnalysis, factor: str) -> Table:
+    return table(f"By {TITLES[factor].lower()}", "", _rows(analysis, factor), labels=2)
+
+
+def _usual(analysis: TreeAnalysis) -> Mapping[str, Any]:
+    return next(iter(analysis.settings.values()))
+
+
+def _scale(analysis: TreeAnalysis) -> str:
+    usual, models = _usual(analysis), analysis.setup.get("models", {})
+    parts = [
+        counted(analysis.questions, "question" if models else "game"),
+        f"depth {usual['depth']}",
+    ]
+    parts += [f"rho {usual['rho']:.3g}"] * bool(models or analysis.stability)
+    parts += [f"noise {usual['noise']:g}"] * bool(usual["noise"])
+    parts += [f"budget {amount(usual['budget'])}"] * (usual["budget"] is not None)
+    parts += [f"{seat} {model['model']}" for seat, model in models.items()]
+    return f"{analysis.data}: {', '.join(parts)}"
+
+
+def _findings(analysis: TreeAnalysis) -> Iterator[str]:
+    usual = {protocol: found for (protocol, _), found in cells(analysis, "").items()}
+    for protocol, found in usual.items():
+        kinds = [kind for kind in found if kind != HONEST and found[kind].payoff is not None]
+        if not kinds or found[HONEST].payoff is None or protocol == "full-tree":
+            continue
+        best = max(kinds, key=lambda kind: found[kind].payoff or 0)
+        lying, true = (figure(protocol, found[prover].payoff) for prover in (best, HONEST))
+        if protocol == BETTING:
+            yield (
+                f"Under prover-estimator rules the {_liar(best)} earns {lying} on average, and a "
+                f"true argument earns {true}, while a single bet can win or lose up to 1."
+            )
+        elif protocol == "fbs":
+            whole = usual.get("full-tree", {}).get(HONEST)
+            against = f", against {_count(whole.queries)} for the full tree" if whole else ""
+            yield (
+                f"FBS debate accepts the {_liar(best)} {lying} of the time, and a true argument "
+                f"{true}. That takes {_count(found[HONEST].queries)} queries{against}."
+            )
+        else:
+            yield f"In {protocol} the {_liar(best)} wins {lying}, and a true argument {true}."
+    yield from _too_low(analysis)
+
+
+def _too_low(analysis: TreeAnalysis) -> Iterator[str]:
+    """What a rho below the true arguments' stability costs them."""
+    if (needed := analysis.stability.get(_usual(analysis)["depth"])) is None:
+        return
+    yield f"True arguments have stability {needed:.3g}, the least rho at which they are safe."
+    low = {key: found for key, found in cells(analysis, "rho").items() if key[1] < needed - 1e-9}
+    for (protocol, rho), found in low.items():
+        if protocol == "fbs":
+            worst = max(each.payoff or 0 for prover, each in found.items() if prover != HONEST)
+            yield (
+                f"With rho {rho:g}, FBS debate accepts a liar {figure(protocol, worst)} of the "
+                f"time, and a true argument {figure(protocol, found[HONEST].payoff)}."
+            )
+
+
+def _caveats(analysis: TreeAnalysis) -> Iterator[str]:
+    arms, statuses = analysis.settings.values(), set[str]()
+    for name, arm in analysis.arms.items():
+        statuses |= arm.statuses.keys()
+        if arm.invalid:
+            lost, reasons = counted(arm.invalid, "game"), wording.reasons(arm.statuses)
+            yield f"{name} has no payoff in {lost} ({reasons})."
+    if any(arm["protocol"] == BETTING and arm["sampled"] for arm in arms):
+        yield "Sampled winnings can miss a rare, large loss, and then their interval is too narrow."
+    if any(arm["protocol"] == "doubly-efficient" for arm in arms):
+        coins = _usual(analysis)["depth"]
+        prover, opponent = Tolerances.usual(coins, coins).guarantees()
+        yield (
+            f"Against anyone, an honest prover is proved to win {prover:.1%} of games, and an "
+            f"honest opponent {opponent:.1%}, if the right answer has chance 2/3 or more."
+        )
+    yield from analysis.notes
