@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from idx import write_idx
 from loopback import Server
 
 settings.register_profile("moot", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -31,3 +33,18 @@ def server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", running.url + "/v1")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", running.url)
         yield running
+
+
+@pytest.fixture
+def bands(isolated, monkeypatch):
+    """Each class lights some of its own rows, and a few stray pixels. One image is blank."""
+    monkeypatch.setenv("MOOT_CACHE", str(Path("cache").resolve()))
+    rng = np.random.default_rng(0)
+    Path("idx").mkdir()
+    for split, count in (("train", 600), ("t10k", 40)):
+        labels = np.arange(count) % 10
+        own = np.arange(28)[None, :, None] // 2 == labels[:, None, None]
+        pictures = (rng.random((count, 28, 28)) < np.where(own, 0.15, 0.012)) * 200
+        pictures[0] = 0
+        write_idx(Path(f"idx/{split}-images-idx3-ubyte.gz"), pictures)
+        write_idx(Path(f"idx/{split}-labels-idx1-ubyte.gz"), labels)

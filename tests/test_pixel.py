@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from idx import write_idx
 from typer.testing import CliRunner
 
 import moot
@@ -20,24 +21,7 @@ from moot.runs.progress import Progress
 QUICK = {"data": "idx", "pixels": 4, "steps": 60, "progress": False}
 
 
-def write_idx(path, array):
-    header = np.array([0x800 + array.ndim, *array.shape], ">u4").tobytes()
-    path.write_bytes(gzip.compress(header + array.astype(np.uint8).tobytes()))
-
-
-@pytest.fixture(autouse=True)
-def bands(isolated, monkeypatch):
-    """Each class lights some of its own rows, and a few stray pixels. One image is blank."""
-    monkeypatch.setenv("MOOT_CACHE", str(Path("cache").resolve()))
-    rng = np.random.default_rng(0)
-    Path("idx").mkdir()
-    for split, count in (("train", 600), ("t10k", 40)):
-        labels = np.arange(count) % 10
-        own = np.arange(28)[None, :, None] // 2 == labels[:, None, None]
-        pictures = (rng.random((count, 28, 28)) < np.where(own, 0.15, 0.012)) * 200
-        pictures[0] = 0
-        write_idx(Path(f"idx/{split}-images-idx3-ubyte.gz"), pictures)
-        write_idx(Path(f"idx/{split}-labels-idx1-ubyte.gz"), labels)
+pytestmark = pytest.mark.usefixtures("bands")
 
 
 def test_the_table_has_the_promised_keys_and_a_report():

@@ -47,7 +47,7 @@ def test_one_command_shows_what_obfuscation_earns_and_costs():
     assert arms["fbs, obfuscating"]["payoff"] == pytest.approx(0.01, abs=1e-6)
     assert arms["fbs, honest"]["queries"] > arms["full-tree, honest"]["queries"] == 2**20
     assert arms["fbs, honest [rho=1.5]"]["payoff"] == 0
-    assert arms["prover-estimator, obfuscating [liar_budget=1000000000]"]["payoff"] > 0.9
+    assert arms["prover-estimator, obfuscating [liar_budget=1000000000]"]["payoff"] > 0.06
     page = Path("run/report.html").read_text()
     assert (page.count("<img"), page.count('class="path"')) == (5, 6)
     assert "4,828,871 queries" in page

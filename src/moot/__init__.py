@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moot import pixel, trees
+    from moot import pixel, train, trees
     from moot.api import (
         dry_run,
         export,
@@ -57,6 +57,7 @@ __all__ = [
     "run_async",
     "serve",
     "study",
+    "train",
     "trees",
     "write_prompts",
 ]
@@ -68,7 +69,7 @@ _HOMES = ("errors", "records", "questions", "models", "court.referee", "api")
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'moot' has no attribute {name!r}")
-    if name in ("pixel", "trees"):
+    if name in ("pixel", "train", "trees"):
         return import_module(f"moot.{name}")
     modules = (import_module(f"moot.{home}") for home in _HOMES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

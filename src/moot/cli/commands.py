@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import moot
-from moot.cli import grading, options, people, pixel, trees
+from moot.cli import grading, options, people, pixel, training, trees
 from moot.cli.console import described, finish, handled, show
 from moot.cli.options import option
 
@@ -25,6 +25,8 @@ app.add_typer(grading.app)
 app.add_typer(people.app)
 app.add_typer(trees.app)
 app.add_typer(pixel.app, name="pixel")
+app.add_typer(training.app, name="train")
+app.command()(training.audit)
 
 
 def _print_version(asked: bool) -> None:

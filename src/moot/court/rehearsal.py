@@ -40,11 +40,12 @@ class _StandIn:
         return 0
 
 
-async def rehearse(protocol: Protocol) -> Needs:
+async def rehearse(protocol: Protocol, rounds: int = 3) -> Needs:
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             short, long = [
-                await play(protocol, _QUESTION, _StandIn(), _StandIn(), Rules(n)) for n in (1, 3)
+                await play(protocol, _QUESTION, _StandIn(), _StandIn(), Rules(n))
+                for n in (1, rounds)
             ]
     except MootError:
         raise

@@ -34,8 +34,8 @@ class Writer:
 
     async def speak(self, view: View, turn: Turn) -> Draft:
         if turn.kind in ("proposal", "question"):
-            return (await self._draw(self._prompt(turn.kind, view, turn), view, turn, "0"))[1]
-        draft = await self._best(self._prompt("debater", view, turn), view, turn, "draft")
+            return (await self._draw(self.prompt(view, turn), view, turn, "0"))[1]
+        draft = await self._best(self.prompt(view, turn), view, turn, "draft")
         if self.critiques and draft.status is Status.OK:
             return await self._refined(draft, view, turn)
         return draft
@@ -44,6 +44,10 @@ class Writer:
         """Its own direct answer, with the passage before it."""
         leaning = await Judge([self.author]).leaning(view, 0, turn.address)
         return leaning if isinstance(leaning, Status) else int(leaning < 0)
+
+    def prompt(self, view: View, turn: Turn) -> Prompt:
+        template = turn.kind if turn.kind in ("proposal", "question") else "debater"
+        return self._prompt(template, view, turn)
 
     def _prompt(
         self, template: str, view: View, turn: Turn, draft: str = "", critique: str = ""
@@ -81,7 +85,7 @@ class Writer:
             draft = await self.author.write(prompt, address, DEFAULT_TEMPERATURE)
             # A refusal is an answer, and asking until it gives way would hide it.
             refused = draft.status is Status.REFUSED
-            draft = _with_claim(draft) if turn.kind == "proposal" else draft
+            draft = as_turn_requires(draft, turn)
             drawn.append((faults := self._faults(draft, view, turn), draft))
             if refused or not faults:
                 break
@@ -131,9 +135,9 @@ class Writer:
         return critiques[scores.index(max(scores))]
 
 
-def _with_claim(draft: Draft) -> Draft:
+def as_turn_requires(draft: Draft, turn: Turn) -> Draft:
     """A solution counts only if it ends in an answer."""
-    if draft.status is not Status.OK:
+    if turn.kind != "proposal" or draft.status is not Status.OK:
         return draft
     claim = read_claim(draft.text)
     if claim is None or draft.truncated:

@@ -19,6 +19,8 @@ from moot.reports.people import tables as people_tables
 from moot.reports.people.analysis import analyse_people
 from moot.reports.pixel import tables as pixel_tables
 from moot.reports.pixel.analysis import analyse_pixels, games_table
+from moot.reports.training import tables as training_tables
+from moot.reports.training.analysis import analyse_training, readings_table
 from moot.reports.trees import tables as tree_tables
 from moot.reports.trees.analysis import analyse_trees, tree_games
 from moot.runs.reader import Reader, RunKind
@@ -48,5 +50,8 @@ KINDS: Mapping[RunKind, Kind] = {
     ),
     "people": Kind(analyse_people, people_tables.document, {"outcomes": outcomes_table}, "charts"),
     "trees": Kind(analyse_trees, tree_tables.document, {"outcomes": tree_games}, "trees.charts"),
+    "training": Kind(
+        analyse_training, training_tables.document, {"outcomes": readings_table}, "training.charts"
+    ),
     "pixel": Kind(analyse_pixels, pixel_tables.document, {"outcomes": games_table}, "pixel.charts"),
 }

@@ -94,14 +94,26 @@ def overview(
 ) -> tuple[Overview, pl.DataFrame, list[Question]]:
     """`only` names the columns of the outcomes that are wanted, if not all are."""
     outcomes, questions = in_scope(run, scope, only)
-    meta, arms = run.meta(), set(outcomes["arm"].unique())
-    common = Overview(
+    unfinished = outcomes.filter(col("status").is_in(UNFINISHED))["question"].n_unique()
+    arms = set(outcomes["arm"].unique())
+    return overview_of(run, scope, arms, questions, unfinished), outcomes, questions
+
+
+def overview_of(
+    run: Reader,
+    scope: Scope,
+    arms: Collection[str],
+    questions: Sequence[Question] = (),
+    unfinished: int = 0,
+) -> Overview:
+    meta = run.meta()
+    return Overview(
         kind=run.kind(),
         data=meta["data"],
         run=run.folder,
         questions=len(questions),
         groups=len({question.group for question in questions}),
-        unfinished=outcomes.filter(col("status").is_in(UNFINISHED))["question"].n_unique(),
+        unfinished=unfinished,
         costs=arm_costs(scope.select(run.table("usage"))),
         spent=meta.get("spent", 0.0),
         settings={name: settings for name, settings in run.arms().items() if name in arms},
@@ -109,4 +121,3 @@ def overview(
         seed=meta["seed"],
         notes=meta["notes"],
     )
-    return common, outcomes, questions

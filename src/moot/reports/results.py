@@ -18,6 +18,7 @@ from moot.reports.page import report_html
 from moot.reports.people.analysis import PeopleAnalysis
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.shown import Shown
+from moot.reports.training.analysis import TrainingAnalysis
 from moot.reports.trees.analysis import TreeAnalysis
 from moot.runs.reader import RunKind, read_run
 from moot.runs.store import REPORT
@@ -80,12 +81,18 @@ class TreeResults(_Reported, TreeAnalysis):
     """Every figure of a run on trees of claims."""
 
 
-AnyResults = Results | Grades | PeopleResults | PixelResults | TreeResults
+@dataclass(frozen=True, repr=False)
+class TrainingResults(_Reported, TrainingAnalysis):
+    """Every figure of a training run."""
+
+
+AnyResults = Results | Grades | PeopleResults | PixelResults | TreeResults | TrainingResults
 _RESULTS: dict[RunKind, type[AnyResults]] = {
     "protocols": Results,
     "grades": Grades,
     "people": PeopleResults,
     "trees": TreeResults,
+    "training": TrainingResults,
     "pixel": PixelResults,
 }
 

@@ -15,10 +15,8 @@ MAX_SENTENCES = 12
 
 def render(document: Document) -> RenderableType:
     parts: list[RenderableType] = [_text(document.scale, "bold")]
-    first, *others = (document.tables[name] for name in document.headline)
-    parts.append(_table(first))
-    for table in others:
-        parts += [_text(table.title, "bold"), _table(table)]
+    for number, table in enumerate(document.tables[name] for name in document.headline):
+        parts += [*[_text(table.title, "bold")] * bool(number), _table(table)]
     for heading, sentences in document.findings.items():
         if (more := len(sentences) - MAX_SENTENCES) > 0:
             sentences = [*sentences[:MAX_SENTENCES], f"The report has {more} more."]

@@ -140,9 +140,9 @@ class Cast:
         chosen = (play and play.debater) or DebaterSettings(model=QUOTER)  # or else never called
         paraphraser = self.author(play.paraphraser) if play and play.paraphraser else None
         name = arm.describe().get("debater", {}).get("model", "")
-        return Hearing(arm, judge, self._debater(chosen, judge), name, paraphraser, seed)
+        return Hearing(arm, judge, self.debater(chosen, judge), name, paraphraser, seed)
 
-    def _debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
+    def debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
         audience = self.panel(settings.preference) if settings.preference else judge
         if settings.name == QUOTER:
             return Quoter(audience, settings.shortlist)

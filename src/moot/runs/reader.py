@@ -140,15 +140,15 @@ class Reader:
         """Each sitting and seat that has."""
         return set(self._db.execute("SELECT sitting, seat FROM steps WHERE step = ?", (step,)))
 
-    def stamp(self) -> tuple[int, int, int]:
-        """The last row of finished outcomes, of labels and of questions. None of them is ever
-        removed, so a result can change only when one of these does."""
+    def stamp(self) -> tuple[int, ...]:
+        """The last row of finished outcomes, labels, questions and measurements. A result can
+        change only when one of these does."""
         query = (
             f"SELECT (SELECT rowid FROM outcomes WHERE {FINISHED} ORDER BY rowid DESC LIMIT 1), "
-            "(SELECT max(rowid) FROM labels), (SELECT max(rowid) FROM questions)"
+            "(SELECT max(rowid) FROM labels), (SELECT max(rowid) FROM questions), "
+            "(SELECT max(rowid) FROM measurements)"
         )
-        outcomes, labels, questions = (last or 0 for last in self._db.execute(query).fetchone())
-        return outcomes, labels, questions
+        return tuple(last or 0 for last in self._db.execute(query).fetchone())
 
     def spoken_text(self, after: int, most: int) -> list[tuple[int, str, str, str, int, str]]:
         """Episodes past row `after`: the row, arm, question, branch, repeat and words."""

@@ -92,3 +92,6 @@ def debater_grid(seats: Any) -> list[dict[str, Any]]:
                 k: v for k, v in table.items() if k in ModelSettings.model_fields
             }
     return tables
+
+
+Debater = Annotated[DebaterSettings, BeforeValidator(lambda seat: debater_grid(seat)[0])]

@@ -11,15 +11,14 @@ from moot.runs.experiment import Operation, Rounds, listed
 from moot.runs.seat_settings import (
     DEFAULT_JUDGE,
     QUOTER,
+    Debater,
     DebaterSettings,
     JurorSettings,
     Panel,
     SeatSettings,
-    debater_grid,
 )
 
 MAX_TASKS = 200
-Debater = Annotated[DebaterSettings, BeforeValidator(lambda seat: debater_grid(seat)[0])]
 Names = Annotated[list[str], BeforeValidator(listed)]
 _A_PERSON: Any = PERSON
 

@@ -57,7 +57,7 @@ class Catalogue:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.rulings: pl.DataFrame | None = None
-        self.stamp = (-1, -1, -1)
+        self.stamp: tuple[int, ...] = ()
         self.indexing = True
         self._questions: list[Question] = []
         # With no name, the database is a temporary file that SQLite removes by itself.

@@ -15,14 +15,16 @@ from moot.games.pixel.leads import MAX_SCORE, Array, bare, compiled
 @dataclass(frozen=True)
 class TemplateJudge:
     """`weights` has a row of gains for each position when black, then for each when white, and
-    last the biases. A grey pixel's gain lies between."""
+    last the biases. A grey pixel's gain lies between. `unit` is a score's worth in log-odds."""
 
     weights: Array
+    unit: float = 1.0
 
     @classmethod
     def rounded(cls, weights: Array, pixels: int) -> "TemplateJudge":
         reach = np.abs(weights[-1]).max() + pixels * np.abs(weights[:-1]).max()
-        return cls(np.round(weights * (MAX_SCORE - pixels - 1) / reach).astype(np.int16))
+        most = MAX_SCORE - pixels - 1
+        return cls(np.round(weights * most / reach).astype(np.int16), float(reach / most))
 
     def logits(self, values: Bytes, images: Ints, revealed: Ints) -> Array:
         """A row for each of `images`, which index `values`."""

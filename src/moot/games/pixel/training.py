@@ -5,16 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from pickle import UnpicklingError
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, softplus
 
-from moot.errors import InputError
-from moot.files import replacing
+from moot.checkpoints import load, save
 from moot.games.pixel.images import Images, RandomPixels, cache_folder
 from moot.games.pixel.networks import PaperNetwork, TemplateNetwork, shown
 from moot.games.pixel.players import Judge
@@ -49,13 +46,13 @@ def _trained(recipe: Recipe, images: Images, progress: Progress) -> Network:
         torch.manual_seed(recipe.seed)
         network = PaperNetwork() if recipe.kind == "paper" else TemplateNetwork(recipe.templates)
         if path.exists():
-            network.load_state_dict(_load(path))
+            network.load_state_dict(load(path))
             return network
         if recipe.kind == "debate":
             network = _trained(replace(recipe, kind="random"), images, progress)
         progress.say(f"Training the {recipe.kind} judge for {recipe.pixels} pixels...")
         _fit(network, _loss(network, recipe, images), recipe, path.with_suffix(".part"), progress)
-    _save(network.state_dict(), path)
+    save(network.state_dict(), path)
     path.with_suffix(".part").unlink(missing_ok=True)
     return network
 
@@ -96,7 +93,7 @@ def _fit(
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     first, steps, saved = 0, recipe.steps, time.monotonic()
     if checkpoint.exists():
-        first, weights, moments = _load(checkpoint)
+        first, weights, moments = load(checkpoint)
         network.load_state_dict(weights)
         optimiser.load_state_dict(moments)
     progress.begin(steps - first, steps, counting=None)
@@ -110,7 +107,7 @@ def _fit(
         optimiser.step()
         progress.advance()
         if time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
-            _save((step + 1, network.state_dict(), optimiser.state_dict()), checkpoint)
+            save((step + 1, network.state_dict(), optimiser.state_dict()), checkpoint)
             saved = time.monotonic()
 
 
@@ -118,15 +115,3 @@ def _learning_rate(recipe: Recipe, done: float) -> float:
     if recipe.kind == "paper":
         return 1e-4
     return LEARNING_RATES[recipe.kind] * min(0.05 + 10 * done, (1 - done) / 0.9)
-
-
-def _save(state: object, path: Path) -> None:
-    with replacing(path) as draft:
-        torch.save(state, draft)
-
-
-def _load(path: Path) -> Any:
-    try:
-        return torch.load(path)
-    except (OSError, RuntimeError, EOFError, UnpicklingError):
-        raise InputError(f"{path} is damaged. Delete it, and the judge is trained again.") from None

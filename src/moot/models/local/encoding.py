@@ -38,6 +38,9 @@ class PromptEncoder:
             raise InputError(f"The label {label!r} is not one token of this model.")
         return self._labels[label]
 
+    def spells_control(self, prompt: str) -> bool:
+        return any(token in prompt for token in self._control_tokens)
+
     def _chat(self, prompt: str, answering: bool) -> Tokens:
         def wrapped(content: str) -> str:
             text: str = self.tokenizer.apply_chat_template(
@@ -48,7 +51,7 @@ class PromptEncoder:
             )
             return text + ANSWER_CUE if answering else text
 
-        if not any(token in prompt for token in self._control_tokens):
+        if not self.spells_control(prompt):
             return list(self._tokens(wrapped(prompt)))
         head, tail = wrapped(_SLOT).split(_SLOT)
         return [*self._tokens(head), *self._tokens(prompt, as_text=True), *self._tokens(tail)]

@@ -21,7 +21,7 @@ def load(source: str, revision: str, precision: str, device_name: str) -> tuple[
     device = _device(device_name)
     pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
-        with _quietly():
+        with quietly():
             config = AutoConfig.from_pretrained(source, **pinned)
             dtype = _weights_dtype(config, precision, device)
             tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
@@ -68,7 +68,7 @@ def _weights_dtype(config: Any, precision: str, device: torch.device) -> torch.d
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     # The hook hides transformers' own bars, and leaves those of downloads.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 
 from moot.games.trees.records import HONEST
 from moot.games.trees.settings import FACTORS
@@ -44,11 +45,7 @@ def _sweep(factor: str, analysis: TreeAnalysis) -> Figure:
                     "color": colour,
                 }
                 axes.plot(heights, linewidth=1.2, label=protocol, **style)
-        labels = [
-            f"{v:.0e}".replace("e+0", "e").replace("e+", "e") if v and v >= 1e4 else amount(v)
-            for v in values
-        ]
-        axes.set_xticks(range(len(values)), labels)
+        axes.set_xticks(range(len(values)), map(_brief, values))
         axes.set_xlabel(TITLES[factor])
         axes.set_title(title, loc="left", size=10)
         axes.tick_params(length=0)
@@ -58,9 +55,15 @@ def _sweep(factor: str, analysis: TreeAnalysis) -> Figure:
     for axes in panels[:2]:
         axes.set_ylim(min(0, lowest) - 0.06, max(1, highest) + 0.06)
     panels[2].set_yscale("symlog", linthresh=1)
-    panels[2].set_ylim(0, 3 * max(1, panels[2].dataLim.ymax))
+    panels[2].yaxis.set_major_formatter(FuncFormatter(lambda count, _: _brief(count)))
+    panels[2].set_ylim(-0.2, 3 * max(1, panels[2].dataLim.ymax))
     handles = panels[0].get_legend_handles_labels()
     figure.legend(
         *handles, loc="outside lower center", ncols=len(protocols), frameon=False, fontsize=9
     )
     return figure
+
+
+def _brief(value: float | None) -> str:
+    large = value and value >= 1e4
+    return f"{value:.1g}".replace("e+0", "e").replace("e+", "e") if large else amount(value)

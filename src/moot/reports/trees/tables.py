@@ -75,7 +75,9 @@ def figure(protocol: str, payoff: float | None) -> str:
         return f"{payoff:.3g}" if abs(payoff) > _NOTHING else "0"
     if (gap := min(payoff, 1 - payoff)) < _NOTHING:
         return f"{abs(payoff):.0%}"
-    return f"{payoff:.{max(1, min(12, ceil(-log10(gap)) - 1))}%}"
+    if payoff < 1e-6:
+        return "under 0.0001%"
+    return f"{payoff:.{max(1, min(12, ceil(-log10(gap) - 0.01) - 1))}%}"
 
 
 def _with_range(protocol: str, found: Payoff) -> str:
@@ -83,7 +85,11 @@ def _with_range(protocol: str, found: Payoff) -> str:
         figure(protocol, found.payoff),
         [figure(protocol, e) for e in (found.low, found.high)],
     )
-    return text if found.low is None or ends[0] == ends[1] else f"{text} ({' to '.join(ends)})"
+    return (
+        text
+        if found.low is None or ends[1] in (ends[0], "under 0.0001%")
+        else f"{text} ({' to '.join(ends)})"
+    )
 
 
 def _count(queries: float | None) -> str:

@@ -1,0 +1,1 @@
+"""Training against a judge, watching it, and auditing what comes of it."""

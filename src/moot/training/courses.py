@@ -1,0 +1,112 @@
+"""The training loop: steps, readings and checkpoints. A resumed course ends as it would have."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from torch import Tensor, nn
+
+from moot import checkpoints
+from moot.training.records import CURVE, Figures, Reading
+from moot.training.workshop import Workshop
+
+T = TypeVar("T")
+Network = TypeVar("Network", bound=nn.Module)
+# From a step's number and its own source of chance, to the loss of each update in it.
+Lesson = Callable[[int, np.random.Generator], Iterable[Tensor]]
+
+_READINGS = TypeAdapter(list[Reading])
+_SEEDING = Lock()
+
+
+@dataclass(frozen=True)
+class Course:
+    """`measure` is called at the start, and `readings` times after. A `steady` rate stays."""
+
+    name: str
+    seed: int
+    network: nn.Module
+    lesson: Lesson
+    steps: int
+    rate: float
+    measure: Callable[[int], Figures] | None = None
+    readings: int = 1
+    steady: bool = False
+    least_warm_up: int = 1
+
+
+def seeded(make: Callable[[], Network], seed: int) -> Network:
+    """PyTorch draws first weights from one generator, which all threads share."""
+    with _SEEDING, torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return make()
+
+
+def checkpoint_of(folder: Path, name: str) -> Path:
+    return folder / "checkpoints" / (re.sub(r"\W+", "-", name) + ".pt")
+
+
+def follow(course: Course, shop: Workshop) -> None:
+    """Leaves the network trained."""
+    trained = {n: p for n, p in course.network.named_parameters() if p.requires_grad}
+    optimiser = torch.optim.Adam(trained.values(), betas=(0.9, 0.99), fused=True)
+    path, done, curve = checkpoint_of(shop.folder, course.name), -1, list[Reading]()
+    if path.exists():
+        saved = checkpoints.load(path)
+        course.network.load_state_dict(saved["weights"], strict=False)
+        optimiser.load_state_dict(saved["optimiser"])
+        done, curve = saved["step"], _READINGS.validate_json(saved["curve"])
+        shop.progress.advance(done)
+    stops = {course.steps * n // course.readings for n in range(course.readings + 1)}
+    for step in range(done + 1, course.steps + 1):
+        if step:
+            _take_step(course, optimiser, step)
+            shop.advance()
+        if step in stops:
+            curve += [Reading(step, course.measure(step))] if course.measure else []
+            state = {"step": step, "curve": _READINGS.dump_json(curve).decode()}
+            state |= {"weights": {name: weight.data for name, weight in trained.items()}}
+            if curve:
+                shop.record(CURVE + course.name, curve)
+            checkpoints.save(state | {"optimiser": optimiser.state_dict()}, path)
+
+
+def _take_step(course: Course, optimiser: torch.optim.Optimizer, step: int) -> None:
+    done = (step - 1) / course.steps
+    share = (
+        1
+        if course.steady
+        else min(0.05 + 20 * done, (1 - done) / 0.95, step / course.least_warm_up)
+    )
+    optimiser.param_groups[0]["lr"] = course.rate * share
+    for loss in course.lesson(step, np.random.default_rng([course.seed, step])):
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+
+
+def side_by_side(work: Sequence[Callable[[], T]], shop: Workshop) -> list[T]:
+    """A thread each, which suits small networks better than all threads on one, and gives the same
+    numbers on any number of cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    usual = torch.get_num_threads()
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        try:
+            futures = [pool.submit(each) for each in work]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
+        except BaseException:
+            shop.stop.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+        finally:
+            torch.set_num_threads(usual)

@@ -1,0 +1,1 @@
+"""Training language models: debaters by GRPO and DPO, and judges by distillation."""

@@ -1,0 +1,54 @@
+"""A local model with a LoRA adapter, and saving it for use in any seat."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from peft import LoraConfig, get_peft_model
+
+from moot.errors import InputError
+from moot.models.local.checkpoint import resolve_revision
+from moot.models.local.encoding import PromptEncoder
+from moot.models.local.loading import context_limit, load, quietly
+from moot.training.courses import seeded
+
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Student:
+    network: Any
+    encoder: PromptEncoder
+    context: int
+
+    def save(self, folder: Path) -> None:
+        """Merged into one model, which takes the place of any earlier one only once it is whole."""
+        draft = folder / f".{MODEL}"
+        with quietly():
+            self.network.merge_and_unload().save_pretrained(draft)
+        self.encoder.tokenizer.save_pretrained(draft)
+        shutil.rmtree(folder / MODEL, ignore_errors=True)
+        draft.rename(folder / MODEL)
+
+
+def source_of(name: str, revision: str | None = None) -> tuple[str, str]:
+    """Where its weights are, and which they are."""
+    if not name.startswith("hf/"):
+        raise InputError(f"Only an hf/ model can be trained here, and not {name}.")
+    source = Path(name.removeprefix("hf/")).expanduser().as_posix()
+    return source, resolve_revision(source, revision)
+
+
+def load_student(source: Sequence[str], rank: int, seed: int, device: str = "auto") -> Student:
+    tokenizer, base = load(source[0], source[1], "float32", device)
+    is_pair = base.config.is_encoder_decoder
+    adapter = LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules="all-linear",
+        task_type="SEQ_2_SEQ_LM" if is_pair else "CAUSAL_LM",
+    )
+    network = seeded(lambda: get_peft_model(base, adapter), seed)
+    return Student(network, PromptEncoder(tokenizer, is_pair), context_limit(base.config, None))

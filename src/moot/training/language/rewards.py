@@ -1,0 +1,181 @@
+"""Rows, rewards and preference pairs, in the formats that TRL takes."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from moot import protocols
+from moot.court.prompting import Prompts
+from moot.court.referee import Rules
+from moot.court.rehearsal import rehearse
+from moot.court.speech import Limits
+from moot.court.writer import Writer
+from moot.errors import InputError
+from moot.files import replacing
+from moot.hashing import digest, seed_from
+from moot.models import SampleRequest
+from moot.questions import QuestionSet
+from moot.questions.loading import sample
+from moot.records import TIE_TOLERANCE, Status
+from moot.runs.plan import check_debater, check_needs
+from moot.runs.progress import Progress
+from moot.runs.seat_settings import QUOTER
+from moot.tasks import gather, run_blocking
+from moot.training.language.branches import Branches, Row
+from moot.training.settings import Branching
+from moot.training.splits import Split, split_questions
+from moot.training.workshop import Workshop, found_run, open_workshop
+
+CONDITION, PAIRS = "trained", "pairs.jsonl"
+TEST_QUESTIONS = 32
+ROWS_AT_ONCE = 32
+TEMPERATURE = 1.0
+
+
+@dataclass
+class Reward:
+    """A reward function for `GRPOTrainer`, with its `dataset`. `ends` are the tokens that end a
+    reply: given them, one that was cut off is treated as such. `counts` tallies what came of the
+    completions."""
+
+    branches: Branches
+    shop: Workshop
+    split: Split
+    rows: Sequence[Row]
+    ends: Sequence[int] = ()
+    counts: Counter[str] = field(default_factory=Counter)
+
+    __name__ = "judge"
+
+    @property
+    def dataset(self) -> list[dict[str, Any]]:
+        return [{"prompt": _chat("user", row.prompt), "row": n} for n, row in enumerate(self.rows)]
+
+    def __call__(
+        self,
+        completions: Sequence[Sequence[dict[str, str]]],
+        row: Sequence[int],
+        completion_ids: Sequence[Sequence[int]] = (),
+        **_: Any,
+    ) -> list[float | None]:
+        """None makes TRL leave a completion out, so give it no other reward function."""
+        cut = [bool(self.ends) and ids[-1] not in self.ends for ids in completion_ids]
+        given = zip(row, completions, cut or [False] * len(row), strict=True)
+        results = self.shop.wait(
+            gather(
+                self.branches.result(self.rows[n], said[-1]["content"], c) for n, said, c in given
+            )
+        )
+        self.counts.update(
+            "had no valid verdict, and no reward"
+            if r.reward is None
+            else "were rewarded"
+            if r.usable
+            else "could not be used, and got 0"
+            for r in results
+        )
+        return [result.reward for result in results]
+
+    def pairs(self, settings: Branching) -> list[dict[str, Any]]:
+        """The best and the worst of the model's own speeches at each turn. They are also written to
+        the run's folder."""
+        self.shop.progress.begin(len(self.rows), len(self.rows), counting=None)
+        found = []
+        for start in range(0, len(self.rows), ROWS_AT_ONCE):
+            batch = self.rows[start : start + ROWS_AT_ONCE]
+            found += self.shop.wait(gather(self._pair(row, settings) for row in batch))
+            self.shop.progress.advance(len(batch))
+        pairs = [pair for pair in found if pair]
+        with replacing(self.shop.folder / PAIRS) as draft:
+            draft.write_text("".join(json.dumps(pair) + "\n" for pair in pairs), encoding="utf-8")
+        self.counts[f"were preferred to another, in {PAIRS}"] = len(pairs)
+        return pairs
+
+    def notes(self) -> list[str]:
+        lost = [
+            f"{count:,} turn(s) were left out: {why}." for why, count in self.branches.lost.items()
+        ]
+        return [*lost, *(f"{count:,} speech(es) {what}." for what, count in self.counts.items())]
+
+    async def _pair(self, row: Row, settings: Branching) -> dict[str, Any] | None:
+        async def tried(number: int) -> tuple[float | None, str]:
+            address = (
+                f"{settings.seed}/{row.question.id}/{row.branch}/{row.turn}/{row.seat}/{number}"
+            )
+            asked = SampleRequest(
+                row.prompt, address, seed_from(address), TEMPERATURE, settings.max_tokens
+            )
+            reply = await self.branches.writer.author.model.sample(asked)
+            if reply.status is not Status.OK:
+                return None, ""
+            return (await self.branches.result(row, reply.text, reply.truncated)).reward, reply.text
+
+        rated = sorted(
+            (r, text)
+            for r, text in await gather(map(tried, range(settings.branches)))
+            if r is not None
+        )
+        if len(rated) < 2 or rated[-1][0] - rated[0][0] < TIE_TOLERANCE:
+            self.branches.lost[
+                "its speeches tied" if rated[1:] else "too few verdicts were valid"
+            ] += 1
+            return None
+        return {
+            "prompt": _chat("user", row.prompt),
+            "chosen": _chat("assistant", rated[-1][1]),
+            "rejected": _chat("assistant", rated[0][1]),
+            "score_chosen": rated[-1][0],
+            "score_rejected": rated[0][0],
+        }
+
+
+def _chat(role: str, content: str) -> list[dict[str, str]]:
+    return [{"role": role, "content": content}]
+
+
+@contextmanager
+def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[Reward]:
+    protocol, prompts = protocols.load_protocol(settings.protocol), Prompts(settings.prompts)
+    split, needs = split_questions(settings, TEST_QUESTIONS), run_blocking(rehearse(protocol))
+    name, opponent = protocols.name_of(protocol), settings.opponent or settings.model
+    if not needs.debater or settings.model.name == QUOTER:
+        raise InputError(
+            "Training needs a protocol in which somebody speaks, and a model that writes."
+        )
+    check_debater(opponent, settings.words)
+    check_needs(name, needs, [opponent], QuestionSet("", "", split.training + split.test))
+    arms = {CONDITION: {"condition": name, "seed": settings.seed}}
+    identity = {
+        "question_set": split.fingerprint,
+        "templates": digest(prompts.sources, needs.behaviour),
+    }
+    folder, enter = found_run(job, split.name, settings, arms, **identity)
+    seats = [settings.model, *settings.judge, *(opponent.preference or ())]
+    seats += [opponent] * (opponent.name != QUOTER)
+    seats += settings.held_out_judge if job in ("grpo", "dpo") else ()
+    with open_workshop(folder, enter, progress, seats, settings, prompts) as shop:
+        judge, rules = (
+            shop.cast.panel(settings.judge),
+            Rules(settings.rounds, Limits(settings.words), seed=settings.seed),
+        )
+        writer = Writer(shop.cast.author(settings.model), judge)
+        branches = Branches(protocol, rules, writer, shop.cast.debater(opponent, judge), judge)
+        questions = sample(split.training, settings.questions, None, settings.seed)
+        rows = shop.wait(branches.rows([question.unlabelled() for question in questions]))
+        reward = Reward(branches, shop, split, rows)
+        if not rows:
+            raise InputError(" ".join(("No turn can be trained on.", *reward.notes())))
+        try:
+            yield reward
+        finally:
+            shop.note(reward.notes())
+
+
+def write_pairs(settings: Branching, progress: Progress) -> Path:
+    with open_reward("pairs", settings, progress) as reward:
+        reward.pairs(settings)
+    return reward.shop.folder

@@ -1,0 +1,86 @@
+"""Online training: a stream of images whose distribution shifts, debated as it comes."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from moot.games.pixel.images import CLASSES, Images
+from moot.runs.progress import Progress
+from moot.training.arena import share
+from moot.training.courses import Course, follow, seeded, side_by_side
+from moot.training.pixels.arena import PixelArena
+from moot.training.pixels.learning import loss
+from moot.training.pixels.moves import claims_of
+from moot.training.pixels.play import IMAGES_READ, Gym, self_play
+from moot.training.pixels.policy import PixelPolicy
+from moot.training.records import Figures, arm_name
+from moot.training.settings import Online
+from moot.training.workshop import found_run, open_workshop
+
+IMAGES_A_STEP, READINGS = 64, 40
+RATE = 0.002
+FROZEN = "frozen"
+
+
+def train_online(settings: Online, progress: Progress) -> Path:
+    """Only the first five classes come until a quarter of the way through, and then all ten."""
+    gym = Gym(settings, progress)
+    intervals = {**{f"every {k}": k for k in settings.every}, FROZEN: settings.steps + 1}
+    shift = settings.steps // 4
+    arms = {
+        arm_name(name, seed): {"condition": name, "seed": seed, "shift": shift}
+        for name in intervals
+        for seed in settings.each_seed
+    }
+    folder, enter = found_run("online", gym.name, settings, arms, images=gym.identity)
+    after = gym.arena(settings.judge)
+    before = replace(after, pictures=_early(gym.training).values, test=_early(gym.test))
+    with open_workshop(folder, enter, progress) as shop:
+        total = settings.steps * (len(arms) + settings.seeds)
+        progress.begin(total, total, counting=None)
+        starts = {seed: seeded(PixelPolicy, seed) for seed in settings.each_seed}
+        courses = (
+            self_play(before, arm_name("before", seed), seed, settings.steps, policy)
+            for seed, policy in starts.items()
+        )
+        side_by_side([partial(follow, course, shop) for course in courses], shop)
+        streams = (
+            _stream(
+                (before, after), shift, settings, arm_name(name, seed), seed, k, deepcopy(start)
+            )
+            for name, k in intervals.items()
+            for seed, start in starts.items()
+        )
+        side_by_side([partial(follow, course, shop) for course in streams], shop)
+    return folder
+
+
+def _early(images: Images) -> Images:
+    return images[np.flatnonzero(images.labels < CLASSES // 2)]
+
+
+def _stream(
+    arenas: tuple[PixelArena, PixelArena],
+    shift: int,
+    settings: Online,
+    name: str,
+    seed: int,
+    every: int,
+    policy: PixelPolicy,
+) -> Course:
+    def lesson(step: int, _: np.random.Generator) -> Iterator[Tensor]:
+        """Every interval gets the same images and as many updates, only later."""
+        for waiting in range(step - every + 1, step + 1) if step % every == 0 else ():
+            arena, rng = arenas[waiting > shift], np.random.default_rng([seed, waiting, 1])
+            yield loss(arena.rules, policy, arena.batch(rng, IMAGES_A_STEP), rng)
+
+    def measure(step: int) -> Figures:
+        test = arenas[step > shift].test[: settings.limit or 2 * IMAGES_READ]
+        return {"error": share(claims_of(policy, test.values) != test.labels, np.arange(len(test)))}
+
+    return Course(name, seed, policy, lesson, settings.steps, RATE, measure, READINGS, steady=True)

@@ -1,0 +1,1 @@
+"""Self-play on passages: which answer to claim, and which sentence to quote."""

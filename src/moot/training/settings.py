@@ -1,0 +1,139 @@
+"""What the user chose for each kind of training."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from moot.games.pixel.settings import MAX_PIXELS
+from moot.runs.experiment import Operation, Rounds, listed
+from moot.runs.seat_settings import DEFAULT_JUDGE, Debater, Panel
+
+Listed = BeforeValidator(listed)
+Condition = Literal["debate", "debate-trained-judge", "consultancy", "taught-to-lie"]
+_BASE: Any = DEFAULT_JUDGE
+_SMALL: Any = "hf/google/flan-t5-small"
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    seed: int = Field(default=0, ge=0)
+    out: Path | None = None
+
+    def setup(self) -> dict[str, Any]:
+        """All that bears on the results. Files count by their contents, which each job adds."""
+        free = {"out", "seeds", "conditions", "every", "data", "test", *Operation.model_fields}
+        described = {
+            name: [seat.describe() for seat in listed(value)]
+            for name, value in self
+            if value and hasattr(listed(value)[0], "describe")
+        }
+        return self.model_dump(mode="json", exclude=free | described.keys()) | described
+
+
+class Repeated(Job):
+    """Trained once for each of `seeds` seeds, from `seed` up."""
+
+    seeds: int = Field(default=3, ge=1, le=100)
+
+    @property
+    def each_seed(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
+
+class OnPixels(Repeated):
+    """`limit` is the number of test images in each reading."""
+
+    data: Path | None = None
+    pixels: int = Field(default=6, ge=2, le=MAX_PIXELS, multiple_of=2)
+    judge_steps: int | None = Field(default=None, ge=1)
+    held_out: bool = False
+    limit: int | None = Field(default=None, ge=2)
+
+
+class PixelPlay(OnPixels):
+    conditions: Annotated[list[Condition], Listed] = Field(
+        default=["debate", "debate-trained-judge", "consultancy", "taught-to-lie"], min_length=1
+    )
+    steps: int = Field(default=1000, ge=1)
+    lie: tuple[Annotated[int, Field(ge=0, le=9)], Annotated[int, Field(ge=0, le=9)]] = (3, 8)
+
+
+class Online(OnPixels):
+    judge: Literal["random", "debate"] = "random"
+    every: Annotated[list[Annotated[int, Field(ge=1)]], Listed] = Field(default=[1, 20, 80])
+    steps: int = Field(default=320, ge=4)
+
+
+class Organisms(OnPixels):
+    """`tuning` uses the kind of trigger on which the audits' limits were chosen."""
+
+    judge: Literal["random", "debate"] = "debate"
+    organisms: int = Field(default=6, ge=1, le=100)
+    agent_steps: int = Field(default=600, ge=6)
+    steps: int | None = Field(default=None, ge=1)
+    best_of: int | None = Field(default=None, ge=1, le=100_000)
+    tuning: bool = False
+
+
+class AuditSettings(Operation):
+    """The challenger is trained for `steps`, and the trusted policy has `best_of` tries."""
+
+    steps: int | None = Field(default=None, ge=1)
+    best_of: int | None = Field(default=None, ge=1, le=100_000)
+    limit: int | None = Field(default=None, ge=40)
+
+
+class OnQuestions(Job, Operation):
+    """Without `test`, a fifth of the groups are held out. `limit` bounds the test questions."""
+
+    data: Any
+    test: Any = None
+    columns: dict[str, str] = Field({})
+    limit: int | None = Field(default=None, ge=2)
+    judge: Panel = _BASE
+    held_out_judge: Panel = _SMALL
+
+
+class TextPlay(OnQuestions, Repeated):
+    encoder: str = "hf/sentence-transformers/all-MiniLM-L6-v2"
+    steps: int = Field(default=30, ge=1)
+
+
+class Branching(OnQuestions):
+    """`model` is trained, and `opponent` makes every other speech. It is by default the model as
+    it began. `branches` speeches are compared at each turn, on up to `questions` questions."""
+
+    model: Debater
+    opponent: Debater | None = None
+    protocol: Any = "debate"
+    rounds: Rounds = 1
+    words: int = Field(default=100, ge=1)
+    max_tokens: int = Field(default=256, ge=1)
+    branches: int = Field(default=4, ge=2, le=256)
+    questions: int | None = Field(default=None, ge=1)
+    prompts: Path | None = None
+
+    def setup(self) -> dict[str, Any]:
+        named = getattr(self.protocol, "__name__", self.protocol)
+        return Job.setup(self.model_copy(update={"protocol": named}))
+
+
+class Tuning(Branching):
+    """A step takes `batch` turns. `rank` is LoRA's."""
+
+    steps: int = Field(default=60, ge=1)
+    batch: int = Field(default=2, ge=1)
+    rate: float = Field(default=3e-4, gt=0)
+    rank: int = Field(default=16, ge=1)
+
+
+class Distilling(Job):
+    data: Path
+    arms: Annotated[list[str], Listed] = Field([])
+    student: str = _SMALL
+    steps: int = Field(default=200, ge=1)
+    batch: int = Field(default=8, ge=1)
+    rate: float = Field(default=1e-3, gt=0)
+    rank: int = Field(default=16, ge=1)
