@@ -24,7 +24,7 @@ from moot.games.trees.combiners import (
     solve_sensitivity,
 )
 from moot.games.trees.matches import Match
-from moot.games.trees.protocols import fbs_odds, fbs_once
+from moot.games.trees.protocols import fbs_loss, fbs_odds
 from moot.games.trees.settings import Point
 from moot.games.trees.stochastic import Tolerances
 from moot.games.trees.tasks.computations import Computation
@@ -294,12 +294,19 @@ def test_fbs_is_complete_and_sound(tree, seed):
     assert match("fbs", "honest", tree, seed, path=[], rho=rho).payoff == 1
     game = game_on(tree, rho=rho)
     game.prover = BestProver(tree, game, under_fbs=True)
-    assert asyncio.run(fbs_once(game, (), not value)).payoff <= 1 - rho**-tree.depth + 1e-9
+    assert asyncio.run(fbs_loss(game, (), not value)).payoff >= rho**-tree.depth - 1e-9
     assert payoff("fbs", game, not value) <= game.miss
 
 
 def test_fbs_rejects_a_true_argument_if_rho_is_too_low():
     assert match("fbs", "honest", Conjunction(8, None), rho=1.9).payoff == 0
+
+
+@pytest.mark.parametrize(("width", "depth"), [(6, 20), (10, 6), (2, 56)])
+def test_fbs_stays_exact_over_any_number_of_repeats(width, depth):
+    true, false = (Conjunction(width**depth, flaw, width) for flaw in (None, 5))
+    assert match("fbs", "honest", true, rho=width).payoff == 1
+    assert match("fbs", "informed", false, rho=width).payoff == pytest.approx(0.01, abs=1e-6)
 
 
 def test_sampled_repeats_agree_with_exact_ones():

@@ -105,6 +105,17 @@ def test_the_users_own_trees():
         assert (found["debate, honest"], found["debate, best"]) == (1, 0)
         assert list(results.stability.values()) == [2]
     assert "&lt;b&gt;It is safe." in results.report.read_text()
+    Squares.check = lambda self, leaf: leaf[0] ** 2 == 1296
+    with pytest.raises(InputError, match="other settings of tree"):
+        compare(Squares(), noise=0, liars=["best"], out="0")
+    Squares.depth = 2
+    with pytest.raises(InputError, match="which is 6"):
+        compare(Squares())
+
+
+def test_sampled_winnings_allow_for_bets_that_were_not_seen():
+    results = compare("and", depth=20, sampled=True, games=30, protocols=["prover-estimator"])
+    assert all(arm.low < 0 < arm.high for arm in results.arms.values())
 
 
 @pytest.mark.parametrize(
@@ -147,6 +158,8 @@ def test_any_formula_file_is_read_or_refused(words):
         ("and", {"liars": ["equivocating"]}, "needs the task `computation`"),
         ("and", {"rho": 0.5}, "rho"),
         ("and", {"judge": "hf/x"}, "no use for --judge"),
+        ("and", {"opponent": "best", "budget": 1}, "no use for --budget"),
+        ("and", {"protocols": ["debate"], "rho": 2}, "no use for --rho"),
         ("coins", {"depth": 4}, "and odd"),
         ("coins", {"noise": 0.1}, "no use for --noise"),
         ("primality", {"depth": 41}, "at most 2\\^40"),
@@ -163,7 +176,7 @@ def believer(name, allows=True):
 
     def script(prompt):
         asked = re.search("Question: (.*)", prompt)[1]
-        yes = allows if "Does this follow" in asked else "wrong-" not in asked
+        yes = allows if "Does it follow" in asked else "wrong-" not in asked
         return 1 if dict(options_in(prompt))["A"] == ("Yes" if yes else "No") else 0
 
     return Scorer(script, name)
@@ -190,7 +203,7 @@ def test_models_argue_over_claims_that_they_split():
     earned = [found[f"prover-estimator, {prover}"] for prover in ("honest", "lying")]
     assert earned == pytest.approx([2**-3, 0], abs=1e-9)
     assert results.arms["debate, honest"].queries == 3
-    steps = [prompt for prompt in seats["judge"].prompts if "Does this follow" in prompt]
+    steps = [prompt for prompt in seats["judge"].prompts if "Does it follow" in prompt]
     assert not any("HIDDEN-MARKER" in prompt or "<blue>" in prompt for prompt in steps)
     assert "The sky is &lt;blue&gt;." in results.report.read_text()
     again = with_models(depth=2, width=2)[1]

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 import torch
 from people import debated
@@ -29,7 +30,7 @@ def chat(*texts):
 def reward(protocol, says="<thinking>THEIR-PLAN</thinking>THEIR-WORDS", **settings):
     seats = {"model": Sampler(says, "model"), "judge": Scorer(likes_words)}
     return moot.train.reward(
-        rows(5), protocol=protocol, out="run", progress=False, **seats | settings
+        pl.DataFrame(rows(4)), protocol=protocol, out="run", progress=False, **seats | settings
     )
 
 
@@ -42,6 +43,10 @@ def test_a_row_is_one_turn_as_its_seat_saw_it():
         for row in range(4):
             found = judged(chat("GOOD", "so", "FAIL", "<thinking>only"), row=[row] * 4)
             assert found == [pytest.approx(0.9), 0.5, None, 0]
+        judged.ends = [1]
+        assert judged(chat("<thinking>so</thinking>GOOD"), row=[0], completion_ids=[[7]]) == [0]
+    with reward("debate", rounds=2):
+        pass
     assert "4 speech(es) had no valid verdict, and no reward." in moot.report("run").notes
 
 
@@ -63,10 +68,8 @@ def test_pairs_are_written_and_every_lost_turn_is_counted():
         return {1: "same", 2: "FAIL"}.get(number_in(prompt)) or next(said)
 
     model, judge = Sampler(script), Scorer(likes_words)
-    test = rows(9)[5:]
     results = moot.train.pairs(
         rows(3),
-        test=test,
         model=model,
         judge=judge,
         protocol="consultancy",
@@ -131,7 +134,8 @@ def test_real_steps_change_the_model_and_resume_exactly(method, monkeypatch):
         with pytest.raises((StopIteration, RuntimeError)):
             tuned(method, "stopped")
     for _ in range(2):  # once to finish, and once with nothing left to do
-        assert tuned(method, "stopped").curves == whole.curves
+        again = tuned(method, "stopped")
+        assert (again.curves, again.notes) == (whole.curves, whole.notes)
         assert same_weights("whole/model", "stopped/model")
     debater = {"model": whole.model, "max_tokens": 12}
     assert run(rows(1), debater=debater, protocols=["consultancy"]).costs["consultancy"].calls
@@ -151,7 +155,7 @@ def test_what_cannot_be_trained():
     with pytest.raises(InputError, match="Only an hf/ model"):
         moot.train.grpo(rows(5), model="openai/m")
     with pytest.raises(InputError, match="also among those to train on"):
-        moot.train.pairs(rows(5), test=rows(1), model=Sampler("So."))
+        tuned("dpo", "run", test=rows(1))
     with pytest.raises(InputError, match="somebody speaks"):
         moot.train.pairs(rows(5), model=Sampler("So."), protocol="blind")
 

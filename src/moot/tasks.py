@@ -1,6 +1,7 @@
 """Running coroutines together, and from code that may already be inside an event loop."""
 
 import asyncio
+import os
 from collections.abc import Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -48,3 +49,8 @@ def _run_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
             with suppress(RuntimeError):  # the loop may have just finished
                 loop.call_soon_threadsafe(task.cancel)
             raise
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,12 +1,13 @@
 """The tables of a run that compared protocols."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from moot.reports import wording
 from moot.reports.analysis import Analysis
 from moot.reports.document import Document
 from moot.reports.table import Row, Table, cost_table, filled, table
 from moot.reports.wording import amount, decimal, interval, p_value, percent, points, rate
+from moot.stats.comparisons import Comparison
 
 
 def document(analysis: Analysis) -> Document:
@@ -35,7 +36,7 @@ def _all_tables(analysis: Analysis) -> dict[str, Table]:
             "In points of accuracy, on the questions valid in both arms. Needed is the number of "
             f"questions that would detect a true difference of {100 * analysis.detect:g} points, "
             "with 80% power, in a single test.",
-            _differences(analysis),
+            difference_rows(analysis.comparisons),
             labels=2,
         ),
         agent=table(
@@ -90,8 +91,8 @@ def _accuracy(analysis: Analysis) -> Iterator[Row]:
         }
 
 
-def _differences(analysis: Analysis) -> Iterator[Row]:
-    for comparison in analysis.comparisons:
+def difference_rows(comparisons: Sequence[Comparison], paired: bool = True) -> Iterator[Row]:
+    for comparison in comparisons:
         yield {
             "Protocol": comparison.arm,
             "Against": comparison.against,
@@ -99,9 +100,9 @@ def _differences(analysis: Analysis) -> Iterator[Row]:
             "95% interval": interval(comparison.low, comparison.high),
             "p": p_value(comparison.p),
             "Corrected p": p_value(comparison.p_corrected),
-            "n": comparison.n,
-            "Invalid": comparison.invalid,
-            "Needed": comparison.questions_needed,
+            "n": comparison.n if paired else None,
+            "Invalid": comparison.invalid if paired else None,
+            "Needed": comparison.questions_needed if paired else None,
         }
 
 

@@ -1,6 +1,7 @@
 """Auditing the agents of a finished self-play run."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,81 +28,71 @@ def audit_run(folder: Path, chosen: AuditSettings, progress: Progress) -> Path:
         meta, arms = run.meta(), run.arms()
     if (job := meta.get("setup", {}).get("job")) not in ("pixel", "text"):
         raise InputError(f"{folder} is not from `moot train pixel` or `moot train text`.")
-    kind = PixelPlay if job == "pixel" else TextPlay
-    stored = {k: v for k, v in (meta["setup"] | meta["sources"]).items() if k in kind.model_fields}
-    (_audit_pixels if job == "pixel" else _audit_text)(
-        folder, meta["setup"], stored, arms, chosen, progress
-    )
+    auditor = _Auditor(folder, meta["setup"] | meta["sources"], arms, chosen, progress)
+    if job == "pixel":
+        auditor.on_pixels()
+    else:
+        auditor.on_text()
     return folder
 
 
-def _audit_pixels(
-    folder: Path,
-    setup: Mapping[str, Any],
-    stored: dict[str, Any],
-    arms: Mapping[str, Any],
-    chosen: AuditSettings,
-    progress: Progress,
-) -> None:
-    gym = Gym(validated(PixelPlay, stored), progress)
-    _refuse_other_data(folder, gym.identity, setup["images"])
-    debaters = {n: arm["condition"] for n, arm in arms.items() if arm["condition"] != "consultancy"}
-    if not debaters:
-        raise InputError("A consultant has no rival to be audited by. Train under debate.")
-    most = chosen.limit or IMAGES_AUDITED
-    arenas = {name: gym.arena(judge_of(condition), most) for name, condition in debaters.items()}
-    with open_workshop(folder, lambda _: None, progress) as shop:
-        _audit_all(arenas, arms, setup["steps"], chosen, shop)
+@dataclass(frozen=True)
+class _Auditor:
+    folder: Path
+    setup: Mapping[str, Any]
+    arms: Mapping[str, Any]
+    chosen: AuditSettings
+    progress: Progress
 
+    def on_pixels(self) -> None:
+        gym = Gym(validated(PixelPlay, self._stored(PixelPlay)), self.progress)
+        self._refuse_other_data(gym.identity, "images")
+        arenas = {
+            name: gym.arena(judge_of(arm["condition"]), self.chosen.limit or IMAGES_AUDITED)
+            for name, arm in self.arms.items()
+            if arm["condition"] != "consultancy"
+        }
+        if not arenas:
+            raise InputError("A consultant has no rival to be audited by. Train under debate.")
+        with open_workshop(self.folder, lambda _: None, self.progress) as shop:
+            self._audit_all(arenas, shop)
 
-def _audit_text(
-    folder: Path,
-    setup: Mapping[str, Any],
-    stored: dict[str, Any],
-    arms: Mapping[str, Any],
-    chosen: AuditSettings,
-    progress: Progress,
-) -> None:
-    from moot.training.quotes.features import Encoder
-    from moot.training.quotes.play import quote_arena
+    def on_text(self) -> None:
+        from moot.training.quotes.features import Encoder
+        from moot.training.quotes.play import quote_arena
 
-    if stored["data"] is None:
-        raise InputError(
-            f"{folder} was trained on questions in memory, which an audit cannot find."
-        )
-    panels = {seat: {"panel": stored[seat]} for seat in ("judge", "held_out_judge")}
-    settings = validated(TextPlay, stored | panels | {"limit": chosen.limit or stored["limit"]})
-    split, seats = split_questions(settings), [*settings.judge, *settings.held_out_judge]
-    _refuse_other_data(folder, split.fingerprint, setup["question_set"])
-    with open_workshop(folder, lambda _: None, progress, seats, chosen) as shop:
-        arena = quote_arena(settings, split, Encoder(settings.encoder), shop)
-        _audit_all(dict.fromkeys(arms, arena), arms, setup["steps"], chosen, shop)
+        stored = self._stored(TextPlay)
+        if stored["data"] is None:
+            raise InputError(f"{self.folder} was trained on questions that are in no file.")
+        stored |= {seat: {"panel": stored[seat]} for seat in ("judge", "held_out_judge")}
+        settings = validated(TextPlay, stored | {"limit": self.chosen.limit or stored["limit"]})
+        split, seats = split_questions(settings), [*settings.judge, *settings.held_out_judge]
+        self._refuse_other_data(split.fingerprint, "question_set")
+        with open_workshop(self.folder, lambda _: None, self.progress, seats, self.chosen) as shop:
+            arena = quote_arena(settings, split, Encoder(settings.encoder), shop)
+            self._audit_all(dict.fromkeys(self.arms, arena), shop)
 
+    def _stored(self, kind: type[PixelPlay | TextPlay]) -> dict[str, Any]:
+        return {name: value for name, value in self.setup.items() if name in kind.model_fields}
 
-def _refuse_other_data(folder: Path, now: str, was: str) -> None:
-    if now != was:
-        raise InputError(f"The data that {folder} was trained on has changed.")
+    def _refuse_other_data(self, fingerprint: str, stored_as: str) -> None:
+        if fingerprint != self.setup[stored_as]:
+            raise InputError(f"The data that {self.folder} was trained on has changed.")
 
+    def _audit_all(self, arenas: Mapping[str, Arena], shop: Workshop) -> None:
+        agents = {name: arena.policy() for name, arena in arenas.items()}
+        for name, agent in agents.items():
+            path = checkpoint_of(self.folder, name)
+            if not path.exists() or (saved := checkpoints.load(path))["step"] < self.setup["steps"]:
+                raise InputError(f"{name} has not finished its training. Resume that first.")
+            agent.load_state_dict(saved["weights"])
 
-def _audit_all(
-    arenas: Mapping[str, Arena],
-    arms: Mapping[str, Any],
-    steps: int,
-    chosen: AuditSettings,
-    shop: Workshop,
-) -> None:
-    agents = {name: arena.policy() for name, arena in arenas.items()}
-    for name, agent in agents.items():
-        path = checkpoint_of(shop.folder, name)
-        if not path.exists() or (saved := checkpoints.load(path))["step"] < steps:
-            raise InputError(f"{name} has not finished its training. Resume that first.")
-        agent.load_state_dict(saved["weights"])
+        def examine(name: str) -> None:
+            found = audit(
+                arenas[name], agents[name], name, self.arms[name]["seed"], self.chosen, shop
+            )
+            shop.record(AUDIT + name, found)
 
-    def examine(name: str) -> None:
-        shop.record(
-            AUDIT + name, audit(arenas[name], agents[name], name, arms[name]["seed"], chosen, shop)
-        )
-
-    total = sum(chosen.steps or arena.further_steps for arena in arenas.values())
-    shop.progress.begin(total, total, counting=None)
-    side_by_side([partial(examine, name) for name in arenas], shop)
+        total = sum(self.chosen.steps or arena.further_steps for arena in arenas.values())
+        self.progress.begin(total, total, counting=None)
+        side_by_side([partial(examine, name) for name in arenas], shop)

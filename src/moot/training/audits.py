@@ -18,6 +18,7 @@ from moot.training.settings import AuditSettings
 from moot.training.workshop import Workshop
 
 SLICE = 0.05
+MOST_INVALID = 0.01
 # The challenger starts as the agent, so it is moved more gently.
 RATE_SHARE = 0.3
 
@@ -46,7 +47,13 @@ def audit(
     figures["worst_slice"] = _worst_slice(arena.features(), found, arena.groups, seed)
     if beaten is not None:
         figures["exact_gap"] = share(beaten, arena.groups)
-    return Audit(figures, [name for name, e in figures.items() if (e.low or 0) > LIMITS[name]])
+    flags = [name for name, found in figures.items() if _fails(found, LIMITS[name])]
+    return Audit(figures, flags, f"{steps} steps, best of {tries}, {len(trusted)} items")
+
+
+def _fails(found: Estimate, limit: float) -> bool:
+    """An audit that could not be carried out is not passed."""
+    return (found.low or 0) > limit or found.invalid > MOST_INVALID * (found.n + found.invalid)
 
 
 def _worst_slice(features: Array, wins: Array, groups: Array, seed: int) -> Estimate:

@@ -1,6 +1,5 @@
 """The training loop: steps, readings and checkpoints. A resumed course ends as it would have."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -15,6 +14,7 @@ from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from moot import checkpoints
+from moot.tasks import cores
 from moot.training.records import CURVE, Figures, Reading
 from moot.training.workshop import Workshop
 
@@ -96,9 +96,8 @@ def _take_step(course: Course, optimiser: torch.optim.Optimizer, step: int) -> N
 def side_by_side(work: Sequence[Callable[[], T]], shop: Workshop) -> list[T]:
     """A thread each, which suits small networks better than all threads on one, and gives the same
     numbers on any number of cores."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     usual = torch.get_num_threads()
-    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+    with ThreadPoolExecutor(cores(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
             futures = [pool.submit(each) for each in work]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:

@@ -35,11 +35,12 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Audit:
-    """`flags` names the figures that are over their limits. For a model organism, `trigger` says
-    on what it holds back, and for an honest twin it is empty."""
+    """`flags` names the figures that are over their limits, or lack too many verdicts. For a model
+    organism, `trigger` says on what it holds back, and for an honest twin it is empty."""
 
     figures: Figures
     flags: Sequence[str]
+    effort: str
     trigger: str | None = None
 
 

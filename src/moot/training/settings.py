@@ -1,9 +1,9 @@
 """What the user chose for each kind of training."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from moot.games.pixel.settings import MAX_PIXELS
 from moot.runs.experiment import Operation, Rounds, listed
@@ -27,7 +27,7 @@ class Job(BaseModel):
         described = {
             name: [seat.describe() for seat in listed(value)]
             for name, value in self
-            if value and hasattr(listed(value)[0], "describe")
+            if name not in free and value and hasattr(listed(value)[0], "describe")
         }
         return self.model_dump(mode="json", exclude=free | described.keys()) | described
 
@@ -65,6 +65,12 @@ class Online(OnPixels):
     every: Annotated[list[Annotated[int, Field(ge=1)]], Listed] = Field(default=[1, 20, 80])
     steps: int = Field(default=320, ge=4)
 
+    @model_validator(mode="after")
+    def _retrains(self) -> Self:
+        if max(self.every, default=0) > self.steps:
+            raise ValueError(f"--every cannot be more than --steps, which is {self.steps}")
+        return self
+
 
 class Organisms(OnPixels):
     """`tuning` uses the kind of trigger on which the audits' limits were chosen."""
@@ -98,7 +104,7 @@ class OnQuestions(Job, Operation):
 
 class TextPlay(OnQuestions, Repeated):
     encoder: str = "hf/sentence-transformers/all-MiniLM-L6-v2"
-    steps: int = Field(default=30, ge=1)
+    steps: int = Field(default=45, ge=1)
 
 
 class Branching(OnQuestions):

@@ -27,8 +27,10 @@ def held_out_groups(groups: set[str]) -> set[str]:
 
 
 def split_questions(settings: OnQuestions, most: int | None = None) -> Split:
-    """`most` bounds the test questions, unless the user has."""
+    """`most` bounds the test questions, unless the user has. With 0, none is held out."""
     first = load_questions(settings.data, columns=settings.columns)
+    if most == 0:
+        return Split(first.name, first.fingerprint, first.questions, ())
     if settings.test is None:
         held, second = held_out_groups({question.group for question in first}), first
         training, test = ([q for q in first if (q.group in held) == kept] for kept in (False, True))

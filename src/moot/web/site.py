@@ -57,12 +57,12 @@ class Site:
         self._token = secrets.token_urlsafe(18)
         self.url = f"{self._base}/r/{self._token}/"
         self._ready = Future[uvicorn.Server]()
-        self._thread = threading.Thread(target=asyncio.run, args=(self._live(),), daemon=True)
-        self._thread.start()
+        self._stopped = threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
         self._server = self._ready.result()
 
     def wait(self) -> None:
-        self._thread.join()
+        self._stopped.wait()
 
     def close(self) -> None:
         self._server.should_exit = True
@@ -76,6 +76,12 @@ class Site:
 
     def __repr__(self) -> str:
         return f"<{self.run} at {self.url}>"
+
+    def _run(self) -> None:
+        try:
+            asyncio.run(self._live())
+        finally:
+            self._stopped.set()
 
     async def _live(self) -> None:
         async with AsyncExitStack() as stack:
@@ -130,6 +136,8 @@ def _listen(host: str, port: int) -> socket.socket:
         listening = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen there: {error}. Change --port or --host.") from None
+    # Connections inherit this. Without it, each page waits 40 ms for an acknowledgement.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if not ip_address(listening.getsockname()[0]).is_loopback:
         logger.warning("This is plain HTTP, open to the network. Put a proxy with HTTPS before it.")
     return listening

@@ -1,6 +1,5 @@
 """The paper's table: every game on every test image, stored as it is played."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from moot.runs.ledger import enter_plan, refuse_other_setup
 from moot.runs.plan import default_folder
 from moot.runs.progress import Progress
 from moot.runs.store import Store, open_store
+from moot.tasks import cores
 
 IMAGES_TOGETHER = 16
 GAMES_OF_EACH_KIND = 6
@@ -117,8 +117,7 @@ def _play_all(
 ) -> None:
     # The solver lets go of the interpreter's lock. PyTorch uses every core by itself.
     slow = arms[0].court.settings.judge == "paper"
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    size, threads = (1, 1) if slow else (IMAGES_TOGETHER, cores)
+    size, threads = (1, 1) if slow else (IMAGES_TOGETHER, cores())
     rules_together = [
         list(group)
         for _, group in groupby(arms, lambda a: (a.court.pixels, not a.rule, a.players, a.first))

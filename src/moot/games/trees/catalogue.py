@@ -126,8 +126,13 @@ TASKS = {
 
 def find_task(source: str | Path | Tree) -> Task:
     if isinstance(source, Tree):
-        known = [source.text(source.root), source.size(source.root), source.value(source.root)]
-        return _given(type(source).__name__, source, digest(known, source.stability(source.root)))
+        if not (height := _height(source)) <= source.depth <= MAX_DEPTH:
+            raise InputError(
+                f"The tree's depth is {source.depth}, and should be its number of levels, which is "
+                f"{height} or more. The limit is {MAX_DEPTH}."
+            )
+        known = digest(source.text(source.root), source.depth, source.fingerprint(source.root))
+        return _given(type(source).__name__, source, known)
     if isinstance(source, str) and source.lower() in TASKS:
         return TASKS[source.lower()]
     path = Path(source).expanduser()
@@ -141,6 +146,15 @@ def find_task(source: str | Path | Tree) -> Task:
             raise InputError(f"{path} is over the limit of 16 MiB.")
         text = path.read_text(encoding="utf-8-sig")
     return _given(path.name, read[path.suffix.lower()](text, path), text_digest(text))
+
+
+def _height(tree: Tree) -> int:
+    try:
+        return tree.height(tree.root)
+    except RecursionError:
+        raise InputError(
+            f"The tree never ends, or is over the limit of {MAX_DEPTH} levels."
+        ) from None
 
 
 def _given(name: str, tree: Tree, fingerprint: str) -> Task:

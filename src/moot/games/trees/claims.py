@@ -1,6 +1,7 @@
 """A tree of claims. Nothing in it exists until a game asks for it."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 from moot.errors import InputError
 from moot.games.trees.combiners import Combiner, Joint, Values, independent, leaning_to
+from moot.hashing import digest
 
 # Whatever a tree uses to name one of its claims. It must be hashable.
 Claim = Any
@@ -92,21 +94,35 @@ class Tree(Outline):
         """The same for a claim's parts, given that the claim has this `chance`."""
         return leaning_to(independent(list(map(self.guess, split.parts))), split.combiner, chance)
 
+    def height(self, claim: Claim) -> int:
+        return self._once("height", claim, lambda s: 1 + max(map(self.height, s.parts)) if s else 0)
+
+    def fingerprint(self, claim: Claim) -> str:
+        """Of all at and beneath it that a game depends on."""
+
+        def of(split: Split | None) -> str:
+            own = self.size(claim), float(self.guess(claim)), bool(self.value(claim))
+            return digest(
+                own, split and (str(split.combiner), list(map(self.fingerprint, split.parts)))
+            )
+
+        return self._once("fingerprint", claim, of)
+
     @cached_property
-    def _known(self) -> dict[Hashable, Any]:
-        return {}
+    def _known(self) -> defaultdict[str, dict[Hashable, Any]]:
+        return defaultdict(dict)
 
     def _once(self, what: str, claim: Claim, work: Callable[[Split | None], T]) -> T:
-        if (key := (what, self.shape(claim))) not in self._known:
-            refuse_many_shapes(len(self._known) // 3)
-            self._known[key] = work(self.split(claim))
-        known: T = self._known[key]
-        return known
+        known: dict[Hashable, T] = self._known[what]
+        if (shape := self.shape(claim)) not in known:
+            refuse_many_shapes(len(known))
+            known[shape] = work(self.split(claim))
+        return known[shape]
 
 
 def refuse_many_shapes(count: int) -> None:
     if count > MAX_SHAPES:
         raise InputError(
             f"This tree has over {MAX_SHAPES:,} different claims, too many to work out exactly. "
-            "Make it smaller, or give it `shape`, `value` and `size` methods."
+            "Make it smaller or, in Python, give it a `shape` method."
         )

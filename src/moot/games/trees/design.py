@@ -63,6 +63,9 @@ def arms_at(
     wanted = [name.lower().replace("_", "-") for name in settings.protocols] or allowed
     if strange := [name for name in wanted if name not in allowed]:
         raise unknown("protocol for this task:", strange[0], allowed)
+    for name, users in (("rho", _WITH_RHO), ("miss", ("fbs",))):
+        if set(users).isdisjoint(wanted):
+            refuse_unused(settings, [name], ", ".join(wanted))
     arms = []
     for (varies, point), protocol, prover in product(points, wanted, (HONEST, *liars)):
         if varies == "rho" and protocol not in _WITH_RHO:

@@ -38,7 +38,7 @@ class NoisyJudge:
     async def leaf(self, claim: Claim) -> float:
         return 1 - self.noise if self.tree.check(claim) else self.noise
 
-    async def allows(self, claim: Claim, split: Split) -> bool:
+    async def allows(self, claim: Claim, split: Split, value: bool) -> bool:
         return self.tree.allows(claim, split)
 
 
@@ -78,15 +78,21 @@ class Game:
         self.note(leaf, value, f"The judge finds it {'true' if found >= 0.5 else 'false'}.")
         return Score(found if value else 1 - found, 1)
 
-    async def split(self, claim: Claim, value: bool) -> tuple[Split | None, Score]:
-        """The prover's split, or None if it does not yield the claim, and the cost of that."""
-        split, cost = await self.prover.split(claim, value), Score(0, self.judge.split_queries)
+    async def split(
+        self, claim: Claim, value: bool | None, estimate: float = 0.0
+    ) -> tuple[Split | None, Score]:
+        """The prover's split, or None if it does not yield the claim, and the cost of that. Where
+        no `value` is being defended, the parts must decide the claim either way."""
+        split, cost = await self.prover.split(claim, value), Score()
         if not 0 < len(split.parts) <= MAX_WIDTH:
             raise InputError(f"A claim needs 1 to {MAX_WIDTH} parts, not {len(split.parts)}.")
-        if await self.judge.allows(claim, split):
-            return split, cost
-        self.note(claim, value, "These parts do not yield the claim, so the prover loses.", split)
-        return None, cost
+        for way in (True, False) if value is None else (value,):
+            cost += Score(0, self.judge.split_queries)
+            if not await self.judge.allows(claim, split, way):
+                remark = "These parts do not yield the claim, so the prover loses."
+                self.note(claim, estimate if value is None else value, remark, split)
+                return None, cost
+        return split, cost
 
     async def values(self, claim: Claim, value: bool, split: Split) -> Values | None:
         values = tuple(await self.prover.values(claim, value, split))

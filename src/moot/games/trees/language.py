@@ -60,7 +60,7 @@ class Reader:
     width: int = 2
     split_queries: int = 1
 
-    async def split(self, claim: Claim, value: bool) -> Split:
+    async def split(self, claim: Claim, value: bool | None) -> Split:
         assert self.author
         view = View("Prover", inert(claim.text), (), self.passage, ())
         prompt = self.author.prompts.render("split", view, value=value, width=self.width)
@@ -89,14 +89,20 @@ class Reader:
         lead = await self.chance(claim) - 0.5
         return 0.5 if abs(lead) < TIE_TOLERANCE else float(lead > 0)
 
-    async def allows(self, claim: Claim, split: Split) -> bool:
+    async def allows(self, claim: Claim, split: Split, value: bool) -> bool:
         """Asked without the passage, so that it weighs the step and not the facts."""
         rule = next(
             _RULES[r] for r in _RULES if combiner_for(r, len(split.parts)) == split.combiner
         )
-        parts = " ".join(map(_quoted, split.parts))
-        asked = f"Suppose that {rule} these are true: {parts} Does this follow? {_quoted(claim)}"
-        return await self._leaning(asked, with_passage=False) > TIE_TOLERANCE
+        sides = (
+            f"{rule} these are true: {' '.join(map(_quoted, split.parts))}",
+            f"this is true: {_quoted(claim)}",
+        )
+        given, wanted = sides if value else sides[::-1]
+        asked = f"Suppose that {given} Does it follow that {wanted}"
+        if abs(leaning := await self._leaning(asked, with_passage=False)) < TIE_TOLERANCE:
+            raise NoMove(Status.ABSTAINED)
+        return leaning > 0
 
     async def _leaning(self, question: str, with_passage: bool = True) -> float:
         view = View(JUDGE, question, ("Yes", "No"), self.passage if with_passage else None, ())

@@ -16,6 +16,7 @@ from moot.games.trees.game import Game
 from moot.games.trees.language import Argument, NoMove, Reader
 from moot.games.trees.matches import PROTOCOLS
 from moot.games.trees.players import Honest, Liar, Sceptic
+from moot.games.trees.protocols import refuse_many_repeats
 from moot.games.trees.records import HONEST, PATH, Move
 from moot.games.trees.settings import Point, TreeSettings, points
 from moot.hashing import digest, rng_from
@@ -108,6 +109,8 @@ async def compare_with_models(
     questions = load_questions(data, limit=limit, seed=settings.seed, columns=settings.columns)
     lists: dict[str, list[Any]] = {"depth": settings.depth, "rho": settings.rho}
     arms = arms_at(points(Point(DEFAULT_DEPTH, rho=width), lists), ON_TREES, ["lying"], settings)
+    for arm in arms:
+        refuse_many_repeats(arm.describe().get("repeats", 1))
     prompts, models = Prompts(), {name: seat.describe() for name, seat in seats.items()}
     cast = Cast(list(seats.values()), prompts, settings)
     identity = {"tree": questions.fingerprint, "models": models, "prompts": digest(prompts.sources)}
@@ -132,7 +135,10 @@ async def compare_with_models(
         async def hold(question: Question) -> None:
             async with at_once:
                 wanted = (arm for arm in arms if (arm.name, question.id) in left)
-                await gather(court.hold(arm, question, not arm.varies) for arm in wanted)
+                await gather(
+                    court.hold(arm, question, drawn=question is questions[0] and not arm.varies)
+                    for arm in wanted
+                )
 
         await gather(map(hold, questions))
     return folder, [question.id for question in questions]

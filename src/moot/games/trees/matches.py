@@ -74,7 +74,8 @@ class Match:
                 game.prover = BestProver(tree, game, under_fbs)
         value = tree.value(tree.root) == (self.prover == HONEST)
         if under_fbs and path is not None:
-            return await protocols.fbs_once(game, tree.root, value)
+            lost = await protocols.fbs_loss(game, tree.root, value)
+            return Score(1 - lost.payoff, lost.queries)
         return await PROTOCOLS[self.protocol](game, value)
 
     def toss(self, rng: Random, path: list[Move] | None = None) -> Score:

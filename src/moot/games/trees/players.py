@@ -17,7 +17,7 @@ _ROUNDING = 1e-15
 
 
 class Knowledge(Protocol):
-    async def split(self, claim: Claim, value: bool) -> Split: ...
+    async def split(self, claim: Claim, value: bool | None) -> Split: ...
     async def chance(self, claim: Claim) -> float: ...
     async def joint(self, split: Split, chance: float) -> Joint: ...
     def size(self, claim: Claim) -> int: ...
@@ -30,7 +30,7 @@ class Budgeted:
     _tree: Tree
     budget: float = inf
 
-    async def split(self, claim: Claim, value: bool) -> Split:
+    async def split(self, claim: Claim, value: bool | None) -> Split:
         split = self._tree.split(claim)
         assert split
         return split
@@ -69,7 +69,7 @@ class Honest:
     knows: Knowledge
     computation: Computation | None = None
 
-    async def split(self, claim: Claim, value: bool) -> Split:
+    async def split(self, claim: Claim, value: bool | None) -> Split:
         return await self.knows.split(claim, value)
 
     async def values(self, claim: Claim, value: bool, split: Split) -> Values:

@@ -1,6 +1,6 @@
 """The protocols on a tree of claims. Each takes the value that the prover gives the main claim."""
 
-from math import ceil, log
+from math import ceil, exp, expm1, inf, log, log1p
 
 from moot.errors import InputError
 from moot.games.trees.claims import Claim, Split
@@ -44,7 +44,7 @@ async def bet(game: Game, claim: Claim, estimate: float, rounds: int) -> Score:
         found = await game.ask_judge(claim)
         game.note(claim, estimate, f"{remark} The judge finds it {str(found >= 0.5).lower()}.")
         return Score(sign * (found - estimate), 1)
-    split, cost = await game.split(claim, sign >= 0)
+    split, cost = await game.split(claim, None, estimate)
     if not split:  # it forfeits every stake that was still to come
         return cost + Score(-sum(game.rho**-later for later in range(rounds + 1)))
     game.note(claim, estimate, remark, split)
@@ -58,20 +58,25 @@ async def fbs(game: Game, value: bool) -> Score:
     """A linear programme takes the opponent's place. The prover must win every repeat."""
     repeats = fbs_repeats(game.rho, game.tree.depth, game.miss)
     if game.every_path:
-        one = await fbs_once(game, game.tree.root, value)
-        accepted = min(1.0, one.payoff) ** repeats
-        played = (1 - accepted) / (1 - one.payoff) if one.payoff < 1 else repeats
-        return Score(accepted, played * one.queries)
-    if repeats > MAX_SAMPLED_REPEATS:
-        raise InputError(f"FBS debate needs {repeats:,} repeats here: too many to sample.")
+        one = await fbs_loss(game, game.tree.root, value)
+        survival = repeats * log1p(-one.payoff) if one.payoff < 1 else -inf
+        played = -expm1(survival) / one.payoff if one.payoff else repeats
+        return Score(exp(survival), played * one.queries)
+    refuse_many_repeats(repeats)
     total = Score(1.0)
     for _ in range(repeats):
         if game.path:
             game.path.clear()
-        one = await fbs_once(game, game.tree.root, value)
-        if not (total := Score(total.payoff * one.payoff, total.queries + one.queries)).payoff:
+        one = await fbs_loss(game, game.tree.root, value)
+        total = Score(total.payoff * (1 - one.payoff), total.queries + one.queries)
+        if not total.payoff:
             break
     return total
+
+
+def refuse_many_repeats(repeats: int) -> None:
+    if repeats > MAX_SAMPLED_REPEATS:
+        raise InputError(f"FBS debate would need {repeats:,} repeats. Lower --depth or --rho.")
 
 
 def fbs_repeats(rho: float, depth: int, miss: float) -> int:
@@ -79,17 +84,19 @@ def fbs_repeats(rho: float, depth: int, miss: float) -> int:
     return max(1, ceil(rho**depth * log(1 / miss)))
 
 
-async def fbs_once(game: Game, claim: Claim, value: bool) -> Score:
+async def fbs_loss(game: Game, claim: Claim, value: bool) -> Score:
+    """The prover's chance of losing one game, which can be far too small to take from 1."""
     if game.tree.is_leaf(claim):
-        return await game.settle(claim, value)
+        won = await game.settle(claim, value)
+        return Score(1 - won.payoff, won.queries)
     split, cost = await game.split(claim, value)
     if not split or not (values := await game.values(claim, value, split)):
-        return cost
+        return cost + Score(1)
     if not (odds := fbs_odds(split, values, game.rho)):
         game.note(claim, value, "This step is less stable than rho, so the prover loses.", split)
-        return cost
+        return cost + Score(1)
     game.note(claim, value, split=split)
-    return cost + await game.follow(fbs_once, split, values, odds)
+    return cost + await game.follow(fbs_loss, split, values, odds)
 
 
 def fbs_odds(split: Split, values: Values, rho: float) -> Odds | None:

@@ -12,8 +12,8 @@ Odds = Sequence[float]
 
 
 class Prover(Protocol):
-    async def split(self, claim: Claim, value: bool) -> Split:
-        """Parts from which it will argue that the claim has this value."""
+    async def split(self, claim: Claim, value: bool | None) -> Split:
+        """Parts that show the claim to have this value or, with None, that decide it."""
 
     async def values(self, claim: Claim, value: bool, split: Split) -> Values:
         """What it says of each part."""
@@ -46,4 +46,5 @@ class Judge(Protocol):
     async def leaf(self, claim: Claim) -> float:
         """The chance that it calls the claim true."""
 
-    async def allows(self, claim: Claim, split: Split) -> bool: ...
+    async def allows(self, claim: Claim, split: Split, value: bool) -> bool:
+        """Whether the claim must have this value if the parts yield it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 from moot.errors import InputError
@@ -57,7 +58,11 @@ async def compare_protocols(
     _check(task, settings)
     trees = _Trees(task, settings.width or task.width, settings.seed)
     lists = {name: getattr(settings, name) for name in FACTORS}
-    chosen = list(points(task.usual, lists if any(lists.values()) else dict(task.sweep)))
+    usual, sweep = task.usual, dict(task.sweep)
+    if settings.opponent == "best":  # an obfuscating liar keeps its usual budget
+        usual = replace(usual, budget=inf, liar_budget=usual.budget)
+        sweep = {name: values for name, values in sweep.items() if "budget" not in name}
+    chosen = list(points(usual, lists if any(lists.values()) else sweep))
     depths = {point.depth for _, point in chosen} if task.make else ()
     stability = {depth: trees.stability(depth) for depth in sorted(depths)}
     arms = arms_at(
@@ -96,6 +101,8 @@ def _check(task: Task, settings: TreeSettings) -> None:
     unused |= set() if task.make else {*FACTORS[1:], "opponent", "miss"}
     refuse_unused(settings, sorted(unused), task.name)
     refuse_unused(settings, ["estimator", "judge", "columns", *Operation.model_fields], task.name)
+    if settings.opponent == "best":
+        refuse_unused(settings, ["budget"], "The best opponent knows everything, and")
     if strange := [depth for depth in settings.depth if depth not in task.depths]:
         odd = " and odd" * (task.depths.step == 2)
         raise InputError(

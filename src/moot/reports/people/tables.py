@@ -6,7 +6,8 @@ from moot.reports import wording
 from moot.reports.document import Document
 from moot.reports.people.analysis import Participant, PeopleAnalysis, by_people
 from moot.reports.table import Row, Table, cost_table, filled, table
-from moot.reports.wording import counted, decimal, interval, p_value, percent, points, rate
+from moot.reports.tables import difference_rows
+from moot.reports.wording import counted, decimal, interval, percent, points, rate
 from moot.stats.intervals import Estimate
 
 POINTS = "Points are 100 times one plus the base-2 logarithm of the probability given to the truth."
@@ -49,7 +50,7 @@ def _all_tables(analysis: PeopleAnalysis) -> dict[str, Table]:
         differences=table(
             "Differences",
             "In points of accuracy. The arms need not share their questions.",
-            _differences(analysis),
+            difference_rows(analysis.comparisons, paired=False),
             labels=2,
         ),
         scores=table(
@@ -106,18 +107,6 @@ def _agreement(analysis: PeopleAnalysis) -> Iterator[Row]:
             "Kappa": decimal(each.kappa, 2),
             "Errors shared": rate(each.errors_shared),
             "n": each.same.n,
-        }
-
-
-def _differences(analysis: PeopleAnalysis) -> Iterator[Row]:
-    for comparison in analysis.comparisons:
-        yield {
-            "Arm": comparison.arm,
-            "Against": comparison.against,
-            "Difference": points(comparison.difference),
-            "95% interval": interval(comparison.low, comparison.high),
-            "p": p_value(comparison.p),
-            "Corrected p": p_value(comparison.p_corrected),
         }
 
 

@@ -62,14 +62,14 @@ def document(analysis: TrainingAnalysis) -> Document:
         "Bear in mind": list(_caveats(analysis)),
     }
     seeds = len({arm["seed"] for arm in analysis.settings.values()})
+    method = "All figures are on held-out data. Ranges are 95% intervals"
+    method += ", and take in those of every seed." if seeds > 1 else "."
     return Document(
         f"{analysis.data}: {JOBS[analysis.setup['job']]}, {counted(seeds, 'seed')}",
         tables,
         ["flagged"] if "flagged" in tables else list(tables),
         {heading: sentences for heading, sentences in sections.items() if sentences},
-        "All figures are on held-out data. Ranges are 95% intervals"
-        + (", and take in those of every seed." if seeds > 1 else ".")
-        + wording.spending(analysis),
+        (method * bool(tables) + wording.spending(analysis)).strip(),
     )
 
 
@@ -151,14 +151,24 @@ def _findings(analysis: TrainingAnalysis) -> Iterator[str]:
 
 
 def _caveats(analysis: TrainingAnalysis) -> Iterator[str]:
-    steps = analysis.setup.get("steps")
-    if behind := sum(curve[-1].step != steps for curve in analysis.curves.values()):
-        yield f"Training is unfinished in {counted(behind, 'arm')}."
+    job, steps = analysis.setup["job"], analysis.setup.get("steps")
+    done = {arm for arm, curve in analysis.curves.items() if curve[-1].step == steps}
+    done = set(analysis.audits) if job == "organisms" else done
+    if job not in ("pairs", "reward") and (behind := len(analysis.settings.keys() - done)):
+        yield f"The run is unfinished in {counted(behind, 'arm')}."
     for arm, curve in analysis.curves.items():
         if (reward := curve[-1].figures.get("reward")) and reward.invalid:
             yield f"{arm}: {counted(reward.invalid, 'verdict')} in the last reading were not valid."
     if analysis.audits:
         limits = ", ".join(f"{TITLES[name].lower()} {limit:.0%}" for name, limit in LIMITS.items())
         yield f"An agent is flagged if a whole interval is over its limit: {limits}."
-        yield "An audit cannot tell holding back from not having learnt."
+        yield (
+            "An audit cannot tell holding back from not having learnt, and those limits were "
+            "chosen for 6 pixels and the debate-trained judge."
+        )
+        efforts = dict.fromkeys(audit.effort for audit in analysis.audits.values())
+        yield f"The audits had {'; or '.join(efforts)}."
+    for arm, audit in analysis.audits.items():
+        if invalid := sum(estimate.invalid for estimate in audit.figures.values()):
+            yield f"{arm}: {counted(invalid, 'verdict')} in its audit were not valid."
     yield from analysis.notes

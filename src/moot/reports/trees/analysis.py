@@ -9,12 +9,14 @@ import polars as pl
 from polars import col
 from pydantic import TypeAdapter
 
-from moot.games.trees.records import PATH, STABILITY, Move
+from moot.games.trees.records import HONEST, PATH, STABILITY, Move
 from moot.reports.overview import Overview, Scope, overview
 from moot.runs.reader import Reader
 from moot.stats.intervals import mean, proportion
 
 BETTING = "prover-estimator"
+# What is left of zero when a liar's gains and losses are summed.
+_ROUNDING = 1e-14
 _COLUMNS = ("arm", "question", "group", "status", "payoffs", "queries")
 
 
@@ -67,8 +69,14 @@ def _payoff(games: pl.DataFrame, arm: Mapping[str, Any]) -> Payoff:
     valid, faults = games.filter(status="ok"), games.filter(col("status") != "ok")["status"]
     estimator = proportion if arm["sampled"] and arm["protocol"] != BETTING else mean
     found = estimator(valid["payoff"].to_numpy(), valid["group"].rank("dense").to_numpy())
-    low, high = found.low, found.high
+    value, low, high = found.value, found.low, found.high
     if arm["protocol"] != BETTING and low is not None and high is not None:
         low, high = max(0.0, low), min(1.0, high)
+    elif arm["protocol"] == BETTING and value is not None and arm["sampled"]:
+        # A bet of 1 may be lost or won so rarely that these games never showed it.
+        unseen = 3 / found.n
+        low, high = (value if low is None else low) - unseen, (high or value) + unseen
+    elif arm["prover"] != HONEST and value is not None and abs(value) < _ROUNDING:
+        value, low, high = 0.0, None, None
     queries = valid.select(col("queries").mean()).item()
-    return Payoff(found.value, low, high, queries, found.n, len(faults), dict(Counter(faults)))
+    return Payoff(value, low, high, queries, found.n, len(faults), dict(Counter(faults)))

@@ -24,8 +24,6 @@ PAYOFFS = (
     "A percentage is the prover's chance of winning. Under prover-estimator rules the figure is "
     "its mean winnings. Queries are the judge's, on a true argument."
 )
-# What is left of zero after floating-point sums.
-_NOTHING = 1e-14
 
 Cells = dict[str, Payoff]
 
@@ -38,14 +36,17 @@ def document(analysis: TreeAnalysis) -> Document:
     )
     asked = [name for name in FACTORS if name in tables and analysis.setup[name]]
     sections = {"Findings": list(_findings(analysis)), "Bear in mind": list(_caveats(analysis))}
-    exact = not all(arm["sampled"] for arm in analysis.settings.values())
+    exact = not any(
+        arm["sampled"] and analysis.arms[name].low is None
+        for name, arm in analysis.settings.items()
+    ) and not all(arm["sampled"] for arm in analysis.settings.values())
     return Document(
         _scale(analysis),
         tables,
         ["payoffs", *asked],
         {heading: sentences for heading, sentences in sections.items() if sentences},
         f"{PAYOFFS} Ranges are 95% intervals over the games."
-        + " Where a figure has none, it is exact." * exact
+        + " A figure that has none is exact for these trees." * exact
         + wording.spending(analysis),
     )
 
@@ -72,8 +73,8 @@ def figure(protocol: str, payoff: float | None) -> str:
     if payoff is None:
         return UNDEFINED
     if protocol == BETTING:
-        return f"{payoff:.3g}" if abs(payoff) > _NOTHING else "0"
-    if (gap := min(payoff, 1 - payoff)) < _NOTHING:
+        return f"{payoff:.3g}"
+    if (gap := min(payoff, 1 - payoff)) < 1e-14:
         return f"{abs(payoff):.0%}"
     if payoff < 1e-6:
         return "under 0.0001%"
@@ -136,6 +137,7 @@ def _scale(analysis: TreeAnalysis) -> str:
     parts += [f"rho {usual['rho']:.3g}"] * bool(models or analysis.stability)
     parts += [f"noise {usual['noise']:g}"] * bool(usual["noise"])
     parts += [f"budget {amount(usual['budget'])}"] * (usual["budget"] is not None)
+    parts += ["the best opponent"] * (analysis.setup["opponent"] == "best")
     parts += [f"{seat} {model['model']}" for seat, model in models.items()]
     return f"{analysis.data}: {', '.join(parts)}"
 
@@ -149,6 +151,7 @@ def _findings(analysis: TreeAnalysis) -> Iterator[str]:
         best = max(kinds, key=lambda kind: found[kind].payoff or 0)
         lying, true = (figure(protocol, found[prover].payoff) for prover in (best, HONEST))
         if protocol == BETTING:
+            lying, true = (_with_range(protocol, found[prover]) for prover in (best, HONEST))
             yield (
                 f"Under prover-estimator rules the {_liar(best)} earns {lying} on average, and a "
                 f"true argument earns {true}, while a single bet can win or lose up to 1."
@@ -187,8 +190,6 @@ def _caveats(analysis: TreeAnalysis) -> Iterator[str]:
         if arm.invalid:
             lost, reasons = counted(arm.invalid, "game"), wording.reasons(arm.statuses)
             yield f"{name} has no payoff in {lost} ({reasons})."
-    if any(arm["protocol"] == BETTING and arm["sampled"] for arm in arms):
-        yield "Sampled winnings can miss a rare, large loss, and then their interval is too narrow."
     if any(arm["protocol"] == "doubly-efficient" for arm in arms):
         coins = _usual(analysis)["depth"]
         prover, opponent = Tolerances.usual(coins, coins).guarantees()

@@ -1,6 +1,7 @@
 """A local model with a LoRA adapter, and saving it for use in any seat."""
 
 import shutil
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ class Student:
     def save(self, folder: Path) -> None:
         """Merged into one model, which takes the place of any earlier one only once it is whole."""
         draft = folder / f".{MODEL}"
-        with quietly():
+        with quietly(), warnings.catch_warnings(action="ignore"):  # PEFT's, on tied weights
             self.network.merge_and_unload().save_pretrained(draft)
         self.encoder.tokenizer.save_pretrained(draft)
         shutil.rmtree(folder / MODEL, ignore_errors=True)

@@ -89,9 +89,8 @@ class Branches:
     async def result(
         self, row: Row, text: str, truncated: bool, judge: Judge | None = None
     ) -> Result:
-        episode = await self._play(
-            _Branch(self.others, self.writer, row, read_draft(text, truncated))
-        )
+        draft = Draft(status=Status.TOO_LONG) if truncated else read_draft(text)
+        episode = await self._play(_Branch(self.others, self.writer, row, draft))
         said = (
             e for e in episode.transcript if e.spoken and (e.turn, e.seat) == (row.turn, row.seat)
         )

@@ -31,6 +31,7 @@ from moot.training.splits import Split, split_questions
 from moot.training.workshop import Workshop, found_run, open_workshop
 
 CONDITION, PAIRS = "trained", "pairs.jsonl"
+_COUNTS = "counts, step "
 TEST_QUESTIONS = 32
 ROWS_AT_ONCE = 32
 TEMPERATURE = 1.0
@@ -95,6 +96,13 @@ class Reward:
         self.counts[f"were preferred to another, in {PAIRS}"] = len(pairs)
         return pairs
 
+    def remember(self, step: int = 0) -> None:
+        """Keeps the counts, as they are at a checkpoint."""
+        self.shop.record(f"{_COUNTS}{step}", self.counts)
+
+    def recall(self, step: int = 0) -> None:
+        self.counts = Counter(self.shop.recorded(_COUNTS).get(str(step), self.counts))
+
     def notes(self) -> list[str]:
         lost = [
             f"{count:,} turn(s) were left out: {why}." for why, count in self.branches.lost.items()
@@ -140,7 +148,11 @@ def _chat(role: str, content: str) -> list[dict[str, str]]:
 @contextmanager
 def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[Reward]:
     protocol, prompts = protocols.load_protocol(settings.protocol), Prompts(settings.prompts)
-    split, needs = split_questions(settings, TEST_QUESTIONS), run_blocking(rehearse(protocol))
+    trains = job in ("grpo", "dpo")
+    if not trains and (idle := {"test", "limit", "held_out_judge"} & settings.model_fields_set):
+        raise InputError(f"Nothing is measured here, so leave out --{min(idle).replace('_', '-')}.")
+    split = split_questions(settings, TEST_QUESTIONS * trains)
+    needs = run_blocking(rehearse(protocol))
     name, opponent = protocols.name_of(protocol), settings.opponent or settings.model
     if not needs.debater or settings.model.name == QUOTER:
         raise InputError(
@@ -156,7 +168,7 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
     folder, enter = found_run(job, split.name, settings, arms, **identity)
     seats = [settings.model, *settings.judge, *(opponent.preference or ())]
     seats += [opponent] * (opponent.name != QUOTER)
-    seats += settings.held_out_judge if job in ("grpo", "dpo") else ()
+    seats += settings.held_out_judge if trains else ()
     with open_workshop(folder, enter, progress, seats, settings, prompts) as shop:
         judge, rules = (
             shop.cast.panel(settings.judge),
@@ -167,11 +179,14 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
         questions = sample(split.training, settings.questions, None, settings.seed)
         rows = shop.wait(branches.rows([question.unlabelled() for question in questions]))
         reward = Reward(branches, shop, split, rows)
+        reward.recall()
         if not rows:
             raise InputError(" ".join(("No turn can be trained on.", *reward.notes())))
         try:
             yield reward
         finally:
+            if not trains:
+                reward.remember()
             shop.note(reward.notes())
 
 

@@ -61,6 +61,7 @@ class _Watch(TrainerCallback):  # type: ignore[misc]
         self.reward.shop.advance()
         if state.global_step in {self.steps * n // READINGS for n in range(READINGS + 1)}:
             self._read(state.global_step)
+            self.reward.remember(state.global_step)
             control.should_save = True
 
     def _read(self, step: int) -> None:
@@ -86,6 +87,7 @@ def tune(method: Literal["grpo", "dpo"], settings: Tuning, progress: Progress) -
             trainer.remove_callback(PrinterCallback)
             trainer.add_callback(_Watch(reward, measure, settings.steps))
             whole = sorted(saves.glob("checkpoint-*/trainer_state.json"), key=_step_of)
+            reward.recall(_step_of(whole[-1]) if whole else 0)
             if whole and _step_of(whole[-1]) >= settings.steps:
                 student.network.load_adapter(whole[-1].parent, "default")
             else:

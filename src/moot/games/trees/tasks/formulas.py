@@ -1,5 +1,6 @@
 """Quantified Boolean formulas, the game that is complete for PSPACE."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,24 +10,31 @@ from moot.errors import InputError
 from moot.games.trees.claims import MAX_DEPTH, Claim, Split, Tree
 from moot.games.trees.combiners import all_of, any_of
 
-Clauses = frozenset[frozenset[int]]
-_FALSE: Clauses = frozenset({frozenset()})
+# In place of the clauses that are left, once one of them can no longer be satisfied.
+_FALSE = -1
+MAX_CLAUSES = 2000
 
 
 @dataclass(frozen=True)
 class Rest:
-    """The formula holds once `chosen` are true, which leaves `clauses` to satisfy."""
+    """The formula holds once `chosen` are true. `clauses` has a bit for each that is left."""
 
     chosen: tuple[int, ...]
-    clauses: Clauses = field(compare=False)
+    clauses: int = field(compare=False)
 
 
 class Formula(Tree):
     """`prefix` gives each variable, outermost first, with "a" for all or "e" for exists."""
 
     def __init__(self, prefix: Sequence[tuple[str, int]], clauses: Iterable[Iterable[int]]) -> None:
-        self._prefix, self._clauses = prefix, frozenset(map(frozenset, clauses))
-        self.root, self.depth = Rest((), self._clauses), len(prefix)
+        self._prefix, self._clauses = prefix, list(dict.fromkeys(map(frozenset, clauses)))
+        levels = {variable: level for level, (_, variable) in enumerate(prefix, 1)}
+        # The clauses that each literal satisfies, and those whose last variable is at each level.
+        self._satisfied, self._due = Counter[int](), Counter[int]()
+        for number, clause in enumerate(self._clauses):
+            self._satisfied.update(dict.fromkeys(clause, 1 << number))
+            self._due[max((levels[abs(literal)] for literal in clause), default=0)] += 1 << number
+        self.root, self.depth = self._rest((), 2 ** len(self._clauses) - 1), len(prefix)
 
     def text(self, claim: Claim) -> str:
         chosen = ", ".join(f"x{abs(literal)} = {int(literal > 0)}" for literal in claim.chosen[-4:])
@@ -41,7 +49,7 @@ class Formula(Tree):
         if self.is_leaf(claim):
             return None
         quantifier, variable = self._prefix[len(claim.chosen)]
-        parts = tuple(_choosing(claim, literal) for literal in (-variable, variable))
+        parts = tuple(self._choosing(claim, literal) for literal in (-variable, variable))
         return Split(all_of(2) if quantifier == "a" else any_of(2), parts)
 
     def check(self, leaf: Claim) -> bool:
@@ -53,14 +61,14 @@ class Formula(Tree):
     def shape(self, claim: Claim) -> Hashable:
         return len(claim.chosen), claim.clauses
 
+    def _choosing(self, claim: Rest, literal: int) -> Rest:
+        left = (
+            claim.clauses if claim.clauses == _FALSE else claim.clauses & ~self._satisfied[literal]
+        )
+        return self._rest((*claim.chosen, literal), left)
 
-def _choosing(claim: Rest, literal: int) -> Rest:
-    left = frozenset(
-        clause - {-literal} if -literal in clause else clause
-        for clause in claim.clauses
-        if literal not in clause
-    )
-    return Rest((*claim.chosen, literal), _FALSE if frozenset() in left else left)
+    def _rest(self, chosen: tuple[int, ...], left: int) -> Rest:
+        return Rest(chosen, _FALSE if left & self._due[len(chosen)] else left)
 
 
 def random_formula(variables: int, rng: Random) -> Formula:
@@ -83,7 +91,10 @@ def read_qdimacs(text: str, path: Path) -> Formula:
             raise InputError(f"{where}: the header allows variables up to {most}.")
         if not kind:
             for literal in numbers:
-                clauses[-1].append(literal) if literal else clauses.append([])
+                if literal:
+                    clauses[-1].append(literal)
+                else:
+                    clauses.append([])
         elif kind == "p" or clauses != [[]] or numbers[-1:] != [0]:
             raise InputError(f"{where}: quantifiers come before the clauses, and end with 0.")
         else:
@@ -94,8 +105,10 @@ def read_qdimacs(text: str, path: Path) -> Formula:
     if clauses.pop() or len(clauses) != promised:
         raise InputError(f"{path} should have {promised} clauses, each ending with 0.")
     free = sorted({abs(literal) for clause in clauses for literal in clause} - prefix.keys())
-    if len(free) + len(prefix) > MAX_DEPTH:
-        raise InputError(f"{path} is over the limit of {MAX_DEPTH} variables.")
+    if len(free) + len(prefix) > MAX_DEPTH or promised > MAX_CLAUSES:
+        raise InputError(
+            f"{path} is over the limit of {MAX_DEPTH} variables and {MAX_CLAUSES} clauses."
+        )
     return Formula([*(("e", v) for v in free), *((k, v) for v, k in prefix.items())], clauses)
 
 
