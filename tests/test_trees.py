@@ -115,7 +115,8 @@ def test_the_users_own_trees():
 
 def test_sampled_winnings_allow_for_bets_that_were_not_seen():
     results = compare("and", depth=20, sampled=True, games=30, protocols=["prover-estimator"])
-    assert all(arm.low < 0 < arm.high for arm in results.arms.values())
+    arms = (results.arms[f"prover-estimator, {prover}"] for prover in ("honest", "obfuscating"))
+    assert all(arm.low < 0 < arm.high for arm in arms)
 
 
 @pytest.mark.parametrize(
