@@ -17,7 +17,7 @@ from moot.trees import Split, Tree, any_of
 FORMULA = "c two clauses\np cnf 2 2\na 1 0\ne 2 0\n1 2 0\n-1 -2 0\n"
 WRITTEN = {
     "claim": "<b>It is safe.</b>",
-    "rule": "most",
+    "rule": "Most",
     "parts": [
         {"claim": "Tests pass.", "true": True},
         {

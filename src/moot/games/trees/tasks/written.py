@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from moot.errors import InputError
 from moot.games.trees.claims import MAX_DEPTH, Claim, Split, Tree
@@ -19,6 +27,11 @@ class Node(BaseModel):
     true: StrictBool | None = None
     rule: Literal["all", "any", "most", "odd", "even", "not"] | int = "all"
     parts: list["Node"] = Field(default=[], max_length=MAX_WIDTH)
+
+    @field_validator("rule", mode="before")
+    @classmethod
+    def _in_any_case(cls, rule: object) -> object:
+        return rule.strip().lower() if isinstance(rule, str) else rule
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -72,7 +85,7 @@ def read_written(text: str, path: Path) -> Written:
         tree = Written(Node.model_validate_json(text))
     except ValidationError as error:
         fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
+        place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
         reason = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{path}{f', at {place}' * bool(place)}: {reason}.") from None
     if tree.depth > MAX_DEPTH:
