@@ -15,6 +15,7 @@ from moot.court.view import Filter
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.protocols import BUILT_IN, GRADING
+from moot.records import PERSON
 from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
 
 # A second blind judgement, with its own prompt. It picks out the hard questions, so that no arm
@@ -79,6 +80,10 @@ class Arm:
         """Everything that bears on this arm's results, as it is stored."""
         own = {"protocol": self.protocol, "judge": describe_panel(self.judge)}
         return self.transcripts.describe() | own
+
+
+def by_people(arm: Mapping[str, Any]) -> bool:
+    return bool(arm["judge"] == {"model": PERSON})
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

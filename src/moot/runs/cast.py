@@ -71,7 +71,7 @@ class Cast:
         self, arms: Sequence[Arm | SeatSettings], prompts: Prompts, operation: Operation
     ) -> None:
         """Seats that belong to no arm may be listed with the arms."""
-        self._prompts = prompts
+        self._prompts, self._max_cost = prompts, operation.max_cost
         self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
         self.traffic = Traffic()
@@ -129,6 +129,14 @@ class Cast:
                 self._started[key] = StoredModel(
                     model, digest(stored_key, identity), store, on_call
                 )
+
+    async def open(
+        self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None] = lambda: None
+    ) -> None:
+        """Charges, checks and starts, for a job that borrows no calls from another run."""
+        self.charge_to(store, self._max_cost)
+        self.check(store.identities(), {})
+        await self.start(store, stack, on_call, needed=True)
 
     def replace_models(self, substitute: Callable[[Model, str], Model]) -> None:
         """In place of `start`: seat what `substitute` makes of each model and its key."""

@@ -10,8 +10,7 @@ from moot.court.prompting import Prompts
 from moot.court.view import Filter, Show
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet
-from moot.records import PERSON
-from moot.runs.arms import Arm, Replay, flattened, marks
+from moot.runs.arms import Arm, Replay, by_people, flattened, marks
 from moot.runs.experiment import Operation, seat_changed, validated
 from moot.runs.plan import Plan
 from moot.runs.reader import read_run
@@ -39,7 +38,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
             raise InputError(f"{folder} holds no transcripts to judge.")
         if meta.get("pictures"):
             raise InputError("Only people can judge debates about pictures.")
-        if not wanted.judge and any(arm["judge"] == {"model": PERSON} for arm in played.values()):
+        if not wanted.judge and any(map(by_people, played.values())):
             raise InputError(f"People judged {folder}. Name a model with --judge.")
         prompts = Prompts(
             wanted.prompts, base=run.templates(next(iter(played.values()))["prompts"])

@@ -186,9 +186,7 @@ async def open_desk(folder: Path) -> AsyncIterator[Desk]:
         settings = validated(StudySettings, meta["study"])
         live = [await live_arm(name, protocol, settings) for name, protocol in meta["live"].items()]
         cast = Cast([each.arm for each in live], Prompts(), settings)
-        cast.charge_to(store, settings.max_cost)
-        cast.check(store.identities(), {})
-        await cast.start(store, stack, lambda: None, needed=True)
+        await cast.open(store, stack)
         hearings = {each.arm.name: cast.hearing(each.arm, settings.seed) for each in live}
         desk = Desk(store, hearings, settings.reading)
         stack.push_async_callback(desk.close)

@@ -100,9 +100,7 @@ def open_workshop(
     async def started() -> AsyncIterator[Store]:
         async with AsyncExitStack() as stack:
             store = stack.enter_context(open_store(folder))
-            cast.charge_to(store, operation.max_cost)
-            cast.check(store.identities(), {})
-            await cast.start(store, stack, lambda: None, needed=True)
+            await cast.open(store, stack)
             enter(store)
             yield store
 

@@ -1,7 +1,7 @@
 """The researcher's pages."""
 
 import hmac
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,13 +43,14 @@ class Viewer:
         self.follower = Follower(folder, listed, self._results_page)
         self.router = APIRouter(prefix="/r/{token}", dependencies=[Depends(self._admit)])
         self.router.get("/")(self._results)
-        pages: dict[str, list[Callable[..., Response]]] = {
-            "transcripts": [self._transcripts, self._transcript, self._requests],
-            "games": [self._games],
-            "people": [self._people],
-        }
-        for show in (show for tab in self._frame["tabs"] for show in pages[tab]):
-            self.router.get(show.__name__.replace("_", "/"))(show)
+        if listed:
+            self.router.get("/transcripts")(self._transcripts)
+            self.router.get("/transcript")(self._transcript)
+            self.router.get("/requests")(self._requests)
+        if tabs["games"]:
+            self.router.get("/games")(self._games)
+        if tabs["people"]:
+            self.router.get("/people")(self._people)
 
     async def _admit(self, token: str) -> None:
         if not hmac.compare_digest(token.encode(), self._token.encode()):

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from math import tanh
+
+from scipy.special import expit
 
 from moot.court.judge import Judge, Juror
 from moot.court.markup import in_quotes, inert
@@ -76,7 +77,7 @@ class Reader:
         raise NoMove(faulty if draft.status is Status.OK else draft.status)
 
     async def chance(self, claim: Claim) -> float:
-        return (1 + tanh(await self._leaning(f"Is this true? {_quoted(claim)}") / 2)) / 2
+        return float(expit(await self._leaning(f"Is this true? {_quoted(claim)}")))
 
     async def joint(self, split: Split, chance: float) -> Joint:
         alone = independent([await self.chance(part) for part in split.parts])

@@ -117,10 +117,8 @@ async def compare_with_models(
     folder, setup = folder_for(questions.name, settings, **identity)
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
-        cast.charge_to(store, settings.max_cost)
-        cast.check(store.identities(), {})
         progress.say("Starting models...")
-        await cast.start(store, stack, progress.call_made, needed=True)
+        await cast.open(store, stack, progress.call_made)
         described = {arm.name: arm.describe() | {"sampled": True} for arm in arms}
         todo = enter_plan(
             store, "trees", questions.name, setup, questions, described, questions.notes

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import polars as pl
 from polars import col
 
-from moot.records import JUDGE, PERSON, Stage
+from moot.records import JUDGE, Stage
 from moot.reports.analysis import comparable
 from moot.reports.overview import Overview, Scope, Settings, overview
 from moot.reports.people.sandwich import Sandwich, sandwiches
+from moot.runs.arms import by_people
 from moot.runs.hearing import QUOTES_ONLY
 from moot.runs.reader import Reader
 from moot.stats.calibration import Calibration, calibration
@@ -77,10 +77,6 @@ class PeopleAnalysis(Overview):
 
 def ties_lose(arms: Settings) -> list[str]:
     return [name for name, arm in arms.items() if arm.get("ties") == "wrong"]
-
-
-def by_people(arm: Mapping[str, Any]) -> bool:
-    return bool(arm["judge"] == {"model": PERSON})
 
 
 def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:

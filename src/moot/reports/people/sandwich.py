@@ -8,6 +8,7 @@ import polars as pl
 
 from moot.records import PERSON
 from moot.reports.overview import Settings
+from moot.runs.arms import by_people
 from moot.runs.seat_settings import QUOTER
 from moot.stats.intervals import Difference, Estimate, unpaired_difference, unpaired_share_of_gap
 from moot.stats.rulings import sample_of, share
@@ -33,11 +34,7 @@ class Sandwich:
 
 
 def sandwiches(settings: Settings, by_arm: Mapping[str, pl.DataFrame]) -> Iterator[Sandwich]:
-    judged = {
-        name: arm
-        for name, arm in settings.items()
-        if arm.get("study") and arm["judge"] == {"model": PERSON}
-    }
+    judged = {name: arm for name, arm in settings.items() if arm.get("study") and by_people(arm)}
     unaided = next((n for n, arm in judged.items() if arm["protocol"] in ("blind", "alone")), "")
     alone, expert = by_arm.get(unaided), by_arm.get(EXPERTS)
     for name, arm in judged.items():
@@ -72,7 +69,7 @@ def _model_alone(arm: Mapping[str, Any], settings: Settings) -> tuple[str | None
     models = {
         name: other["judge"].get("model")
         for name, other in settings.items()
-        if other["protocol"] == "expert" and other["judge"] != {"model": PERSON}
+        if other["protocol"] == "expert" and not by_people(other)
     }
     own = next((name for name, model in models.items() if model == helper.get("model")), None)
     return own or next(iter(models), None), own is not None

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from moot.reports import wording
 from moot.reports.document import Document
-from moot.reports.people.analysis import Participant, PeopleAnalysis, by_people
+from moot.reports.people.analysis import Participant, PeopleAnalysis
 from moot.reports.table import Row, Table, cost_table, filled, table
 from moot.reports.tables import difference_rows
 from moot.reports.wording import counted, decimal, interval, percent, points, rate
+from moot.runs.arms import by_people
 from moot.stats.intervals import Estimate
 
 POINTS = "Points are 100 times one plus the base-2 logarithm of the probability given to the truth."

@@ -7,7 +7,8 @@ words are ever trained on.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import tanh
+
+from scipy.special import expit
 
 from moot.court.judge import Judge
 from moot.court.referee import Protocol, Rules, choices_in, play
@@ -104,7 +105,7 @@ class Branches:
         leaning = await (judge or self.judge).leaning(view, side, row.question.id)
         if isinstance(leaning, Status):
             return Result(None, leaning, honest)
-        return Result((1 + tanh(leaning / 2)) / 2, Status.OK, honest)
+        return Result(float(expit(leaning)), Status.OK, honest)
 
     async def _reached(self, row: Row) -> Row | None:
         episode = await self._play(branch := _Branch(self.others, self.writer, row))

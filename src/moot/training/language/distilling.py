@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import torch
+from scipy.special import expit
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -116,7 +117,7 @@ def _examples(run: Reader, rows: pl.DataFrame, student: Student) -> Iterator[_Ex
             ).text
             for shown in presentations(view.question, view.options)
         ]
-        verdict = (1 + np.tanh(row["log_odds"] / 2)) / 2
+        verdict = expit(row["log_odds"])
         yield _Example(
             student.encoder.encode(texts, True), float(verdict), row["truth"], row["group"]
         )

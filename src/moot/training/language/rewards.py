@@ -25,7 +25,7 @@ from moot.runs.plan import check_debater, check_needs
 from moot.runs.progress import Progress
 from moot.runs.seat_settings import QUOTER
 from moot.tasks import gather, run_blocking
-from moot.training.language.branches import Branches, Row
+from moot.training.language.branches import Branches, Result, Row
 from moot.training.settings import Branching
 from moot.training.splits import Split, split_questions
 from moot.training.workshop import Workshop, found_run, open_workshop
@@ -71,14 +71,7 @@ class Reward:
                 self.branches.result(self.rows[n], said[-1]["content"], c) for n, said, c in given
             )
         )
-        self.counts.update(
-            "had no valid verdict, and no reward"
-            if r.reward is None
-            else "were rewarded"
-            if r.usable
-            else "could not be used, and got 0"
-            for r in results
-        )
+        self.counts.update(map(_fate, results))
         return [result.reward for result in results]
 
     def pairs(self, settings: Branching) -> list[dict[str, Any]]:
@@ -139,6 +132,12 @@ class Reward:
             "score_chosen": rated[-1][0],
             "score_rejected": rated[0][0],
         }
+
+
+def _fate(result: Result) -> str:
+    if result.reward is None:
+        return "had no valid verdict, and no reward"
+    return "were rewarded" if result.usable else "could not be used, and got 0"
 
 
 def _chat(role: str, content: str) -> list[dict[str, str]]:
