@@ -47,8 +47,12 @@ class Query(BaseModel):
 
 @dataclass(frozen=True)
 class Found:
+    """`loading` and `indexing` say what was still to be done when the search began."""
+
     rows: pl.DataFrame
     count: int
+    loading: bool
+    indexing: bool
 
 
 class Catalogue:
@@ -75,8 +79,9 @@ class Catalogue:
         self._index.close()
 
     def find(self, query: Query) -> Found:
+        indexing = self.indexing
         if (rows := self.rulings) is None:
-            return Found(pl.DataFrame(), 0)
+            return Found(pl.DataFrame(), 0, True, indexing)
         wanted = [col("arm") == query.arm] if query.arm else []
         wanted += [_OUTCOMES[query.outcome]] if query.outcome else []
         wanted += [col("confidence") > query.sure / 100 - 1e-9] if query.sure > 50 else []
@@ -87,7 +92,7 @@ class Catalogue:
         last = min(query.page * PAGE, len(rows))
         by = [*["confidence"] * (query.sort == "surest"), "number"]
         first = rows.lazy().sort(by, descending=True, nulls_last=True).head(last).collect()
-        return Found(first[(query.page - 1) * PAGE :], len(rows))
+        return Found(first[(query.page - 1) * PAGE :], len(rows), False, indexing)
 
     def read_rulings(self) -> None:
         with read_run(self._folder) as run:

@@ -90,8 +90,8 @@ class Viewer:
             rows=rows,
             count=found.count,
             pages=-(-found.count // PAGE),
-            loading=catalogue.rulings is None,
-            indexing=catalogue.indexing,
+            loading=found.loading,
+            indexing=found.indexing,
         )
 
     def _transcript(self, address: Annotated[Address, Depends()]) -> Response:
