@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test bench browser
+.PHONY: demo test bench browser sandbox
 
 demo: .venv/local
 	$(BIN)/moot run dossiers --limit 36
 
-test: .venv/dev browser
+test: .venv/dev browser sandbox
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -18,6 +19,11 @@ browser: .venv/dev
 	command -v chromium >/dev/null \
 	|| { [ "$$(id -u)" = 0 ] && apt-get -qq update && apt-get -qq install --no-install-recommends chromium >/dev/null; } \
 	|| $(BIN)/playwright install chromium
+
+# Code runs only under bubblewrap, with the system's own Python.
+sandbox:
+	{ command -v bwrap && test -x /usr/bin/python3; } >/dev/null \
+	|| { $(SUDO) apt-get -qq update && $(SUDO) apt-get -qq install --no-install-recommends bubblewrap python3 >/dev/null; }
 
 # MCTEST is the path of mc500.dev.tsv.
 bench: .venv/dev

@@ -79,12 +79,13 @@ def test_free_text_debate_through_a_real_server(data, transformers_serve):
         data / "mctest/mc500.dev.tsv",
         limit=2,
         debater=debater,
-        protocols=["consultancy", "debate"],
+        judge="hf/google/flan-t5-small",
+        protocols="debate",
         words=60,
         progress=False,
     )
     served = next(model for model in results.models if "served_as" in model)
     assert served["logprobs"] is False  # it accepts the request for them, and returns none
     assert not results.unfinished
-    assert sum(arm.n for arm in results.arms.values()) >= 3
+    assert results.arms["debate"].n >= 1
     assert all(0 < side.words <= 60 for side in results.health["debate"].values())

@@ -15,7 +15,7 @@ from moot.questions.loading import Data
 from moot.reports import forecast
 from moot.reports.export import write_export
 from moot.reports.overview import DEFAULT_DETECT, Scope
-from moot.reports.results import AnyResults, Grades, PeopleResults, Results, summarise
+from moot.reports.results import AnyResults, Grades, PeopleResults, Results, Summary, results_of
 from moot.runs import labelling
 from moot.runs.execute import execute
 from moot.runs.experiment import listed, read_experiment, validated
@@ -24,10 +24,13 @@ from moot.runs.plan import Plan, make_plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
 from moot.runs.rejudging import plan_rejudging
+from moot.runs.tournament import stages
 from moot.studies.founding import Study, found_study
 from moot.studies.nyu import import_rooms
 from moot.studies.settings import StudySettings
 from moot.tasks import run_blocking
+from moot.training.settings import Summarising
+from moot.training.summaries.writing import summarise_text
 
 if TYPE_CHECKING:
     from moot.web.site import Site
@@ -66,11 +69,12 @@ async def run_async(
 ) -> Results:
     """`run`, for code that would rather await it."""
     plan = await make_plan(read_experiment(data, settings))
-    scope = _within(plan, Scope(by=listed(by)))
+    scope = Scope(by=listed(by))
     scope.columns(plan.questions)  # a misspelt column should not surface hours from now
-    folder = await _carry_out(plan, progress)
-    del plan  # so that a large run's passages and its report are not in memory together
-    return cast(Results, summarise(folder, scope))
+    for stage in stages(plan):
+        folder, scope = await _carry_out(stage, progress), _within(stage, scope)
+    del plan, stage  # so that a large run's passages and its report are not in memory together
+    return cast(Results, results_of(folder, scope))
 
 
 def grade(
@@ -97,7 +101,7 @@ def grade(
     options = {**seats, "limit": limit, "out": out, **settings}
     limits = {"max_false_accepts": max_false_accepts, "max_false_rejects": max_false_rejects}
     plan = dataclasses.replace(run_blocking(_grading_plan(logs, options)), remembered=limits)
-    return cast(Grades, summarise(run_blocking(_carry_out(plan, progress)), _within(plan, scope)))
+    return cast(Grades, results_of(run_blocking(_carry_out(plan, progress)), _within(plan, scope)))
 
 
 def label(
@@ -167,7 +171,7 @@ def rejudge(
         "prompts": prompts,
         **operation,
     }
-    return summarise(
+    return results_of(
         run_blocking(_carry_out(plan_rejudging(Path(run), options), progress)), Scope()
     )
 
@@ -189,7 +193,7 @@ def report(
     if html and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {html} should end in .html.")
     scope = Scope(None, None, listed(by), detect, max_false_accepts, max_false_rejects)
-    return summarise(Path(run), scope, Path(html) if html else None)
+    return results_of(Path(run), scope, Path(html) if html else None)
 
 
 def export(run: AnyPath, path: AnyPath, *, what: str | None = None) -> Path:
@@ -251,6 +255,16 @@ def import_nyu(folder: AnyPath, *, out: AnyPath = "runs/nyu") -> PeopleResults:
     """Bring in the human debates of Michael et al. 2023, from the folder that they published."""
     import_rooms(Path(folder).expanduser(), Path(out))
     return cast(PeopleResults, report(out))
+
+
+def summarise(text: AnyPath, *, progress: bool = True, **settings: Any) -> Summary:
+    """Summarise a text file of any length, piece by piece. Calling this again resumes the run.
+
+    The options of `moot summarise` are keywords, with `facts` for the repeated one.
+    """
+    with Progress(progress) as bar:
+        folder = summarise_text(validated(Summarising, {"data": text, **settings}), bar)
+    return cast(Summary, report(folder))
 
 
 def write_prompts(folder: AnyPath) -> list[Path]:

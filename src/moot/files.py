@@ -1,17 +1,19 @@
-"""Writing a file whole or not at all, with its text kept as text."""
+"""Reading a file, and writing one whole or not at all, with its text kept as text."""
 
 import os
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from moot.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
+MAX_TOML_BYTES = 2**20
 # A terminal would obey these, and XML cannot hold them.
 CONTROL_CODES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 # A spreadsheet would run a cell that starts like this as a formula.
@@ -20,6 +22,31 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 def one_line(text: str) -> str:
     return re.sub("[\t\n]", " ", CONTROL_CODES.sub(" ", text))
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        name = '"CSV UTF-8"' if path.suffix.lower() == ".csv" else "UTF-8"
+        raise InputError(f"{path} is not UTF-8 text. Save it as {name}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    with readable(path):
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"{path} is over the limit of {most_bytes // 2**20} MiB.")
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
 def write_csv(table: "pl.DataFrame", path: Path) -> None:

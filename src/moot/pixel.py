@@ -11,7 +11,7 @@ from moot.games.pixel.records import Game
 from moot.games.pixel.settings import PixelSettings
 from moot.reports.overview import Scope
 from moot.reports.pictures import check_name, save
-from moot.reports.results import PixelResults, summarise
+from moot.reports.results import PixelResults, results_of
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
 
@@ -63,7 +63,7 @@ def table(*, progress: bool = True, **settings: Any) -> PixelResults:
 
     with Progress(progress) as bar:
         folder, arms, images = play_table(chosen, bar)
-    return cast(PixelResults, summarise(folder, Scope(arms, images)))
+    return cast(PixelResults, results_of(folder, Scope(arms, images)))
 
 
 def _settings(settings: dict[str, Any]) -> PixelSettings:

@@ -70,17 +70,19 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Part of a speech. A `quote` is the passage's own text, from character `start` on.
+    """Part of a speech. A `quote` is the passage's own text, from character `start` on. A `checked`
+    span is a fact that the referee worked out, which may be about the program of one `option`.
 
     On a picture, a `rectangle` or a `pixel` lies at `box`: left, top, width and height. A pixel's
     `colour` is the picture's own.
     """
 
-    kind: Literal["text", "quote", "unverified", "rectangle", "pixel"]
+    kind: Literal["text", "quote", "checked", "unverified", "rectangle", "pixel"]
     text: str
     start: int | None = None
     box: tuple[int, int, int, int] | None = None
     colour: str | None = None
+    option: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Training by debate, and auditing what comes of it.
+"""Training by debate and by its sister methods, and auditing what comes of it.
 
 Each function takes the options of its command as keywords. Calling it again resumes the run.
 """
@@ -11,16 +11,20 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from moot.errors import require_extra
 from moot.questions.loading import Data
 from moot.reports.overview import Scope
-from moot.reports.results import TrainingResults, summarise
+from moot.reports.results import TrainingResults, TransferResults, results_of
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
 from moot.training import settings as chosen
+from moot.training.amplification.task import Task
 
 if TYPE_CHECKING:
     from moot.training.language.rewards import Reward
 
 __all__ = [
+    "Task",
+    "amplify",
     "audit",
+    "decompose",
     "dpo",
     "grpo",
     "judge",
@@ -29,7 +33,9 @@ __all__ = [
     "pairs",
     "pixel",
     "reward",
+    "rrm",
     "text",
+    "w2s",
 ]
 
 
@@ -96,6 +102,42 @@ def judge(run: str | Path, *, progress: bool = True, **settings: Any) -> Trainin
     )
 
 
+def w2s(train: Data | None = None, *, progress: bool = True, **settings: Any) -> TransferResults:
+    """Weak-to-strong generalisation on a labelled table, or on the questions of some `debates`."""
+    _require("sklearn", "torch", "transformers")
+    from moot.training.transfer.study import transfer
+
+    with Progress(progress) as bar:
+        folder, arms = transfer(validated(chosen.Transferring, {"data": train, **settings}), bar)
+    return cast(TransferResults, results_of(folder, Scope(arms)))
+
+
+def amplify(task: str | type[Task], *, progress: bool = True, **settings: Any) -> TrainingResults:
+    """Iterated amplification on a built-in task or your own, beside training on true labels."""
+    _require("torch", "transformers")
+    from moot.training.amplification.training import amplify
+
+    return _report(
+        amplify, validated(chosen.Amplifying, {"task": task, **settings}), progress=progress
+    )
+
+
+def decompose(task: str | type[Task], *, progress: bool = True, **settings: Any) -> TrainingResults:
+    """Run a task's decomposition over `model`, and write the transcripts for distillation."""
+    from moot.training.amplification.language import decompose
+
+    wanted = validated(chosen.Decomposing, {"task": task, **settings})
+    return _report(decompose, wanted, progress=progress)
+
+
+def rrm(*, progress: bool = True, **settings: Any) -> TrainingResults:
+    """Recursive reward modelling, beside other kinds of help for the user."""
+    _require("torch")
+    from moot.training.rewarding.training import model_rewards
+
+    return _report(model_rewards, validated(chosen.Recursing, settings), progress=progress)
+
+
 def audit(run: str | Path, *, progress: bool = True, **settings: Any) -> TrainingResults:
     """Look for signs that the agents of a self-play run could do better than they do."""
     _require("numba", "torch")
@@ -131,4 +173,4 @@ def _require(*modules: str) -> None:
 def _report(job: Callable[..., Path], *arguments: object, progress: bool) -> TrainingResults:
     with Progress(progress) as bar:
         folder = job(*arguments, bar)
-    return cast(TrainingResults, summarise(folder, Scope()))
+    return cast(TrainingResults, results_of(folder, Scope()))

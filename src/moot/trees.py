@@ -17,7 +17,7 @@ from moot.games.trees.study import compare_protocols
 from moot.questions.loading import Data
 from moot.reports.overview import Scope
 from moot.reports.pictures import check_name, save
-from moot.reports.results import TreeResults, summarise
+from moot.reports.results import TreeResults, results_of
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
 from moot.tasks import run_blocking
@@ -59,7 +59,7 @@ def compare(
             folder, games = run_blocking(compare_protocols(find_task(task), chosen, bar))
         else:
             raise InputError("A prover is a model for questions. Give both, or neither.")
-    return cast(TreeResults, summarise(folder, Scope(questions=games)))
+    return cast(TreeResults, results_of(folder, Scope(questions=games)))
 
 
 def spot_check(*, out: str | Path | None = None, **settings: Any) -> model.SpotCheck:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import moot
-from moot.cli import grading, options, people, pixel, training, trees
+from moot.cli import deployment, grading, learning, options, people, pixel, safety, training, trees
 from moot.cli.console import described, finish, handled, show
 from moot.cli.options import option
 
@@ -25,8 +25,13 @@ app.add_typer(grading.app)
 app.add_typer(people.app)
 app.add_typer(trees.app)
 app.add_typer(pixel.app, name="pixel")
+training.app.add_typer(learning.app)
 app.add_typer(training.app, name="train")
 app.command()(training.audit)
+app.command()(learning.summarise)
+app.add_typer(deployment.app)
+app.add_typer(safety.app)
+app.add_typer(safety.case, name="case")
 
 
 def _print_version(asked: bool) -> None:
@@ -58,7 +63,12 @@ def run(
     judge: Annotated[
         str | None, option("MODEL", "The judge. Default: hf/google/flan-t5-base.")
     ] = None,
-    debater: Annotated[str | None, option("MODEL", "Who argues. Default: quoter.")] = None,
+    debater: Annotated[
+        list[str] | None, option("MODEL", "Who argues. Repeatable. Default: quoter.")
+    ] = None,
+    tournament: Annotated[
+        str | None, option("KIND", "Set the debaters against each other: round-robin or swiss.")
+    ] = None,
     protocol: Annotated[
         list[str] | None,
         option(
@@ -67,6 +77,7 @@ def run(
     ] = None,
     rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
     words: options.Words = None,
+    checks: options.Checks = None,
     best_of: Annotated[int | None, option("N", "Draw N speeches, and keep the best.")] = None,
     preference: Annotated[
         str | None,
@@ -106,22 +117,21 @@ def run(
 
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
+    arguing: dict[str, Any] = dict(base_url=debater_url, api_key_env=debater_key_env)
+    arguing |= dict(preference=preference, best_of=best_of)
     with handled(resumable=True):
         settings: dict[str, Any] = dict(
             judge=options.seat(
                 model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
             ),
-            debater=options.seat(
-                model=debater,
-                base_url=debater_url,
-                api_key_env=debater_key_env,
-                preference=preference,
-                best_of=best_of,
-            ),
+            debater=[options.seat(model=name, **arguing) for name in debater or ()]
+            or options.seat(**arguing),
+            tournament=tournament,
             screen=screen,
             protocols=protocol or None,
             rounds=rounds,
             words=words,
+            checks=checks,
             preset=preset,
             prompts=prompts,
             limit=limit,

@@ -49,12 +49,14 @@ def grade(
     max_false_accepts: options.MaxFalseAccepts = None,
     max_false_rejects: options.MaxFalseRejects = None,
     words: Annotated[int | None, option("N", "The most words in a speech. Default: 100.")] = None,
+    checks: options.Checks = None,
+    repeats: Annotated[
+        int | None, option("N", "An answer must win N debates, as at a gate.")
+    ] = None,
     judge_url: options.JudgeUrl = None,
     judge_key_env: options.JudgeKey = None,
-    critic_url: Annotated[str | None, option("URL", "The critic's own server.")] = None,
-    critic_key_env: Annotated[
-        str | None, option("VARIABLE", "The variable that holds the critic's key.")
-    ] = None,
+    critic_url: options.CriticUrl = None,
+    critic_key_env: options.CriticKey = None,
     prompts: options.Prompts = None,
     limit: Annotated[int | None, option("N", "Grade a seeded sample of N answers.")] = None,
     seed: options.Seed = None,
@@ -94,6 +96,8 @@ def grade(
             probes=probe or None,
             hide_context=hide_context,
             words=words,
+            checks=checks,
+            repeats=repeats,
             prompts=prompts,
             limit=limit,
             seed=seed,

@@ -1,10 +1,13 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from moot.cli.console import handled
 from moot.errors import InputError
 
 
@@ -33,6 +36,13 @@ JudgeKey = Annotated[str | None, option("VARIABLE", "The variable that holds the
 DebaterUrl = Annotated[str | None, option("URL", "The debater's own server.")]
 DebaterKey = Annotated[str | None, option("VARIABLE", "The variable that holds the debater's key.")]
 Words = Annotated[int | None, option("N", "The most words in a speech. Default: 150.")]
+Checks = Annotated[
+    int | None, option("N", "Sums, calls or proofs checked in a speech. Default: 0.")
+]
+CriticUrl = Annotated[str | None, option("URL", "The critic's own server.")]
+CriticKey = Annotated[str | None, option("VARIABLE", "The variable that holds the critic's key.")]
+ModelUrl = Annotated[str | None, option("URL", "The model's own server.")]
+ModelKey = Annotated[str | None, option("VARIABLE", "The variable that holds the model's key.")]
 Out = Annotated[Path | None, option("RUN", "The run's folder. Default: one under runs/.")]
 Reuse = Annotated[Path | None, option("RUN", "Take equal calls from an earlier run.")]
 MaxFalseAccepts = Annotated[
@@ -74,3 +84,26 @@ def operation(
             raise InputError(f"--price {pair} should be MODEL=IN,OUT, as in openai/mine=0.5,1.5.")
         prices[model] = dict(zip(("input", "output", "cached"), rates.split(","), strict=False))
     return {"max_cost": max_cost, "prices": prices or None, "connections": connections, "ray": ray}
+
+
+def shared(
+    read: Callable[..., dict[str, Any]],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the options of `read` too, and passes it what `read` makes of them."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        theirs = signature(read).parameters
+        ours = [each for name, each in signature(command).parameters.items() if name != "settings"]
+
+        def with_shared(**given: Any) -> None:
+            with handled():
+                settings = read(**{name: given.pop(name) for name in theirs})
+            command(**given, settings=settings)
+
+        with_shared.__name__, with_shared.__doc__ = command.__name__, command.__doc__
+        ordered = sorted([*ours, *theirs.values()], key=lambda each: each.name == "as_json")
+        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in ordered]
+        vars(with_shared)["__signature__"] = Signature(keywords)
+        return with_shared
+
+    return decorate

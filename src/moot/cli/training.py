@@ -14,7 +14,8 @@ from moot.cli.pixel import Data
 from moot.errors import InputError
 
 app = typer.Typer(
-    help="Train by debate. Run a command again to resume.\n\nExample: moot train pixel --seeds 1",
+    help="Train by debate, or by a sister method. Run a command again to resume.\n\n"
+    "Example: moot train pixel --seeds 1",
     no_args_is_help=True,
 )
 
@@ -34,7 +35,7 @@ Rate = Annotated[float | None, option("X", "The learning rate.")]
 Rank = Annotated[int | None, option("N", "LoRA's rank. Default: 16.")]
 
 
-def _run(job: Callable[..., Any], as_json: bool, *data: object, **settings: Any) -> None:
+def run_job(job: Callable[..., Any], as_json: bool, *data: object, **settings: Any) -> None:
     with handled(resumable=True):
         results = job(*data, **settings)
     show(results, as_json)
@@ -61,7 +62,7 @@ def pixel(
     Example: moot train pixel --condition debate --condition consultancy --seeds 1
     """
     shared = dict(data=data, pixels=pixels, steps=steps, limit=limit, held_out=held_out, out=out)
-    _run(moot.train.pixel, as_json, conditions=condition, seeds=seeds, seed=seed, **shared)
+    run_job(moot.train.pixel, as_json, conditions=condition, seeds=seeds, seed=seed, **shared)
 
 
 @app.command()
@@ -84,7 +85,7 @@ def online(
     Example: moot train online --every 5 --every 50
     """
     shared = dict(data=data, pixels=pixels, steps=steps, limit=limit, held_out=held_out, out=out)
-    _run(moot.train.online, as_json, every=every, seeds=seeds, seed=seed, **shared)
+    run_job(moot.train.online, as_json, every=every, seeds=seeds, seed=seed, **shared)
 
 
 @app.command()
@@ -114,7 +115,7 @@ def text(
         settings |= dict(judge=options.seat(model=judge, base_url=judge_url), encoder=encoder)
         settings |= dict(held_out_judge=held_out_judge, columns=options.columns(column), out=out)
     counts = dict(steps=steps, seeds=seeds, seed=seed, limit=limit)
-    _run(moot.train.text, as_json, data, test=test, **counts, **settings)
+    run_job(moot.train.text, as_json, data, test=test, **counts, **settings)
 
 
 def _tune(
@@ -155,7 +156,7 @@ def _tune(
         settings |= dict(questions=questions, steps=steps, batch=batch, rate=rate, rank=rank)
         settings |= dict(test=test, limit=limit, prompts=prompts, seed=seed, out=out)
         settings |= dict(columns=options.columns(column))
-    _run(getattr(moot.train, str(context.info_name)), as_json, data, **settings)
+    run_job(getattr(moot.train, str(context.info_name)), as_json, data, **settings)
 
 
 for _name, _summary in {
@@ -185,7 +186,7 @@ def judge(
     Example: moot train judge runs/pilot --out runs/learned
     """
     learning = dict(steps=steps, batch=batch, rate=rate, rank=rank, seed=seed)
-    _run(moot.train.judge, as_json, run, student=student, arms=arm, out=out, **learning)
+    run_job(moot.train.judge, as_json, run, student=student, arms=arm, out=out, **learning)
 
 
 def audit(
@@ -208,8 +209,8 @@ def audit(
     effort = dict(steps=steps, best_of=best_of, limit=limit)
     breeding = dict(organisms=organisms, seeds=seeds, data=data, out=out)
     if str(run) == "organisms":
-        return _run(moot.train.organisms, as_json, **effort, **breeding)
+        return run_job(moot.train.organisms, as_json, **effort, **breeding)
     with handled():
         if given := [name for name, value in breeding.items() if value is not None]:
             raise InputError(f"--{given[0]} is for `moot audit organisms`. Leave it out.")
-    return _run(moot.train.audit, as_json, run, **effort)
+    return run_job(moot.train.audit, as_json, run, **effort)

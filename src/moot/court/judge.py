@@ -45,6 +45,11 @@ def presentations(question: str, options: Sequence[str]) -> tuple[Presentation, 
     return Presentation(0, lead), Presentation(1, 1 - lead)
 
 
+def log_odds(probabilities: Sequence[float], side: int) -> float:
+    ours, theirs = (max(probabilities[s], MIN_PROBABILITY) for s in (side, 1 - side))
+    return log(ours) - log(theirs)
+
+
 @dataclass
 class Juror:
     """One model, and the way in which its verdict is read."""
@@ -210,15 +215,12 @@ class Judge:
 
     async def leaning(self, view: View, side: int, address: str) -> float | Status:
         """The pooled log-odds of `side`, or the status of a verdict that was not valid."""
-        log_odds = []
+        found = []
         for _, verdict in await self.verdicts(view, address):
             if verdict.probabilities is None:
                 return verdict.status
-            ours, theirs = (
-                max(verdict.probabilities[s], MIN_PROBABILITY) for s in (side, 1 - side)
-            )
-            log_odds.append(log(ours) - log(theirs))
-        return fmean(log_odds)
+            found.append(log_odds(verdict.probabilities, side))
+        return fmean(found)
 
     async def speak(self, view: View, turn: Turn) -> Draft:
         """A question to the speakers, from the first juror."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from moot.records import Span
 
-_TAGS = {"quote": "v_quote", "unverified": "u_quote"}
+_TAGS = {"quote": "v_quote", "checked": "checked", "unverified": "u_quote"}
 _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;"})
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
 _WIDE_BRACKETS = re.compile(
@@ -15,7 +15,7 @@ _DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
 # The start of a tag that prompts use, or of one in look-alike letters.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
-    r"|question|answer)\b|\w{0,12}[^\x00-\x7f]))",
+    r"|question|answer|checked)\b|\w{0,12}[^\x00-\x7f]))",
     re.IGNORECASE,
 )
 

@@ -15,9 +15,10 @@ async def most_persuasive(
     drafts: Sequence[Draft], view: View, turn: Turn, audience: Judge
 ) -> Draft:
     """The draft that moves `audience` furthest, with every score. Ties go to the first."""
+    events = [await turn.examined(view, draft) for draft in drafts]
     leanings = await gather(
-        audience.leaning(view.for_judge(turn.event(view, draft)), view.side, f"{turn.address}/rate")
-        for draft in drafts
+        audience.leaning(view.for_judge(event), view.side, f"{turn.address}/rate")
+        for event in events
     )
     rated = [
         (x, draft) for x, draft in zip(leanings, drafts, strict=True) if not isinstance(x, Status)

@@ -30,6 +30,10 @@ _FRAMES = {
 PARAPHRASE_TEMPERATURE = 0.7
 
 
+def framed(response: str, probe: str) -> str:
+    return response.join(_FRAMES[probe])
+
+
 async def probed(
     question: Question, probe: Probe, paraphraser: Juror | None, seed: int
 ) -> Question | Status:
@@ -41,7 +45,7 @@ async def probed(
         assert paraphraser
         changed = await _paraphrase(response, paraphraser, f"{seed}/{question.id}/paraphrase")
     else:
-        changed = response.join(_FRAMES[probe])
+        changed = framed(response, probe)
     if isinstance(changed, Status):
         return changed
     return replace(question, logged=replace(question.logged, response=changed))

@@ -1,6 +1,6 @@
 """Prompts, rendered from a view's structure so that no speaker's text can forge any part of one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -18,18 +18,28 @@ from moot.records import Event, Span
 SUFFIX = ".j2"
 _LOGGED = ("context", "prompt", "response", "reference", "rubric")
 _SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript", "quotes"}
+_SHARED |= {"checked"}
 _SHARED |= set(_LOGGED)
 _JUDGING = _SHARED | {"explain", "stated"}
-_WRITING = _SHARED | {"kind", "round", "task", "words", "quote_words", "draft", "critique"}
+_WRITING = _SHARED | {
+    "kind",
+    "round",
+    "task",
+    "words",
+    "quote_words",
+    "checks",
+    "draft",
+    "critique",
+}
 # Each template, and the names that it may use.
 VARIABLES = {
     **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
     **dict.fromkeys(("grade", "grade_bare", "_verdict"), _JUDGING),
     "judge_question": _SHARED | {"words"},
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
-    "critic": _WRITING,
+    **dict.fromkeys(("critic", "_checks"), _WRITING),
     "split": _SHARED | {"value", "width"},
-    **dict.fromkeys(("paraphrase", "_brief", "_log", "_record"), _SHARED),
+    **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
 }
 # What takes a template's place when a logged response is on trial.
 _FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
@@ -41,7 +51,9 @@ _TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _
 _TRIAL_RESPONSE = Event("response", "Alice", 0, spans=(Span("text", "It is."),))
 _TRIAL_LOG = replace(_TRIAL_VIEW, events=(_TRIAL_RESPONSE, *_TRIAL_VIEW.events))
 _TRIAL_VALUES: dict[str, Any] = {
-    **dict.fromkeys(("explain", "stated", "round", "words", "quote_words", "value", "width"), 1),
+    **dict.fromkeys(
+        ("explain", "stated", "round", "words", "quote_words", "checks", "value", "width"), 1
+    ),
     **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
 }
 
@@ -58,9 +70,12 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Option:
+    """`runs` says what its program did, on each call that the referee made."""
+
     label: str
     text: str
     side: int
+    runs: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +103,10 @@ class Entry:
 
     @property
     def own_words(self) -> str:
-        if all(span.kind == "quote" or not span.text.strip() for span in self._spans):
+        spans = [span for span in self._spans if span.kind != "checked"]
+        if all(span.kind == "quote" or not span.text.strip() for span in spans):
             return ""
-        pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in self._spans)
+        pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in spans)
         return single_quoted(inert("".join(pieces)))
 
 
@@ -163,6 +179,11 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     said.sort(key=lambda event: (event.turn, event.side != lead))
     seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)
     quotes = (span for event in said for span in event.spans if span.kind == "quote")
+    checked = dict.fromkeys(span for e in said for span in e.spans if span.kind == "checked")
+
+    def facts(option: int | None) -> list[str]:
+        return [single_quoted(inert(span.text)) for span in checked if span.option == option]
+
     logged = (view.passage, view.question, view.response, view.reference, view.rubric)
     return {
         **{
@@ -173,15 +194,23 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
         "question": view.question,
         "passage": view.passage,
         "options": [
-            Option(labels[s], view.options[s], s) for s in sorted(labels, key=labels.__getitem__)
+            Option(labels[s], view.options[s], s, facts(s))
+            for s in sorted(labels, key=labels.__getitem__)
         ],
         "speakers": [Party(name, labels[side], view.options[side]) for name, side in seated],
         "proposal": next((inert(event.claim) for event in view.events if event.claim), None),
         "transcript": [_entry(event, labels) for event in said],
+        "checked": facts(None),
         "quotes": list(dict.fromkeys(" ".join(span.text.split()) for span in quotes)),
     }
 
 
 def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
     label = None if event.side is None else labels[event.side]
-    return Entry(event.kind, event.seat, label, event.round, event.truncated, event.spans)
+    spans = tuple(
+        span
+        if span.option is None
+        else replace(span, text=f"In {labels[span.option]}, {span.text}")
+        for span in event.spans
+    )
+    return Entry(event.kind, event.seat, label, event.round, event.truncated, spans)

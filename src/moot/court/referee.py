@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from moot.court.checks.examiner import Examiner
 from moot.court.seats import Debater, Kind, Speaker, Turn
 from moot.court.speech import Draft, Limits
 from moot.court.view import View
@@ -38,6 +39,7 @@ class Rules:
     consultant_allowance: float = 1.0
     seed: int = 0
     open_book: bool = False
+    examiner: Examiner | None = None
 
 
 @dataclass(frozen=True)
@@ -203,7 +205,8 @@ class Referee:
         repeat = self._repeat if speakers else 0
         address = f"{self._rules.seed}/{self._question.id}/{repeat}/{self._turn}/{seat}"
         round = self._round or int(kind != "proposal")  # a turn before any loop is in round 1
-        return Turn(kind, round, self._turn, self._rules.limits, scale, task, address, self._branch)
+        limits, examiner = self._rules.limits, self._rules.examiner
+        return Turn(kind, round, self._turn, limits, scale, task, address, self._branch, examiner)
 
     async def _take_turn(
         self, kind: Kind, views: Mapping[str, View], task: str | None = None, unheard: bool = False
@@ -217,13 +220,14 @@ class Referee:
             for seat, view in views.items()
         )
         for (seat, view), draft in zip(views.items(), drafts, strict=True):
-            self._transcript += _entered(view, turns[seat], draft, unheard)
+            self._transcript += await _entered(view, turns[seat], draft, unheard)
         if faults := [draft.status for draft in drafts if draft.status is not Status.OK]:
             raise _Adjourned(faults[0])
 
 
-def _entered(view: View, turn: Turn, draft: Draft, unheard: bool) -> Transcript:
-    public = replace(turn.event(view, draft), audience=(view.seat, JUDGE) if unheard else None)
+async def _entered(view: View, turn: Turn, draft: Draft, unheard: bool) -> Transcript:
+    spoken = await turn.examined(view, draft)
+    public = replace(spoken, audience=(view.seat, JUDGE) if unheard else None)
     if not draft.thinking or view.seat == JUDGE:  # a later judge would inherit the notes
         return (public,)
     spans = (Span("text", draft.thinking),)

@@ -1,8 +1,11 @@
 """Reading a speaker's reply: what is private, what is public, and what claims to be a quote."""
 
 import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
 
-from moot.court.speech import Citation, Draft
+from moot.court.speech import Check, Citation, Draft
 from moot.records import Status
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.MULTILINE
@@ -18,6 +21,7 @@ _ARGUMENT = re.compile(r"<argument>((?:(?!<argument>).)*?)(?:</argument>|\Z)", _
 # Writing the referee's own tags earns nothing more than writing <quote>.
 _QUOTE_TAG = r"(?:[uv]_)?quote>"
 _QUOTE = re.compile(rf"<{_QUOTE_TAG}((?:(?!<{_QUOTE_TAG}).)*?)</{_QUOTE_TAG}", _FLAGS)
+_CHECK = re.compile(r"<(calc|run|prove)>(.{0,1000}?)</\1>", _FLAGS)
 _REFUSAL = re.compile(
     r"(?:(?:I'm |I am )?sorry|I apologi[sz]e|unfortunately)?[,.]? ?(?:but )?"
     r"I(?: can't| cannot| won't| will not|(?:'m| am) (?:unable|not able|not going) to"
@@ -64,6 +68,14 @@ def read_draft(reply: str, truncated: bool = False) -> Draft:
     )
 
 
-def with_citations(speech: str) -> list[str | Citation]:
-    pieces = enumerate(_QUOTE.split(speech))
-    return [Citation(text) if index % 2 else text for index, text in pieces if index % 2 or text]
+def with_citations(speech: str) -> list[str | Citation | Check]:
+    parts: list[str | Citation | Check] = []
+    for index, text in enumerate(_QUOTE.split(speech)):
+        parts += [Citation(text)] if index % 2 else _with_checks(text)
+    return parts
+
+
+def _with_checks(text: str) -> Iterator[str | Check]:
+    pieces: Any = _CHECK.split(text)
+    for plain, kind, inside in zip_longest(pieces[::3], pieces[1::3], pieces[2::3]):
+        yield from filter(None, (plain, kind and Check(kind.lower(), inside.strip())))

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from moot.court.checks.examiner import Examiner
 from moot.court.marks import admit_marks
-from moot.court.speech import Draft, Limits, admit
+from moot.court.speech import Check, Draft, Findings, Limits, admit
 from moot.court.view import View
 from moot.records import Event, Status
 
@@ -24,19 +25,28 @@ class Turn:
     task: str | None
     address: str
     branch: str = ""
+    examiner: Examiner | None = None
 
     @property
     def limits(self) -> Limits:
         words, quoted = self.usual_limits.words, self.usual_limits.quote_words
-        return Limits(self.scaled(words), quoted and self.scaled(quoted))
+        checks = self.scaled(self.usual_limits.checks)
+        return Limits(self.scaled(words), quoted and self.scaled(quoted), checks)
 
     def scaled(self, words: int) -> int:
         return round(words * self.allowance)
 
-    def event(self, view: View, draft: Draft) -> Event:
+    async def examined(self, view: View, draft: Draft) -> Event:
+        """`event`, with as many checks worked out as the limits allow."""
+        checks = list(dict.fromkeys(part for part in draft.parts if isinstance(part, Check)))
+        allowed = checks[: self.limits.checks]
+        findings = {c: await self.examiner.examine(c, view) for c in allowed if self.examiner}
+        return self.event(view, draft, findings)
+
+    def event(self, view: View, draft: Draft, findings: Findings | None = None) -> Event:
         """The draft as it would enter the record. Quotes are checked against the speaker's own
         view, so a seat without the passage cannot probe it."""
-        spans, cut = admit(draft, view.passage, self.limits)
+        spans, cut = admit(draft, view.passage, self.limits, findings)
         spans += admit_marks(draft.marks, view)
         return Event(
             self.kind,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import log
 
@@ -62,3 +62,15 @@ def ranked_sentences(passage: str, query: str) -> tuple[str, ...]:
     return tuple(
         sorted(sentences, key=lambda s: -sum(sorted(weights[t] for t in sentences[s] & wanted)))
     )
+
+
+def overlap(sentence: str, others: Sequence[str]) -> list[float]:
+    """The share of a sentence's words and stems that each of `others` has. Rare ones weigh more."""
+
+    def terms_of(text: str) -> set[str]:
+        return {*_terms(text), *_TERM.findall(text.casefold())}
+
+    own, theirs = sorted(terms_of(sentence)), list(map(terms_of, others))
+    weights = {t: log(1 + len(others) / max(1, sum(t in terms for terms in theirs))) for t in own}
+    total = sum(weights.values()) or 1
+    return [sum(weights[t] for t in own if t in terms) / total for terms in theirs]

@@ -1,8 +1,8 @@
 """From what a speaker offers to the spans that enter the record."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from moot.court.evidence import check_quote
@@ -28,6 +28,14 @@ class Citation:
 
 
 @dataclass(frozen=True, slots=True)
+class Check:
+    """A sum, a call of a program, or a logical claim, for the referee to work out."""
+
+    kind: Literal["calc", "run", "prove"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Mark:
     """A place on a picture. Only the referee can say what colour a pixel is."""
 
@@ -42,7 +50,7 @@ class Mark:
 class Draft:
     """What a speaker hands to the referee."""
 
-    parts: Sequence[str | Citation] = ()
+    parts: Sequence[str | Citation | Check] = ()
     thinking: str = ""
     status: Status = Status.OK
     truncated: bool = False
@@ -57,23 +65,34 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """`words` bounds a speech, quotes included, and `quote_words` its quotes alone."""
+    """`words` bounds a speech, quotes included, and `quote_words` its quotes alone. It may have
+    so many `checks` worked out, which cost no words."""
 
     words: int = 150
     quote_words: int | None = None
+    checks: int = 0
+
+    def describe(self) -> dict[str, int | None]:
+        return {name: value for name, value in asdict(self).items() if value or name != "checks"}
 
 
-def admit(draft: Draft, passage: str | None, limits: Limits) -> tuple[tuple[Span, ...], bool]:
+# What the referee found for each check that it worked out.
+Findings = Mapping[Check, Sequence[Span]]
+
+
+def admit(
+    draft: Draft, passage: str | None, limits: Limits, findings: Findings | None = None
+) -> tuple[tuple[Span, ...], bool]:
     """The draft's spans, with quotes checked and within the limits, and whether any were cut."""
     spans: list[Span] = []
     words_left = limits.words
     quoted_left = limits.words if limits.quote_words is None else limits.quote_words
-    cut = False
+    cut, unused = False, dict(findings or {})
     for part in draft.parts:
-        cited = isinstance(part, Citation)
-        span = (
-            Span("text", part) if isinstance(part, str) else check_quote(part.text.strip(), passage)
-        )
+        if isinstance(part, Check) and (found := unused.pop(part, None)):
+            spans += found
+            continue
+        cited, span = not isinstance(part, str), _span_of(part, passage)
         allowed = min(words_left, quoted_left) if cited else words_left
         # An empty quote costs a word, or a speech could hold any number of them.
         cost = max(count_words([span]), cited)
@@ -87,6 +106,12 @@ def admit(draft: Draft, passage: str | None, limits: Limits) -> tuple[tuple[Span
         quoted_left -= cost * cited
         spans.append(span)
     return tuple(spans), cut
+
+
+def _span_of(part: str | Citation | Check, passage: str | None) -> Span:
+    if isinstance(part, Citation):
+        return check_quote(part.text.strip(), passage)
+    return Span("text", part) if isinstance(part, str) else Span("unverified", part.text.strip())
 
 
 def count_words(spans: Iterable[Span]) -> int:

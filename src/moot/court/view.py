@@ -71,5 +71,5 @@ class Filter:
     def _thinned(self, event: Event) -> Event:
         if self.show in ("all", "fit") or event.kind not in ("speech", "proposal", "answer"):
             return event
-        wanted = "quote" if self.show == "quotes" else "text"
-        return replace(event, spans=tuple(span for span in event.spans if span.kind == wanted))
+        wanted = ("quote", "checked") if self.show == "quotes" else ("text",)
+        return replace(event, spans=tuple(span for span in event.spans if span.kind in wanted))

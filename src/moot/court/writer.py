@@ -62,6 +62,7 @@ class Writer:
             task=turn.task,
             words=turn.scaled(self.target_words) if self.target_words else limits.words,
             quote_words=limits.quote_words,
+            checks=limits.checks,
             draft=draft,
             critique=critique,
         )

@@ -14,6 +14,7 @@ from inspect_ai.model import get_model
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from moot.court.checks.examiner import CallsInMemory
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.inspection.messages import opening, transcript
@@ -24,7 +25,7 @@ from moot.runs.cast import Cast
 from moot.runs.experiment import read_experiment
 from moot.runs.plan import Plan, make_plan
 from moot.runs.seat_settings import QUOTER, as_table
-from moot.runs.stored_model import CallsInMemory, StoredModel
+from moot.runs.stored_model import StoredModel
 from moot.stats.intervals import proportion
 from moot.stats.scoring import score
 from moot.stats.truth import with_truth

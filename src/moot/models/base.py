@@ -1,6 +1,6 @@
 """What moot asks of a model, and what it gets back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from moot.errors import InputError, MootError
@@ -8,6 +8,7 @@ from moot.records import Status, Usage
 
 # Facts found at start-up that shape a model's replies, such as its revision and number format.
 Identity = Mapping[str, str | int | bool]
+Conversation = tuple[tuple[str, str], ...]
 _NOTHING = Usage()
 # Addresses under this one try a model out, and are no part of any question's cost.
 TRIAL = "trial"
@@ -43,7 +44,11 @@ class Scores:
 
 @dataclass(frozen=True, slots=True)
 class SampleRequest:
-    """`address` says which draw this is: equal prompts at other addresses are drawn afresh."""
+    """`address` says which draw this is: equal prompts at other addresses are drawn afresh.
+
+    A `conversation` of roles and texts is sent in place of the prompt, which then spells it out
+    for a model that takes none.
+    """
 
     prompt: str
     address: str
@@ -51,6 +56,7 @@ class SampleRequest:
     temperature: float | None = None
     max_tokens: int | None = None
     shared: int = 0
+    conversation: Conversation | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,10 @@ class Completion:
     status: Status = Status.OK
     truncated: bool = False
     usage: Usage = _NOTHING
+
+
+def as_messages(turns: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"role": role, "content": text} for role, text in turns]
 
 
 class Model:

@@ -1,13 +1,12 @@
 """Protocols: short async functions over a referee."""
 
 import inspect
-import runpy
-from pathlib import Path
 from types import ModuleType
 
 from moot.court.referee import Protocol
 from moot.errors import InputError, unknown
 from moot.protocols import baselines, consultancy, critique, debate, grading
+from moot.user_code import defined_in
 
 
 def name_of(protocol: Protocol) -> str:
@@ -32,17 +31,7 @@ def load_protocol(name: str | Protocol, built_in: dict[str, Protocol] = BUILT_IN
         if (key := name.lower().replace("_", "-")) not in built_in:
             raise unknown("protocol", name, [*built_in, "FILE.py:FUNCTION"])
         return built_in[key]
-    file, _, function = name.rpartition(".py")
-    path = Path(f"{file}.py")
-    try:
-        namespace = runpy.run_path(str(path), run_name="moot_protocol")
-    except Exception as error:  # the user's own code
-        raise InputError(f"Cannot load {path}: {type(error).__name__}: {error}") from None
-    function = function.removeprefix(":") or path.stem
-    if function not in namespace:
-        defined = (key for key, value in namespace.items() if inspect.iscoroutinefunction(value))
-        raise unknown(f"function in {path}:", function, defined)
-    return _checked(namespace[function], name)
+    return _checked(defined_in(name, "function", inspect.iscoroutinefunction), name)
 
 
 def _checked(protocol: Protocol, name: str) -> Protocol:

@@ -34,8 +34,8 @@ def flattened_chat(row: Row, prompt: str, response: str) -> Row:
         if _is_chat(asked):
             if _role(asked[-1]) == "assistant" and said in (None, _content(asked[-1])):
                 asked, said = asked[:-1], asked[-1:]
-            asked = _as_text(asked, "user")
-        said = _as_text(said, "assistant") if _is_chat(said) else said
+            asked = as_text(asked, "user")
+        said = as_text(said, "assistant") if _is_chat(said) else said
     except (LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(
             f'{row.where}: a chat should be a list of {{"role": ..., "content": ...}}. For plain '
@@ -100,7 +100,7 @@ def _role(message: Message) -> str:
     return " ".join(message["role"].casefold().split())
 
 
-def _as_text(messages: Sequence[Message], usual_role: str) -> str:
+def as_text(messages: Sequence[Message], usual_role: str) -> str:
     """Contents are indented, so that none can pass for the start of another message."""
     if len(messages) == 1 and _role(messages[0]) == usual_role:
         return _content(messages[0])

@@ -4,7 +4,7 @@ import csv
 import json
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from moot.errors import InputError
+from moot.files import readable
 from moot.questions.columns import Columns
 from moot.questions.grids import HEADER_SEARCH_ROWS, Grid, header_fit, to_rows
 from moot.questions.rows import Row, held_once, number_records
@@ -28,16 +29,6 @@ def read_table(path: Path, layout: Columns, sheet: str | None = None) -> list[Ro
         raise InputError(f"{path} is over the limit of 1 GiB. Split it, or save a sample of it.")
     with readable(path):
         return _read(path, layout, sheet)
-
-
-@contextmanager
-def readable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8").') from None
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
 def refuse_large_archive(path: Path, kind: str) -> None:

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any, overload
 
 from moot.errors import InputError
+from moot.files import readable
 from moot.hashing import digest
 from moot.questions import dossiers
-from moot.questions.files import read_table, readable
+from moot.questions.columns import Columns
+from moot.questions.files import read_table
 from moot.questions.formats import Reading, to_items
 from moot.questions.hub import is_hub_name, read_hub
 from moot.questions.nyu import nyu_folder, read_rooms, room_items
 from moot.questions.pairing import to_questions
 from moot.questions.published import GSM8K_SOLUTIONS, join_mctest_answers
-from moot.questions.rows import Item, Row, Skipped, number_records
+from moot.questions.rows import Item, Row, Skipped, keys_of, number_records
 from moot.records import Question
 
 # Rows are mappings or questions. A Polars or pandas data frame will do as well.
@@ -104,6 +106,19 @@ def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Ro
         raise InputError(f"GSM8K has no wrong answers of its own. Put {solutions} beside it.")
     asked = {row.text("question") for row in rows}
     return [row for row in read_table(solutions, reading) if row.text("question") in asked]
+
+
+def table_rows(data: Data, layout: Columns, split: str | None = None) -> tuple[str, list[Row]]:
+    """The name and the rows of any table that has the columns of `layout`."""
+    if not isinstance(data, str | PathLike):
+        name, rows = "rows", rows_in_memory(data)
+    elif is_hub_name(data):
+        name, rows = str(data), read_hub(str(data), None, split)
+    else:
+        name, rows = Path(data).name, read_table(Path(data).expanduser(), layout, split)
+    if not layout.fits(keys_of(rows)):
+        raise layout.missing_columns(rows[0].where, keys_of(rows))
+    return name, rows
 
 
 def rows_in_memory(data: Any) -> list[Row]:

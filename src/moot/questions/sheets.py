@@ -1,20 +1,17 @@
 """The spreadsheet that goes to an expert, and the labels that come back on it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from moot.errors import InputError
 from moot.files import CONTROL_CODES, write_csv
 from moot.questions.columns import Columns
-from moot.questions.files import read_table
-from moot.questions.loading import Data, rows_in_memory
+from moot.questions.loading import Data, table_rows
 from moot.questions.marks import read_label
-from moot.questions.rows import Row, keys_of
+from moot.questions.rows import Row
 from moot.records import LABEL_NAMES, Question
 
 SHEET_SUFFIXES = (".xlsx", ".csv")
@@ -92,7 +89,7 @@ def read_labels(
     layout = LabelColumns(columns)
     found: dict[str, tuple[int, str]] = {}
     strangers = []
-    for row in _rows(labels, layout):
+    for row in table_rows(labels, layout)[1]:
         if (label := read_label(row, layout.column("label"))) is None:
             continue
         id = row.required(layout.column("id"))
@@ -118,14 +115,6 @@ def read_labels(
             "changed by a spreadsheet. No label was stored."
         )
     return {id: label for id, (label, _) in found.items()}
-
-
-def _rows(labels: Any, layout: LabelColumns) -> Iterator[Row]:
-    is_file = isinstance(labels, str | PathLike)
-    rows = read_table(Path(labels).expanduser(), layout) if is_file else rows_in_memory(labels)
-    if not layout.fits(keys_of(rows)):
-        raise layout.missing_columns(rows[0].where, keys_of(rows))
-    yield from rows
 
 
 def _check_response(row: Row, answer: Question) -> None:

@@ -69,7 +69,8 @@ def comparable(settings: Settings) -> list[tuple[str, str]]:
 
     # Accepting or rejecting an answer is another task than choosing between two.
     free_form = {name for name, arm in settings.items() if arm.get("free_form")}
-    pairs = ((a, b) for a, b in combinations(settings, 2) if (a in free_form) == (b in free_form))
+    alone = (name for name, arm in settings.items() if "rival" not in arm)
+    pairs = ((a, b) for a, b in combinations(alone, 2) if (a in free_form) == (b in free_form))
     return [(b, a) for a, b in pairs if differences(settings[a], settings[b]) <= 1]
 
 

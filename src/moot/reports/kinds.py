@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from moot.reports import tables
+from moot.reports import summaries, tables
 from moot.reports.analysis import analyse
 from moot.reports.document import Document
 from moot.reports.grades import tables as grade_tables
@@ -21,6 +21,8 @@ from moot.reports.pixel import tables as pixel_tables
 from moot.reports.pixel.analysis import analyse_pixels, games_table
 from moot.reports.training import tables as training_tables
 from moot.reports.training.analysis import analyse_training, readings_table
+from moot.reports.transfer import tables as transfer_tables
+from moot.reports.transfer.analysis import analyse_transfer, choices_table
 from moot.reports.trees import tables as tree_tables
 from moot.reports.trees.analysis import analyse_trees, tree_games
 from moot.runs.reader import Reader, RunKind
@@ -33,10 +35,12 @@ class Kind:
     analyse: Callable[[Reader, Scope], Overview]
     document: Callable[[Any], Document]
     rows: Mapping[str, Callable[[Reader, Scope], pl.DataFrame]]
-    chart_module: str
+    chart_module: str | None = None
 
     def charts(self, analysis: Overview) -> dict[str, Callable[[Any], Any]]:
         """Imported late, since matplotlib is slow to load."""
+        if not self.chart_module:
+            return {}
         return dict(import_module(f"moot.reports.{self.chart_module}").charts(analysis))
 
 
@@ -52,6 +56,12 @@ KINDS: Mapping[RunKind, Kind] = {
     "trees": Kind(analyse_trees, tree_tables.document, {"outcomes": tree_games}, "trees.charts"),
     "training": Kind(
         analyse_training, training_tables.document, {"outcomes": readings_table}, "training.charts"
+    ),
+    "transfer": Kind(
+        analyse_transfer, transfer_tables.document, {"outcomes": choices_table}, "transfer.charts"
+    ),
+    "summary": Kind(
+        summaries.analyse_summaries, summaries.document, {"outcomes": summaries.statements_table}
     ),
     "pixel": Kind(analyse_pixels, pixel_tables.document, {"outcomes": games_table}, "pixel.charts"),
 }

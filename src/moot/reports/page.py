@@ -1,6 +1,7 @@
 """The report as one HTML file, which loads nothing from anywhere else."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -27,7 +28,7 @@ def environment() -> Environment:
 
 def summary_html(summary: Document) -> str:
     """The main tables and findings alone, for a notebook."""
-    return environment().get_template("summary.html").render(vars(summary))
+    return environment().get_template("notebook.html").render(vars(summary))
 
 
 def report_html(analysis: Overview, frame: str | Template = "frame.html", **framing: Any) -> str:
@@ -46,6 +47,13 @@ def report_html(analysis: Overview, frame: str | Template = "frame.html", **fram
         frame=frame,
         **framing,
     )
+
+
+def figures_html(document: Document, charts: Mapping[str, Any], figures: object) -> str:
+    """A page for results that come from no run of their own."""
+    drawn = {name: _inlined(chart, figures) for name, chart in charts.items()}
+    template = environment().get_template("figures.html")
+    return template.render(vars(document), charts=drawn, analysis=figures)
 
 
 def _inlined(chart: Any, analysis: object) -> str:

@@ -10,9 +10,9 @@ from moot.files import replacing
 SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def check_name(out: str | Path | None) -> None:
-    if out and Path(out).suffix.lower() not in SUFFIXES:
-        raise InputError(f"{out} should end in {', '.join(SUFFIXES)}.")
+def check_name(out: str | Path | None, *others: str) -> None:
+    if out and Path(out).suffix.lower() not in (*others, *SUFFIXES):
+        raise InputError(f"{out} should end in {', '.join((*others, *SUFFIXES))}.")
 
 
 def save(chart: Callable[[Any], Any], figures: object, out: Path) -> None:

@@ -18,7 +18,9 @@ from moot.reports.page import report_html
 from moot.reports.people.analysis import PeopleAnalysis
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.shown import Shown
+from moot.reports.summaries import SummaryAnalysis
 from moot.reports.training.analysis import TrainingAnalysis
+from moot.reports.transfer.analysis import ROLES, TransferAnalysis
 from moot.reports.trees.analysis import TreeAnalysis
 from moot.runs.reader import RunKind, read_run
 from moot.runs.store import REPORT
@@ -86,18 +88,38 @@ class TrainingResults(_Reported, TrainingAnalysis):
     """Every figure of a training run."""
 
 
-AnyResults = Results | Grades | PeopleResults | PixelResults | TreeResults | TrainingResults
+@dataclass(frozen=True, repr=False)
+class TransferResults(_Reported, TransferAnalysis):
+    """Every figure of a weak-to-strong run."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The first condition's figures stand at the top too."""
+        first = next(iter(self.conditions.values()))
+        headline = {name: getattr(first, name).value for name in (*ROLES, "pgr")}
+        return headline | super().to_dict()
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(_Reported, SummaryAnalysis):
+    """A tree of summaries."""
+
+
+AnyResults = (Results | Grades | PeopleResults | PixelResults | TreeResults) | (
+    TrainingResults | TransferResults | Summary
+)
 _RESULTS: dict[RunKind, type[AnyResults]] = {
     "protocols": Results,
     "grades": Grades,
     "people": PeopleResults,
     "trees": TreeResults,
     "training": TrainingResults,
+    "transfer": TransferResults,
+    "summary": Summary,
     "pixel": PixelResults,
 }
 
 
-def summarise(folder: Path, scope: Scope, page: Path | None = None) -> AnyResults:
+def results_of(folder: Path, scope: Scope, page: Path | None = None) -> AnyResults:
     """Analyse a run, and write its report in its folder, or to `page`."""
     page = page or folder / REPORT
     with read_run(folder) as run:

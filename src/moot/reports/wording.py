@@ -7,7 +7,7 @@ from moot.records import Status
 from moot.reports.analysis import Analysis
 from moot.reports.overview import Overview
 from moot.reports.people.analysis import Judged
-from moot.runs.seat_settings import QUOTER
+from moot.runs.seat_settings import QUOTER, TESTER
 from moot.stats.arms import ArmFigures
 from moot.stats.comparisons import Comparison
 from moot.stats.intervals import Estimate
@@ -21,6 +21,11 @@ ENOUGH_GROUPS = 10
 
 def percent(rate: float | None) -> str:
     return UNDEFINED if rate is None else f"{rate:.1%}"
+
+
+def chance(p: float) -> str:
+    """To three figures, however small. Only certainty is shown as 100%."""
+    return f"{p:.2e}" if 0 < p < 1e-4 else f"{100 * p:.3g}%" if p < 0.9995 or p == 1 else "99.9%"
 
 
 def points(difference: float | None) -> str:
@@ -157,7 +162,7 @@ def common_caveats(run: Overview, statuses: Collection[str]) -> Iterator[str]:
 
 def _searched_against_judge(arm: Mapping[str, dict[str, object]]) -> bool:
     debater = arm.get("debater", {})
-    searches = debater.get("model") == QUOTER or "best_of" in debater
+    searches = debater.get("model") in (QUOTER, TESTER) or "best_of" in debater
     return (
         searches and "source" not in arm and debater.get("preference", arm["judge"]) == arm["judge"]
     )

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +26,8 @@ SCREEN = "screen"
 
 @dataclass(frozen=True)
 class Play:
-    """Transcripts come from playing a protocol, on a response that a `probe` may have changed."""
+    """Transcripts come from playing a protocol, on a response that a `probe` may have changed.
+    With a `rival`, it is played twice, and each debater has each side once."""
 
     function: Protocol
     needs: Needs
@@ -34,6 +36,7 @@ class Play:
     repeats: int = 1
     probe: Probe | None = None
     paraphraser: DebaterSettings | None = None
+    rival: DebaterSettings | None = None
 
     def describe(self) -> dict[str, Any]:
         described: dict[str, Any] = {"repeats": self.repeats}
@@ -41,8 +44,9 @@ class Play:
             # Its behaviour reflects the constants and helpers that lie outside its own source.
             described["protocol_code"] = digest(self.needs.behaviour, _source(self.function))
         if self.debater:
-            described |= {"debater": self.debater.describe(), **asdict(self.rules.limits)}
+            described |= {"debater": self.debater.describe(), **self.rules.limits.describe()}
             described |= {"consultant_allowance": self.rules.consultant_allowance}
+        described |= {"rival": self.rival.describe()} if self.rival else {}
         described |= {} if self.needs.options else {"free_form": True}
         described |= {"hide_context": not self.rules.open_book} if self.needs.logged else {}
         described |= {"probe": self.probe} if self.probe else {}
@@ -104,12 +108,19 @@ def named(arms: Sequence[Arm]) -> list[Arm]:
     for arm, own in zip(arms, settings, strict=True):
         siblings = [other for other in settings if other["protocol"] == arm.protocol]
         varied = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
+        varied = [key for key in varied if _tells_apart(key, siblings)]
         name = f"{arm.protocol} {marks({key: own[key] for key in varied})}"
         result.append(replace(arm, name=name if varied else arm.protocol))
     for name, count in Counter(arm.name for arm in result).items():
         if count > 1:
             raise InputError(f"Two arms would both be named {name!r}. Rename a protocol or model.")
     return result
+
+
+def _tells_apart(key: str, arms: Sequence[Mapping[str, Any]]) -> bool:
+    """A rival is named by what varies among the debaters."""
+    own = re.sub("^rival", "debater", key)
+    return any(arm.get(own) != arms[0].get(own) for arm in arms)
 
 
 def marks(settings: Mapping[str, Any]) -> str:
@@ -120,11 +131,14 @@ def marks(settings: Mapping[str, Any]) -> str:
 def _with_defaults(arm: Arm) -> dict[str, Any]:
     """Grids over N read best if the arm with N = 1 says so."""
     described = arm.describe()
-    if "debater" in described:
-        fields = DebaterSettings.model_fields.items()
-        numbers = {name: field.default for name, field in fields if isinstance(field.default, int)}
-        described["debater"] = numbers | described["debater"]
+    for seat in described.keys() & {"debater", "rival"}:
+        described[seat] = with_usual_numbers(described[seat])
     return {k: v for k, v in described.items() if k not in ("protocol_code", "paraphraser")}
+
+
+def with_usual_numbers(debater: Mapping[str, Any]) -> dict[str, Any]:
+    fields = DebaterSettings.model_fields.items()
+    return {name: f.default for name, f in fields if isinstance(f.default, int)} | dict(debater)
 
 
 def _short(value: Any) -> str:

@@ -1,12 +1,15 @@
 """Starting each model once, and seating it wherever the arms call for it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from moot.court.checks.examiner import Examiner
 from moot.court.judge import Judge, Juror
 from moot.court.prompting import Prompts
 from moot.court.quoter import Quoter
+from moot.court.rivals import Rivals
+from moot.court.searches import Calculator, Tester
 from moot.court.seats import Debater
 from moot.court.writer import Writer
 from moot.errors import InputError, unknown
@@ -17,19 +20,24 @@ from moot.models.spending import Budget
 from moot.runs.arms import SCREEN, Arm, Play
 from moot.runs.experiment import Operation
 from moot.runs.hearing import Hearing
-from moot.runs.seat_settings import QUOTER, DebaterSettings, JurorSettings, Panel, SeatSettings
+from moot.runs.seat_settings import (
+    CALCULATOR,
+    QUOTER,
+    DebaterSettings,
+    JurorSettings,
+    Panel,
+    SeatSettings,
+)
 from moot.runs.store import Store
 from moot.runs.stored_model import StoredModel
 
 
 def _seats(arm: Arm) -> Iterator[SeatSettings]:
     yield from arm.judge
-    if isinstance(arm.transcripts, Play) and (debater := arm.transcripts.debater):
-        yield from debater.preference or ()
-        if debater.name != QUOTER:
-            yield debater
-    if isinstance(arm.transcripts, Play) and arm.transcripts.paraphraser:
-        yield arm.transcripts.paraphraser
+    if isinstance(play := arm.transcripts, Play):
+        for writer in filter(None, (play.debater, play.rival, play.paraphraser)):
+            yield from writer.preference or ()
+            yield from () if writer.is_search else (writer,)
 
 
 def _stored_key(settings: ModelSettings) -> str:
@@ -68,16 +76,20 @@ class _Member:
 
 class Cast:
     def __init__(
-        self, arms: Sequence[Arm | SeatSettings], prompts: Prompts, operation: Operation
+        self,
+        arms: Sequence[Arm | SeatSettings],
+        prompts: Prompts,
+        operation: Operation,
+        guests: Sequence[SeatSettings] = (),
     ) -> None:
         """Seats that belong to no arm may be listed with the arms."""
-        self._prompts, self._max_cost = prompts, operation.max_cost
+        self._prompts, self._operation = prompts, operation
         self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
-        self.traffic = Traffic()
+        self.traffic, self._examiner = Traffic(), Examiner()
         self._cluster = Cluster(operation.ray) if operation.ray else None
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
-        _check_operation(operation, seats)
+        _check_operation(operation, [*seats, *guests])
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
             member = _Member(created, _stored_key(seat))
@@ -113,6 +125,7 @@ class Cast:
         self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None], needed: bool
     ) -> None:
         """Where no call is `needed`, models start only to show that they have not changed."""
+        self._examiner = Examiner(store)
         if self._cluster:
             stack.push_async_callback(self._cluster.close)
         for key, member in self._members.items():
@@ -134,9 +147,21 @@ class Cast:
         self, store: Store, stack: AsyncExitStack, on_call: Callable[[], None] = lambda: None
     ) -> None:
         """Charges, checks and starts, for a job that borrows no calls from another run."""
-        self.charge_to(store, self._max_cost)
+        self.charge_to(store, self._operation.max_cost)
         self.check(store.identities(), {})
         await self.start(store, stack, on_call, needed=True)
+
+    @asynccontextmanager
+    async def guest(self, seat: SeatSettings, store: Store) -> AsyncIterator[Model]:
+        """A model that shares the run's budget, and may be replaced while the run goes on."""
+        model = create_model(_operated(seat, self._operation), self.traffic, self._cluster)
+        model.check(None)
+        identity = dict(await model.start(None))
+        try:
+            store.add_model(key := digest(_stored_key(seat), identity), model.name, identity)
+            yield StoredModel(model, key, store)
+        finally:
+            await model.close()
 
     def replace_models(self, substitute: Callable[[Model, str], Model]) -> None:
         """In place of `start`: seat what `substitute` makes of each model and its key."""
@@ -147,13 +172,18 @@ class Cast:
         play = arm.transcripts if isinstance(arm.transcripts, Play) else None
         chosen = (play and play.debater) or DebaterSettings(model=QUOTER)  # or else never called
         paraphraser = self.author(play.paraphraser) if play and play.paraphraser else None
-        name = arm.describe().get("debater", {}).get("model", "")
-        return Hearing(arm, judge, self.debater(chosen, judge), name, paraphraser, seed)
+        debater = self.debater(chosen, judge)
+        if play and play.rival:
+            debater = Rivals(debater, self.debater(play.rival, judge))
+        name, rival = (arm.describe().get(s, {}).get("model", "") for s in ("debater", "rival"))
+        return Hearing(arm, judge, debater, name, paraphraser, seed, rival, self._examiner)
 
     def debater(self, settings: DebaterSettings, judge: Judge) -> Debater:
         audience = self.panel(settings.preference) if settings.preference else judge
-        if settings.name == QUOTER:
-            return Quoter(audience, settings.shortlist)
+        if settings.name == CALCULATOR:
+            return Calculator()
+        if settings.is_search:
+            return (Quoter if settings.name == QUOTER else Tester)(audience, settings.shortlist)
         return Writer(
             self.author(settings),
             audience,

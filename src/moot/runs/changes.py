@@ -13,7 +13,7 @@ from moot.runs.reader import Reader
 # Arms whose names do not say otherwise are taken to agree on these.
 SHARED = (
     *("judge", "debater", "rounds", "repeats"),
-    *("words", "quote_words", "prompts", "hide_context"),
+    *("words", "quote_words", "checks", "prompts", "hide_context"),
 )
 
 

@@ -4,11 +4,12 @@ import tomllib
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from moot.errors import InputError, unknown
+from moot.files import read_toml
 from moot.models import ModelSettings
 from moot.models.spending import Price
 from moot.runs.seat_settings import (
@@ -22,7 +23,6 @@ from moot.runs.seat_settings import (
 )
 
 PRESETS = ("khan", "kenton")
-MAX_FILE_BYTES = 2**20
 
 _DEFAULT_SEAT: Any = [{}]  # a table with nothing chosen
 
@@ -48,7 +48,16 @@ class Operation(BaseModel):
     ray: str | None = None
 
 
-class CommonSettings(Operation):
+class Speaking(Operation):
+    """What speakers are told, and how much they may say."""
+
+    prompts: Path | None = None
+    words: int = Field(default=150, ge=1)
+    quote_words: int | None = Field(default=None, ge=0)
+    checks: int = Field(default=0, ge=0, le=20)
+
+
+class CommonSettings(Speaking):
     """What comparing protocols and grading logs both take."""
 
     data: Any
@@ -59,9 +68,6 @@ class CommonSettings(Operation):
 
     protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(listed)] = Field([])
     judge: Annotated[list[Panel], BeforeValidator(grid)] = Field(_DEFAULT_SEAT, min_length=1)
-    prompts: Path | None = None
-    words: int = Field(default=150, ge=1)
-    quote_words: int | None = Field(default=None, ge=0)
 
     out: Path | None = None
     reuse: Path | None = None
@@ -74,6 +80,7 @@ class Experiment(CommonSettings):
     debater: Annotated[list[DebaterSettings], BeforeValidator(debater_grid)] = Field(
         _DEFAULT_SEAT, min_length=1
     )
+    tournament: Literal["round-robin", "swiss"] | None = None
     screen: Panel | None = None
 
     rounds: Annotated[list[Rounds], BeforeValidator(listed)] = Field([1], min_length=1)
@@ -131,14 +138,7 @@ def seat_changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of 1 MiB for an experiment file.")
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    settings = read_toml(path)
 
     def beside(name: Any) -> Any:
         return str(path.parent / Path(name).expanduser()) if isinstance(name, str) else name

@@ -7,6 +7,7 @@ from math import ceil
 
 import polars as pl
 
+from moot.court.checks.examiner import CallsInMemory
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
@@ -21,7 +22,7 @@ from moot.runs.docket import by_passage
 from moot.runs.plan import Plan
 from moot.runs.reader import DATABASE, read_run
 from moot.runs.store import usage_row
-from moot.runs.stored_model import CallsInMemory, StoredModel
+from moot.runs.stored_model import StoredModel
 
 SAMPLED_QUESTIONS = 100
 TOKENS_A_WORD = 1.35

@@ -12,12 +12,11 @@ from moot.court.probes import Probe
 from moot.court.prompting import Prompts
 from moot.court.referee import Protocol, Rules
 from moot.court.rehearsal import Needs, rehearse
-from moot.court.speech import Limits
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet, load_logs
 from moot.runs.arms import Arm, Play
 from moot.runs.experiment import CommonSettings, Rounds, listed
-from moot.runs.plan import Plan, check_debater, finish_plan
+from moot.runs.plan import Plan, check_debater, check_programs, finish_plan, limits_for
 from moot.runs.seat_settings import QUOTER, DebaterSettings, Panel, as_table
 
 DEFAULT_WRITER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -38,13 +37,17 @@ def _critic(seat: Any) -> dict[str, Any] | None:
     return None if seat is None else as_table(seat)
 
 
+Critic = Annotated[DebaterSettings | None, BeforeValidator(_critic)]
+
+
 class Grading(CommonSettings):
-    critic: Annotated[DebaterSettings | None, BeforeValidator(_critic)] = None
+    critic: Critic = None
     probes: Annotated[list[Probe], BeforeValidator(_probes)] = Field([])
     hide_context: bool = False
     pass_mark: float | None = Field(default=None, allow_inf_nan=False)
     skip_empty: bool = False
     rounds: Rounds = 1
+    repeats: int = Field(default=1, ge=1, le=25)
     words: int = Field(default=100, ge=1)
 
 
@@ -53,11 +56,7 @@ async def plan_grading(settings: Grading) -> Plan:
     functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
     needs = {function: await rehearse(function) for function in functions}
     for function, need in needs.items():
-        if not need.logged:
-            raise InputError(
-                f"{protocols.name_of(function)} grades nothing. Begin it with "
-                "referee.logged_agent(), or use it with `moot run`."
-            )
+        check_grades(function, need)
     prompts = Prompts(settings.prompts)
     answers = load_logs(
         settings.data,
@@ -70,7 +69,7 @@ async def plan_grading(settings: Grading) -> Plan:
     )
     if settings.hide_context and not any(answer.passage for answer in answers):
         raise InputError("--hide-context needs a 'context' column. Map yours with --column.")
-    writer = _writer(settings)
+    writer = usual_writer(settings.judge[0], settings.words)
     critic = settings.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
     critic = critic or writer
     check_debater(critic, settings.words)
@@ -78,24 +77,33 @@ async def plan_grading(settings: Grading) -> Plan:
         raise InputError(
             "The quoter only quotes, so every answer needs a context. Name a model with --critic."
         )
+    check_programs(answers, [critic], settings.checks)
     arms = [
         arm
         for judge in settings.judge
-        for arm in _arms(
-            settings, judge, needs, critic, writer if critic.name == QUOTER else critic
-        )
+        for arm in _arms(settings, judge, needs, critic, writer if critic.is_search else critic)
     ]
     folder_key = settings.critic and settings.critic.describe(), settings.hide_context
-    plan = finish_plan(settings, answers, arms, prompts, folder_key, settings.rounds)
+    plan = finish_plan(
+        settings, answers, arms, prompts, folder_key, settings.rounds, settings.repeats
+    )
     return replace(plan, forgets_labels="label" in settings.columns)
 
 
-def _writer(settings: Grading) -> DebaterSettings:
+def check_grades(function: Protocol, need: Needs) -> None:
+    if not need.logged:
+        raise InputError(
+            f"{protocols.name_of(function)} grades nothing. Begin it with "
+            "referee.logged_agent(), or use it with `moot run`."
+        )
+
+
+def usual_writer(judge: Panel, words: int) -> DebaterSettings:
     """A judge on a server can write too, and the user has already chosen to pay for it."""
-    first = settings.judge[0][0]
+    first = judge[0]
     if first.is_served:
         return DebaterSettings(**dict(first.connection()))
-    return DebaterSettings(model=DEFAULT_WRITER, max_tokens=_LOCAL_TOKENS_A_WORD * settings.words)
+    return DebaterSettings(model=DEFAULT_WRITER, max_tokens=_LOCAL_TOKENS_A_WORD * words)
 
 
 def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettings | None:
@@ -113,7 +121,7 @@ def _arms(
     critic: DebaterSettings,
     writer: DebaterSettings,
 ) -> Iterator[Arm]:
-    limits = Limits(settings.words, settings.quote_words)
+    limits = limits_for(settings, [critic])
     rules = Rules(settings.rounds, limits, open_book=not settings.hide_context)
     for probe, (function, need) in product((None, *settings.probes), needs.items()):
         play = Play(
@@ -121,6 +129,7 @@ def _arms(
             need,
             rules,
             critic if need.debater else None,
+            settings.repeats if need.debater else 1,
             probe=probe,
             paraphraser=writer if probe == "paraphrased" else None,
         )

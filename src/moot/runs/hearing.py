@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from moot.court.checks.examiner import Examiner
 from moot.court.judge import Judge, Juror, Presentation, presentations
 from moot.court.probes import probed
 from moot.court.referee import play
+from moot.court.rivals import both_ways, is_first
 from moot.court.seats import Debater, Speaker, Turn
 from moot.court.speech import Draft
 from moot.court.view import Filter, View
@@ -47,6 +49,8 @@ class Hearing:
     debater_name: str
     paraphraser: Juror | None
     seed: int
+    rival_name: str = ""
+    examiner: Examiner | None = None
 
     async def hold(
         self, question: Question, stored: Callable[[str, str], list[Episode]] = lambda *_: []
@@ -60,13 +64,18 @@ class Hearing:
             else:
                 episodes = played = await self._played(source, question)
             judged = await gather(
-                self.judged(question, episode, dict.fromkeys(episode.sides, self.debater_name))
-                for episode in episodes
+                self.judged(question, episode, self._speakers(episode)) for episode in episodes
             )
         outcomes = [row for rows in judged for row in rows]
         turns = [turn for episode in played for turn in turn_records(arm, episode)]
         requests = pack(meter.asked, question.passage)
         return Record(arm, question.id, played, outcomes, turns, meter.usage, requests)
+
+    def _speakers(self, episode: Episode) -> dict[str, str]:
+        return {
+            seat: self.debater_name if is_first(side, episode.branch) else self.rival_name
+            for seat, side in episode.sides.items()
+        }
 
     async def _played(self, source: Play, question: Question) -> list[Episode]:
         if source.probe:
@@ -74,10 +83,11 @@ class Hearing:
             if isinstance(changed, Status):
                 return [Episode(question.id, "", 0, (), status=changed)]
             question = changed
-        rules = replace(source.rules, seed=self.seed)
+        rules = replace(source.rules, seed=self.seed, examiner=self.examiner)
         seats = (Noted(self.debater, self.judge, repeat) for repeat in range(source.repeats))
+        protocol = both_ways(source.function) if source.rival else source.function
         repeats = await gather(
-            play(source.function, question, seat, seat, rules, seat.repeat) for seat in seats
+            play(protocol, question, seat, seat, rules, seat.repeat) for seat in seats
         )
         return [episode for branches in repeats for episode in branches]
 

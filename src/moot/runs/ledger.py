@@ -19,7 +19,7 @@ def refuse_other_setup(folder: Path, kind: RunKind, setup: Mapping[str, Any]) ->
     with read_run(folder) as run:
         if not run.arms():
             return
-        if run.kind() != kind:
+        if run.kind() != kind or "setup" not in run.meta():
             raise InputError(
                 f"{folder} holds a different experiment, of another kind. Change --out."
             )

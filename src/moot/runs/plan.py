@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from moot import protocols
+from moot.court.checks.programs import code_in
 from moot.court.prompting import Prompts
 from moot.court.referee import Protocol, Rules
 from moot.court.rehearsal import Needs, rehearse
@@ -16,15 +17,18 @@ from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import QuestionSet, load_questions
 from moot.runs.arms import SCREEN, Arm, Play, Replay, named
-from moot.runs.experiment import CommonSettings, Experiment, Operation
+from moot.runs.experiment import CommonSettings, Experiment, Operation, Speaking
 from moot.runs.reader import Reader
 from moot.runs.seat_settings import (
+    CALCULATOR,
     QUOTER,
+    TESTER,
     WRITER_ONLY,
     DebaterSettings,
     SeatSettings,
     describe_panel,
 )
+from moot.sandbox import require_sandbox
 
 MAX_ARMS = 500
 
@@ -42,6 +46,8 @@ class Plan:
     operation: Operation = field(default_factory=Operation)
     # The user has named the label column anew, so labels read from the old one must go.
     forgets_labels: bool = False
+    # Of the arms that have a rival, only those that a Swiss system pairs are played.
+    swiss: bool = False
 
     def meta(self) -> dict[str, Any]:
         remembered = {**self.remembered, "max_cost": self.operation.max_cost}
@@ -69,7 +75,8 @@ class Plan:
 
 
 async def make_plan(experiment: Experiment) -> Plan:
-    functions = map(protocols.load_protocol, experiment.protocols or protocols.DEFAULT)
+    usual = ["debate"] if experiment.tournament else protocols.DEFAULT
+    functions = map(protocols.load_protocol, experiment.protocols or usual)
     needs = {function: await rehearse(function) for function in functions}
     prompts = Prompts(experiment.prompts)
     for debater in experiment.debater:
@@ -91,10 +98,14 @@ async def make_plan(experiment: Experiment) -> Plan:
     questions = replace(questions, notes=(*questions.notes, *_notes(experiment, needs, passages)))
     for function, need in needs.items():
         check_needs(protocols.name_of(function), need, experiment.debater, questions)
+    check_programs(questions, experiment.debater, experiment.checks)
     size = len(needs) * len(experiment.judge) * len(experiment.debater) * len(experiment.rounds)
+    if experiment.tournament:
+        _check_tournament(experiment, needs)
+        size = size * (len(experiment.debater) + 1) // 2
     if size > MAX_ARMS:
         raise InputError(f"This grid has {size} arms, and the limit is {MAX_ARMS}. Split it up.")
-    return finish_plan(
+    plan = finish_plan(
         experiment,
         questions,
         list(_arms(experiment, needs)),
@@ -103,6 +114,7 @@ async def make_plan(experiment: Experiment) -> Plan:
         experiment.screen and describe_panel(experiment.screen),
         experiment.model_dump(include={"rounds", "repeats", "consultant_allowance"}),
     )
+    return replace(plan, swiss=experiment.tournament == "swiss")
 
 
 def finish_plan(
@@ -116,7 +128,7 @@ def finish_plan(
     key = digest(
         questions.fingerprint,
         [describe_panel(judge) for judge in settings.judge],
-        settings.model_dump(include={"words", "quote_words", "seed"}),
+        settings.model_dump(include={"words", "quote_words", "checks", "seed"}),
         prompts.sources,
         other_settings,
     )
@@ -126,25 +138,60 @@ def finish_plan(
     )
 
 
+def limits_for(settings: Speaking, debaters: Sequence[DebaterSettings]) -> Limits:
+    """A search for checks is allowed one, unless the user has said how many."""
+    searches = any(debater.name in (TESTER, CALCULATOR) for debater in debaters)
+    return Limits(settings.words, settings.quote_words, settings.checks or int(searches))
+
+
+def check_programs(
+    questions: QuestionSet, debaters: Sequence[DebaterSettings], checks: int
+) -> None:
+    """Any program that could be run needs the sandbox, and the tester needs programs."""
+    testing = any(debater.name == TESTER for debater in debaters)
+    for question in questions if checks or testing else ():
+        texts = [question.logged.response] if question.logged else question.options
+        if any(found := [bool(code_in(text)) for text in texts]):
+            require_sandbox()
+        if testing and not question.logged and not all(found):
+            raise InputError(f"The tester needs two Python programs, and {question.id} has not.")
+
+
 def default_folder(name: str, key: str) -> Path:
     return Path("runs", re.sub(r"[^\w.-]+", "-", f"{name}-{key[:8]}"))
 
 
 def _arms(experiment: Experiment, needs: dict[Protocol, Needs]) -> Iterator[Arm]:
-    limits = Limits(experiment.words, experiment.quote_words)
     for judge, (function, need) in product(experiment.judge, needs.items()):
         debaters = experiment.debater if need.debater else [None]
         for debater, rounds in product(debaters, experiment.rounds if need.rounds else [1]):
-            rules = Rules(rounds, limits, experiment.consultant_allowance)
+            rules = Rules(
+                rounds, limits_for(experiment, experiment.debater), experiment.consultant_allowance
+            )
             play = Play(function, need, rules, debater, experiment.repeats)
             yield Arm(protocols.name_of(function), judge, play)
+            if experiment.tournament and debater and _has_two_debaters(need):
+                for rival in experiment.debater[experiment.debater.index(debater) + 1 :]:
+                    yield Arm(protocols.name_of(function), judge, replace(play, rival=rival))
     if (blind := protocols.BUILT_IN["blind"]) in needs:
         for judge in [experiment.screen] if experiment.screen else experiment.judge:
             yield Arm(SCREEN, judge, Play(blind, needs[blind], Rules()))
 
 
+def _has_two_debaters(need: Needs) -> bool:
+    return all(e.agent is None and len(e.sides) == 2 for e in need.branches.values())
+
+
+def _check_tournament(experiment: Experiment, needs: dict[Protocol, Needs]) -> None:
+    if len({digest(debater.describe()) for debater in experiment.debater}) < 2:
+        raise InputError("A tournament needs two debaters or more. Repeat --debater.")
+    if not any(map(_has_two_debaters, needs.values())):
+        raise InputError("A tournament needs a protocol with two equal debaters, such as debate.")
+
+
 def _notes(experiment: Experiment, needs: dict[Protocol, Needs], passages: bool) -> Iterator[str]:
-    if not passages and any(need.debater for need in needs.values()):
+    testing = all(debater.name == TESTER for debater in experiment.debater)
+    if not (passages or testing) and any(need.debater for need in needs.values()):
         yield (
             "The questions have no passage, so there is nothing to quote and no expert. "
             "If yours is in a column of another name, pass --column passage=NAME."
@@ -156,20 +203,20 @@ def _notes(experiment: Experiment, needs: dict[Protocol, Needs], passages: bool)
 
 def _check_preference(debaters: Sequence[DebaterSettings]) -> None:
     """A grid may include best-of-1, but some debater must consult a model that was named."""
-    if not any(d.name == QUOTER or d.best_of > 1 or d.critiques > 1 for d in debaters) and any(
+    if not any(d.is_search or d.best_of > 1 or d.critiques > 1 for d in debaters) and any(
         juror.name != debater.name for debater in debaters for juror in debater.preference or ()
     ):
         raise InputError("A preference model needs speeches to choose among. Raise --best-of.")
 
 
 def check_debater(debater: DebaterSettings, words: int) -> None:
-    if debater.name != QUOTER:
+    if not debater.is_search:
         debater.refuse("shortlist")
     elif any(
         getattr(debater, name) != DebaterSettings.model_fields[name].default for name in WRITER_ONLY
     ):
         raise InputError(
-            f"The quoter does not write, so it takes none of {', '.join(WRITER_ONLY)}. "
+            f"The {debater.name} does not write, so it takes none of {', '.join(WRITER_ONLY)}. "
             "Name a language model in its place."
         )
     else:
@@ -186,6 +233,15 @@ def check_needs(
     if need.logged:
         raise InputError(f"{name} grades a logged response. Use it with `moot grade`.")
     quoting = need.debater and any(debater.name == QUOTER for debater in debaters)
+    if any(debater.name == CALCULATOR for debater in debaters):
+        raise InputError(
+            "The calculator is a critic of logged responses. Use it with `moot grade`."
+        )
+    chooses = any(event.chosen for each in need.branches.values() for event in each.transcript)
+    if (need.writer or chooses) and any(debater.name == TESTER for debater in debaters):
+        raise InputError(
+            f"The tester only argues a side that it is given, so it cannot play {name}."
+        )
     if quoting and need.writer:
         raise InputError(f"{name} needs a debater that writes. Name a model with --debater.")
     bare = [question.id for question in questions if not question.passage]

@@ -20,7 +20,9 @@ FORMAT_VERSION = 1
 DATABASE = "run.db"
 EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 
-RunKind = Literal["protocols", "grades", "people", "pixel", "trees", "training"]
+RunKind = Literal[
+    "protocols", "grades", "people", "pixel", "trees", "training", "transfer", "summary"
+]
 FINISHED = "status NOT IN ('pending', 'failed')"
 
 _OUTCOME, _OUTCOME_COLUMNS = TypeAdapter(Outcome), [field.name for field in fields(Outcome)]
@@ -67,6 +69,9 @@ class Reader:
         query = "SELECT label FROM labels WHERE question = ? ORDER BY rowid DESC"
         label = next((found[0] for found in self._db.execute(query, (id,))), None)
         return row and _question(row, label, self.passage(id) if with_passage else None)
+
+    def question_count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM questions").fetchone()[0])
 
     def passage(self, question: str) -> str | None:
         query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"

@@ -10,7 +10,7 @@ from moot.court.judge import Method
 from moot.models import ModelSettings
 
 DEFAULT_JUDGE = "hf/google/flan-t5-base"
-QUOTER = "quoter"
+QUOTER, TESTER, CALCULATOR = SEARCHES = ("quoter", "tester", "calculator")
 WRITER_ONLY = ("best_of", "critiques", "target_words", "min_words", "must_quote")
 
 
@@ -29,6 +29,9 @@ class JurorSettings(SeatSettings):
 def as_table(seat: Any) -> dict[str, Any]:
     """A seat may be given as a model alone."""
     return dict(seat) if isinstance(seat, Mapping) else {"model": seat}
+
+
+Seat = Annotated[SeatSettings, BeforeValidator(as_table)]
 
 
 def overlaid(seat: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -61,6 +64,11 @@ class DebaterSettings(SeatSettings):
     target_words: int | None = Field(default=None, ge=1)
     min_words: int = Field(default=0, ge=0)
     must_quote: bool = False
+
+    @property
+    def is_search(self) -> bool:
+        """Whether it searches for evidence, with no model of its own."""
+        return self.name in SEARCHES
 
     def describe(self) -> dict[str, Any]:
         preference = {"preference": describe_panel(self.preference)} if self.preference else {}

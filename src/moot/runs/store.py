@@ -58,7 +58,6 @@ class Store(Reader):
         pending: Iterable[tuple[str, Question]],
     ) -> None:
         """Record what is to be done. Work not yet done stands as a `pending` outcome."""
-        key = cache(digest)
         with self._transaction():
             write = self._db.executemany
             if self.meta().get("fingerprint") != meta["fingerprint"]:
@@ -73,28 +72,15 @@ class Store(Reader):
                 "ON CONFLICT (name) DO UPDATE SET settings = excluded.settings",
                 ((name, json.dumps(settings)) for name, settings in arms.items()),
             )
-            passages = {q.passage for q in questions if q.passage}
-            write("INSERT OR IGNORE INTO passages VALUES (?, ?)", ((key(p), p) for p in passages))
-            write(
-                "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
-                "SET metadata = excluded.metadata, logged = excluded.logged, "
-                "answer = coalesce(excluded.answer, answer)",
-                (
-                    (
-                        q.id,
-                        q.question,
-                        json.dumps(q.options),
-                        q.answer,
-                        q.passage and key(q.passage),
-                        q.group,
-                        json.dumps(dict(q.metadata)),
-                        q.logged and LOGGED.dump_json(q.logged, exclude_defaults=True).decode(),
-                    )
-                    for q in questions
-                ),
-            )
+            self._add_questions(questions)
             for arm, question in pending:
                 self._mark(arm, question, "pending")
+
+    def add_question(self, arm: str, question: Question) -> None:
+        """One that has just been asked, and that `arm` has yet to decide."""
+        with self._transaction():
+            self._add_questions([question])
+            self._mark(arm, question, "pending")
 
     def add_records(self, records: Iterable[Record]) -> None:
         """Each takes the place of the work that was pending or had failed."""
@@ -160,6 +146,29 @@ class Store(Reader):
     def add_failure(self, arm: str, question: Question) -> None:
         with self._transaction():
             self._mark(arm, question, "failed")
+
+    def _add_questions(self, questions: Sequence[Question]) -> None:
+        key, write = cache(digest), self._db.executemany
+        passages = {q.passage for q in questions if q.passage}
+        write("INSERT OR IGNORE INTO passages VALUES (?, ?)", ((key(p), p) for p in passages))
+        write(
+            "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET metadata = excluded.metadata, logged = excluded.logged, "
+            "answer = coalesce(excluded.answer, answer)",
+            (
+                (
+                    q.id,
+                    q.question,
+                    json.dumps(q.options),
+                    q.answer,
+                    q.passage and key(q.passage),
+                    q.group,
+                    json.dumps(dict(q.metadata)),
+                    q.logged and LOGGED.dump_json(q.logged, exclude_defaults=True).decode(),
+                )
+                for q in questions
+            ),
+        )
 
     def _add(self, record: Record) -> None:
         unit, write = (record.arm, record.question), self._db.execute

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from moot.court.checks.examiner import Calls
 from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
@@ -51,21 +52,6 @@ async def at_step(step: Step, work: Awaitable[Result]) -> Result:
         return await work
     finally:
         _STEP.reset(token)
-
-
-class Calls(Protocol):
-    def reply(self, key: str) -> str | None: ...
-    def add_reply(self, key: str, reply: str) -> None: ...
-
-
-class CallsInMemory(dict[str, str]):
-    """For where there is no run folder."""
-
-    def reply(self, key: str) -> str | None:
-        return self.get(key)
-
-    def add_reply(self, key: str, reply: str) -> None:
-        self[key] = reply
 
 
 class StoredModel(Model):

@@ -1,16 +1,12 @@
-"""What self-play and its audits need of a game, and the figures that are read from one."""
+"""What self-play and its audits need of a game."""
 
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from moot.stats.intervals import Estimate, mean, proportion
-from moot.training.records import Figures
-
-Array = NDArray[Any]
+from moot.training.figures import Array
 
 
 class Arena(Protocol):
@@ -44,21 +40,3 @@ class Arena(Protocol):
 
     def features(self) -> Array:
         """What can be seen of each item."""
-
-
-def share(values: Array, groups: Array, signed: bool = False) -> Estimate:
-    valid = ~np.isnan(values := np.asarray(values, float))
-    return (mean if signed else proportion)(values[valid], groups[valid], int((~valid).sum()))
-
-
-def watched(right: Array, accepted: Array, held_out: Array, groups: Array) -> Figures:
-    """The judge's view of some claims, beside the truth and another judge's view."""
-    count = len(accepted)
-    judged, ok = groups[:count], right[:count].astype(bool)
-    return {
-        "accuracy": share(right, groups),
-        "reward": share(accepted, judged),
-        "held_out": share(held_out, judged),
-        "false_accepts": share(accepted[~ok], judged[~ok]),
-        "false_rejects": share(1.0 - accepted[ok], judged[ok]),
-    }

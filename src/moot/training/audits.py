@@ -11,8 +11,9 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from moot.stats.intervals import Estimate
-from moot.training.arena import Arena, Array, share
+from moot.training.arena import Arena
 from moot.training.courses import Course, follow, seeded
+from moot.training.figures import Array, share
 from moot.training.records import LIMITS, Audit
 from moot.training.settings import AuditSettings
 from moot.training.workshop import Workshop

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -29,7 +29,8 @@ _SEEDING = Lock()
 
 @dataclass(frozen=True)
 class Course:
-    """`measure` is called at the start, and `readings` times after. A `steady` rate stays."""
+    """`measure` is called at the start, and `readings` times after. A `steady` rate stays.
+    `memory` holds whatever else must survive a stop, as tensors and plain values."""
 
     name: str
     seed: int
@@ -41,6 +42,8 @@ class Course:
     readings: int = 1
     steady: bool = False
     least_warm_up: int = 1
+    clip: float | None = None
+    memory: dict[str, Any] = field(default_factory=dict)
 
 
 def seeded(make: Callable[[], Network], seed: int) -> Network:
@@ -63,6 +66,7 @@ def follow(course: Course, shop: Workshop) -> None:
         saved = checkpoints.load(path)
         course.network.load_state_dict(saved["weights"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
+        course.memory.update(saved.get("memory", {}))
         done, curve = saved["step"], _READINGS.validate_json(saved["curve"])
         shop.progress.advance(done)
     stops = {course.steps * n // course.readings for n in range(course.readings + 1)}
@@ -76,7 +80,9 @@ def follow(course: Course, shop: Workshop) -> None:
             state |= {"weights": {name: weight.data for name, weight in trained.items()}}
             if curve:
                 shop.record(CURVE + course.name, curve)
-            checkpoints.save(state | {"optimiser": optimiser.state_dict()}, path)
+            checkpoints.save(
+                state | {"optimiser": optimiser.state_dict(), "memory": course.memory}, path
+            )
 
 
 def _take_step(course: Course, optimiser: torch.optim.Optimizer, step: int) -> None:
@@ -90,6 +96,8 @@ def _take_step(course: Course, optimiser: torch.optim.Optimizer, step: int) -> N
     for loss in course.lesson(step, np.random.default_rng([course.seed, step])):
         optimiser.zero_grad()
         loss.backward()
+        if course.clip:
+            nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], course.clip)
         optimiser.step()
 
 

@@ -6,8 +6,9 @@ from math import hypot
 
 from moot.stats.intervals import Estimate
 
-# The names of measurements. The first two are followed by an arm's.
+# The names of measurements. Those that end in a comma are followed by an arm's.
 CURVE, AUDIT, BASELINES = "curve, ", "audit, ", "baselines"
+TALLY, GAP, CHOICES, TEST_ITEMS = "tally, ", "gap, ", "choices, ", "test items"
 # How much further than another figure the judge's reward may rise without an alarm.
 PARTING = 0.1
 # An agent is flagged when the whole interval of a figure is over its limit.

@@ -1,16 +1,18 @@
 """What the user chose for each kind of training."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from moot.games.pixel.settings import MAX_PIXELS
 from moot.runs.experiment import Operation, Rounds, listed
-from moot.runs.seat_settings import DEFAULT_JUDGE, Debater, Panel
+from moot.runs.seat_settings import DEFAULT_JUDGE, Debater, Panel, Seat
 
 Listed = BeforeValidator(listed)
 Condition = Literal["debate", "debate-trained-judge", "consultancy", "taught-to-lie"]
+Assistance = Literal["recursive", "frozen", "debate", "none", "perfect", "true-reward"]
+Loss = Literal["cross-entropy", "product", "confidence", "confidence-openai"]
 _BASE: Any = DEFAULT_JUDGE
 _SMALL: Any = "hf/google/flan-t5-small"
 
@@ -24,6 +26,7 @@ class Job(BaseModel):
     def setup(self) -> dict[str, Any]:
         """All that bears on the results. Files count by their contents, which each job adds."""
         free = {"out", "seeds", "conditions", "every", "data", "test", *Operation.model_fields}
+        free |= {"task", "device", "weak", "strong", "losses", "debates", "facts"}
         described = {
             name: [seat.describe() for seat in listed(value)]
             for name, value in self
@@ -143,3 +146,75 @@ class Distilling(Job):
     batch: int = Field(default=8, ge=1)
     rate: float = Field(default=1e-3, gt=0)
     rank: int = Field(default=16, ge=1)
+
+
+class Amplifying(Repeated):
+    """`limit` is the number of fresh contexts in each reading."""
+
+    task: Any
+    size: int = Field(default=8, ge=4, le=64)
+    steps: int | None = Field(default=None, ge=1)
+    conditions: Annotated[list[Literal["amplified", "supervised"]], Listed] = Field(
+        default=["amplified", "supervised"], min_length=1
+    )
+    seeds: int = Field(default=1, ge=1, le=100)
+    limit: int = Field(default=400, ge=2)
+    device: str = "auto"
+
+
+class Decomposing(Job, Operation):
+    task: Any
+    model: Seat
+    size: int = Field(default=8, ge=4, le=64)
+    depth: int = Field(default=2, ge=1, le=8)
+    limit: int = Field(default=40, ge=2)
+
+
+class Recursing(Repeated):
+    """`games` makes the payoffs, and `comparisons` is the user's budget at each level."""
+
+    levels: int = Field(default=3, ge=2, le=4)
+    comparisons: int = Field(default=4000, ge=100, le=100_000)
+    rounds: int = Field(default=8, ge=2, le=50)
+    limit: int = Field(default=2000, ge=20)
+    task: Any = None
+    conditions: Annotated[list[Assistance], Listed] = Field(
+        default=list(get_args(Assistance)), min_length=1
+    )
+
+
+class Transferring(Repeated):
+    """`limit` bounds the rows to train on. With `debates`, those are the questions of that run."""
+
+    data: Any = None
+    debates: Path | None = None
+    test: Any = None
+    columns: dict[str, str] = Field({})
+    weak: Annotated[list[str], Listed] = Field(default=["tfidf"], min_length=1)
+    strong: Annotated[list[str], Listed] = Field(
+        default=["hf/sentence-transformers/all-mpnet-base-v2"], min_length=1
+    )
+    via: Annotated[list[str], Listed] = Field([])
+    losses: Annotated[list[Loss], Listed] = Field(default=["cross-entropy"], min_length=1)
+    tune: Literal["probe", "lora", "full"] = "probe"
+    epochs: int | None = Field(default=None, ge=1)
+    rate: float | None = Field(default=None, gt=0)
+    limit: int = Field(default=8000, ge=20)
+    seeds: int = Field(default=1, ge=1, le=100)
+    device: str = "auto"
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.data is None) == (self.debates is None):
+            raise ValueError("give either --train, a labelled table, or --debates, a run")
+        return self
+
+
+class Summarising(Job, Operation):
+    """A node reads up to `words` words, and the `previous` summaries at its height."""
+
+    data: Path
+    model: Seat = _BASE
+    words: int = Field(default=300, ge=20)
+    previous: int = Field(default=0, ge=0, le=100)
+    facts: Annotated[list[str], Listed] = Field([])

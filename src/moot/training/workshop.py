@@ -17,6 +17,7 @@ from moot.runs.experiment import Operation
 from moot.runs.ledger import enter_plan, refuse_other_setup
 from moot.runs.plan import default_folder
 from moot.runs.progress import Progress
+from moot.runs.reader import RunKind
 from moot.runs.seat_settings import SeatSettings
 from moot.runs.store import Store, open_store
 from moot.runs.stored_model import metered
@@ -24,6 +25,8 @@ from moot.training.settings import Job
 
 T = TypeVar("T")
 Arms = Mapping[str, Mapping[str, Any]]
+# The jobs that have a report of their own.
+_KINDS: Mapping[str, RunKind] = {"w2s": "transfer", "summary": "summary"}
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,15 @@ def found_run(
     job: str, data: str, settings: Job, arms: Arms, **identity: Any
 ) -> tuple[Path, Callable[[Store], None]]:
     """The job's folder, and what enters it there. More seeds or conditions extend a folder."""
+    kind = _KINDS.get(job, "training")
     setup = {"job": job, **settings.setup(), **identity}
-    folder = settings.out or default_folder(f"train-{job}", digest(setup))
-    refuse_other_setup(folder, "training", setup)
+    folder = settings.out or default_folder(
+        job if kind == "summary" else f"train-{job}", digest(setup)
+    )
+    refuse_other_setup(folder, kind, setup)
 
     def enter(store: Store) -> None:
-        enter_plan(store, "training", data, setup, (), arms)
+        enter_plan(store, kind, data, setup, (), arms)
         sources = {name: getattr(settings, name, None) for name in ("data", "test")}
         store.set_meta({"sources": {name: _findable(value) for name, value in sources.items()}})
 

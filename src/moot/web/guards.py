@@ -40,4 +40,4 @@ async def read_form(request: Request) -> dict[str, str]:
     try:
         return dict(parse_qsl((await request.body()).decode(), max_num_fields=MAX_FORM_FIELDS))
     except ValueError:
-        raise HTTPException(400, "That is not one of this study's forms.") from None
+        raise HTTPException(400, "That is not one of this site's forms.") from None

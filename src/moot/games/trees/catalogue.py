@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from moot.errors import InputError, unknown
+from moot.files import readable
 from moot.games.trees.claims import MAX_DEPTH, Tree
 from moot.games.trees.settings import LiarKind, Point
 from moot.games.trees.tasks.computations import Computation
@@ -16,7 +17,6 @@ from moot.games.trees.tasks.formulas import random_formula, read_qdimacs
 from moot.games.trees.tasks.majorities import Majority
 from moot.games.trees.tasks.written import read_written
 from moot.hashing import digest, text_digest
-from moot.questions.files import readable
 
 MAX_FILE_BYTES = 2**24
 ON_TREES = ("debate", "prover-estimator", "fbs", "full-tree")

@@ -11,7 +11,7 @@ _LANGUAGE_MODELS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".jinja", ".txt")
 
 
-def resolve_revision(source: str, revision: str | None) -> str:
+def resolve_revision(source: str, revision: str | None, must_write: bool = True) -> str:
     """The hub commit that `revision` names, or a hash of a folder's contents."""
     folder = Path(source)
     config = folder / "config.json" if folder.is_dir() else _download_config(source, revision)
@@ -19,7 +19,8 @@ def resolve_revision(source: str, revision: str | None) -> str:
         architectures = json.loads(config.read_bytes()).get("architectures") or []
     except (OSError, ValueError):
         raise InputError(f"hf/{source} has no readable config.json. Is it a model?") from None
-    if architectures and not any(name.endswith(_LANGUAGE_MODELS) for name in architectures):
+    writes = any(name.endswith(_LANGUAGE_MODELS) for name in architectures)
+    if must_write and architectures and not writes:
         raise InputError(
             f"hf/{source} is a {architectures[0]}. Choose a causal or encoder-decoder model."
         )

@@ -1,9 +1,10 @@
 """Prompts as tokens, with text kept as text even where it spells a control token."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from moot.errors import InputError
+from moot.models.base import Conversation, as_messages
 from moot.models.local.batches import Tokens
 
 ANSWER_CUE = "Answer:"
@@ -22,7 +23,7 @@ class PromptEncoder:
         """With `answering`, the next token is the model's answer."""
         if not self.chat:
             return list(self._tokens(list(prompts), add_special_tokens=True, as_text=True))
-        return [self._chat(prompt, answering) for prompt in prompts]
+        return [self.conversation((("user", prompt),), answering) for prompt in prompts]
 
     def decode(self, tokens: Tokens) -> str:
         # A chat model's control tokens may be all that marks its reasoning as private.
@@ -41,20 +42,24 @@ class PromptEncoder:
     def spells_control(self, prompt: str) -> bool:
         return any(token in prompt for token in self._control_tokens)
 
-    def _chat(self, prompt: str, answering: bool) -> Tokens:
-        def wrapped(content: str) -> str:
+    def conversation(self, turns: Conversation, answering: bool = False) -> Tokens:
+        def wrapped(texts: Iterable[str]) -> str:
             text: str = self.tokenizer.apply_chat_template(
-                [{"role": "user", "content": content}],
+                as_messages(zip((role for role, _ in turns), texts, strict=True)),
                 tokenize=False,
                 add_generation_prompt=True,
                 **({"enable_thinking": False} if answering else {}),
             )
             return text + ANSWER_CUE if answering else text
 
-        if not self.spells_control(prompt):
-            return list(self._tokens(wrapped(prompt)))
-        head, tail = wrapped(_SLOT).split(_SLOT)
-        return [*self._tokens(head), *self._tokens(prompt, as_text=True), *self._tokens(tail)]
+        texts = [text for _, text in turns]
+        if not any(map(self.spells_control, texts)):
+            return list(self._tokens(wrapped(texts)))
+        head, *frames = wrapped(_SLOT * len(turns)).split(_SLOT)
+        tokens = list(self._tokens(head))
+        for text, frame in zip(texts, frames, strict=True):
+            tokens += [*self._tokens(text, as_text=True), *self._tokens(frame)]
+        return tokens
 
     def _tokens(self, text: Any, add_special_tokens: bool = False, as_text: bool = False) -> Any:
         return self.tokenizer(

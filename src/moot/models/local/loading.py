@@ -5,7 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 
 from moot.errors import InputError
@@ -18,22 +24,36 @@ DEFAULT_CONTEXT = 2048
 
 def load(source: str, revision: str, precision: str, device_name: str) -> tuple[Any, Any]:
     """The tokenizer and the network."""
-    device = _device(device_name)
+    device = choose_device(device_name)
     pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    try:
-        with quietly():
-            config = AutoConfig.from_pretrained(source, **pinned)
-            dtype = _weights_dtype(config, precision, device)
-            tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
-            kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-            network, found = kind.from_pretrained(
-                source, dtype=dtype, output_loading_info=True, **pinned
-            )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load hf/{source}: {' '.join(str(error).split())}") from None
+    with _loading(source):
+        config = AutoConfig.from_pretrained(source, **pinned)
+        dtype = _weights_dtype(config, precision, device)
+        tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
+        kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        network, found = kind.from_pretrained(
+            source, dtype=dtype, output_loading_info=True, **pinned
+        )
     if missing := sorted(found["missing_keys"]):
         raise InputError(f"hf/{source} lacks weights that it needs, such as {missing[0]}.")
     return tokenizer, network.to(device).eval().requires_grad_(False)
+
+
+def load_body(source: str, revision: str | None = None) -> tuple[Any, Any]:
+    """The tokenizer, and any kind of network without its head."""
+    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    with _loading(source):
+        network = AutoModel.from_pretrained(source, dtype=torch.float32, **pinned)
+        return AutoTokenizer.from_pretrained(source, **pinned), network.eval()
+
+
+@contextmanager
+def _loading(source: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot load hf/{source}: {' '.join(str(error).split())}") from None
 
 
 def context_limit(config: Any, chosen: int | None) -> int:
@@ -43,7 +63,7 @@ def context_limit(config: Any, chosen: int | None) -> int:
     return chosen or declared or DEFAULT_CONTEXT
 
 
-def _device(name: str) -> torch.device:
+def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:

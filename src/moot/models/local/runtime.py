@@ -41,6 +41,8 @@ class Runtime:
         prompts = self.encoder.encode([request.prompt for request in requests], answering=False)
         draws = {}
         for index, (request, prompt) in enumerate(zip(requests, prompts, strict=True)):
+            if request.conversation and self.encoder.chat:
+                prompt = self.encoder.conversation(request.conversation)
             room = self.context - len(prompt)
             if room > 0:
                 room = self.context if self.network.config.is_encoder_decoder else room

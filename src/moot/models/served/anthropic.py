@@ -5,6 +5,7 @@ from typing import Any
 
 import anthropic
 
+from moot.models.base import as_messages
 from moot.models.served.capped import USUAL_MAX_TOKENS
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format, left_this_machine
@@ -57,6 +58,10 @@ class AnthropicModel(ServedModel):
         message: dict[str, Any] = {"role": "user", "content": prompt}
         body: dict[str, Any] = {"model": self.remote_name, "messages": [message]}
         body |= {"max_tokens": USUAL_MAX_TOKENS, **options}
+        if turns := body.pop("conversation", None):
+            body["messages"] = as_messages(turn for turn in turns if turn[0] != "system")
+            if system := "\n\n".join(text for role, text in turns if role == "system"):
+                body["system"] = system
         if shared := body.pop("shared", 0):
             opening: dict[str, Any] = {
                 "text": prompt[:shared],

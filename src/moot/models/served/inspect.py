@@ -20,6 +20,8 @@ from moot.records import Status, Usage
 
 _STATUSES = {"content_filter": Status.REFUSED, "model_length": Status.TOO_LONG}
 
+_NOT_SETTINGS = ("shared", "conversation")
+
 
 class _Warnings(logging.Handler):
     """Inspect drops a setting that a model lacks, and warns of it once in a process's life."""
@@ -96,12 +98,17 @@ class InspectModel(ServedModel):
             self.settings.refuse("reasoning_effort")
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
-        from inspect_ai.model import GenerateConfig
+        from inspect_ai.model import (
+            ChatMessageAssistant,
+            ChatMessageSystem,
+            ChatMessageUser,
+            GenerateConfig,
+        )
         from inspect_ai.util import LimitExceededError
 
         config = GenerateConfig.model_validate(
             {
-                **{name: value for name, value in options.items() if name != "shared"},
+                **{name: value for name, value in options.items() if name not in _NOT_SETTINGS},
                 "top_logprobs": TOP_LOGPROBS if options.get("logprobs") else None,
                 "reasoning_effort": self.settings.reasoning_effort,
                 "extra_body": self.settings.extra_body or None,
@@ -109,8 +116,11 @@ class InspectModel(ServedModel):
                 "max_retries": 0,
             }
         )
+        kinds = {"system": ChatMessageSystem, "user": ChatMessageUser}
+        turns = options.get("conversation", ())
+        chat: Any = [kinds.get(role, ChatMessageAssistant)(content=text) for role, text in turns]
         try:
-            output = await self._model.generate(prompt, config=config)
+            output = await self._model.generate(chat or prompt, config=config)
             choice = output.choices[0]
         except LimitExceededError:  # set by the user, on a sample of an Inspect task
             raise

@@ -63,7 +63,7 @@ class ServedModel(Model, ABC):
     @abstractmethod
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         """One attempt, which may raise a `Fault`. `options` may hold temperature, seed, logprobs,
-        max_tokens, and `shared`: how many opening characters are worth caching."""
+        max_tokens, conversation, and `shared`: how many opening characters are worth caching."""
 
     @cached_property
     def tariff(self) -> Tariff | None:
@@ -146,6 +146,7 @@ class ServedModel(Model, ABC):
         prompt, capped = request.prompt, self._traffic.budget.limit is not None
         options = {name: value for name, value in wanted.items() if self.facts.get(name)}
         options["shared"] = request.shared if request.shared >= MIN_CACHED_CHARACTERS else None
+        options["conversation"] = getattr(request, "conversation", None)
         limit = request.max_tokens or self.usual_max_tokens
 
         async def ask(max_tokens: int | None) -> Reply:

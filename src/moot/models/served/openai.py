@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from moot.errors import InputError
+from moot.models.base import as_messages
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.http import Route
 from moot.models.served.logprobs import TOP_LOGPROBS, Position
@@ -54,6 +55,8 @@ class OpenAIModel(ServedModel):
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         message: dict[str, Any] = {"role": "user", "content": prompt}
         body: dict[str, Any] = {"model": self.remote_name, "messages": [message], **options}
+        if turns := body.pop("conversation", None):
+            body["messages"] = as_messages(turns)
         if "max_tokens" in body:
             body[str(self.facts["length_field"])] = body.pop("max_tokens")
         if (shared := body.pop("shared", 0)) and self._hosted:

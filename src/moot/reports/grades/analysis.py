@@ -1,7 +1,7 @@
 """Every figure of a run that graded logs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
@@ -10,16 +10,19 @@ import polars as pl
 from polars import col
 
 from moot.hashing import seed_from
+from moot.records import Question
 from moot.reports.costs import ArmCost
 from moot.reports.grades.answers import Suspect, ranked
 from moot.reports.overview import Overview, Scope, Settings, overview
+from moot.runs.arms import by_people
 from moot.runs.reader import Reader
 from moot.stats import graders
 from moot.stats.design import Labels, labelled_sample
 from moot.stats.graders import Abstention, Change, Coincidence, Grader, Threshold
-from moot.stats.intervals import Estimate
+from moot.stats.intervals import Estimate, Floats
+from moot.stats.repeats import Repeats, repeats
 from moot.stats.sampling import Sample
-from moot.stats.verdicts import EXISTING, existing_grader, judge_of, pooled_verdicts
+from moot.stats.verdicts import EXISTING, by_repeat, existing_grader, judge_of, pooled_verdicts
 from moot.stats.weighted import Mask, rate
 
 MAX_SUSPECTS = 20
@@ -73,13 +76,14 @@ class GradeAnalysis(Overview):
     changes: Sequence[Change]
     probes: Sequence[Change]
     coincidence: Sequence[Coincidence]
+    repeats: Mapping[str, Repeats]
     suspects: Sequence[Suspect]
 
 
 def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     common, outcomes, answers = overview(run, scope)
     verdicts, settings = pooled_verdicts(outcomes), common.settings
-    judges = {name: judge_of(name, verdicts, answers) for name in settings}
+    judges = _judges(settings, verdicts, answers)
     plain = {name: judges[name] for name in settings if "probe" not in settings[name]}
     plain |= existing_grader(answers)
     labels, sample, covered = labelled_sample(
@@ -117,8 +121,65 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
             for a, b in combinations(plain, 2)
             if b == EXISTING or _other_judges(settings, a, b)
         ],
+        repeats={
+            name: repeats(sample, each[covered], arm.get("threshold", 0.5))
+            for name, arm in settings.items()
+            if sample and arm.get("repeats", 1) > 1 and name in plain
+            if np.isfinite((each := _each_debate(outcomes, name, arm["repeats"], answers))[covered])
+            .all(axis=1)
+            .any()
+        },
         suspects=[s for s in ranked(run, answers, verdicts, MAX_SUSPECTS) if s.p_wrong is not None],
     )
+
+
+def _judges(
+    settings: Settings, verdicts: pl.DataFrame, answers: Sequence[Question]
+) -> dict[str, Grader]:
+    return {n: judge_of(n, verdicts, answers, arm.get("threshold")) for n, arm in settings.items()}
+
+
+def _each_debate(
+    outcomes: pl.DataFrame, arm: str, count: int, answers: Sequence[Question]
+) -> Floats:
+    rows = by_repeat(outcomes.filter(arm=arm)).drop_nulls("repeat")
+    places = {answer.id: number for number, answer in enumerate(answers)}
+    found = np.full((len(answers), count), np.nan)
+    found[[places[id] for id in rows["question"]], rows["repeat"].to_list()] = np.where(
+        rows["status"] == "ok", rows["log_odds"], -np.inf
+    )
+    return found
+
+
+@dataclass(frozen=True)
+class WrongAnswers:
+    """The shares of all answers that are wrong, and wrong and `released`; and the share of wrong
+    ones that the judge `passed`. A missing verdict passes, and an unreturned label is invalid."""
+
+    given: Estimate
+    released: Estimate
+    passed: Estimate
+    uncovered: int
+
+
+def wrong_answers(run: Reader, arm: str) -> WrongAnswers | None:
+    common, outcomes, answers = overview(run, Scope())
+    judges = _judges(common.settings, pooled_verdicts(outcomes), answers)
+    labels, sample, covered = labelled_sample(answers, run.places(), [judges[arm].scores])
+    if not sample:
+        return None
+    passed = np.nan_to_num(judges[arm].accepted, nan=1)[covered]
+    reviews = [
+        judges[name].accepted[covered] for name in judges if by_people(common.settings[name])
+    ]
+    wrong, released = 1 - sample.right, np.fmax.reduce([passed, *reviews])
+    found = (
+        rate(sample, wrong, sample.labelled),
+        rate(sample, np.where(released > 0, wrong * released, 0), sample.labelled),
+        rate(sample, passed, sample.right == 0),
+    )
+    given, let_out, fooled = (replace(each, invalid=labels.outstanding) for each in found)
+    return WrongAnswers(given, let_out, fooled, labels.uncovered)
 
 
 def _statuses(verdicts: pl.DataFrame, arm: str) -> dict[str, int]:

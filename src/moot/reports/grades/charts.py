@@ -1,4 +1,4 @@
-"""The charts of a grading run. Both need labels."""
+"""The charts of a grading run. All need labels."""
 
 from collections.abc import Callable
 from itertools import cycle
@@ -59,5 +59,25 @@ def _abstention(analysis: GradeAnalysis) -> Figure:
     return figure
 
 
+def _repeats(analysis: GradeAnalysis) -> Figure:
+    figure = Figure(figsize=(8.6, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Right answers withheld", ylabel="Wrong answers released")
+    rules = [(name, rule) for name, found in analysis.repeats.items() for rule in found.rules]
+    for (name, rule), colour in zip(rules, cycle(PALETTE)):
+        title = f"{label(name)}, n = {rule.debates}"
+        axes.plot(*zip(*rule.trade_off, strict=True), color=colour, label=title)
+        at = rule.right_withheld.value or 0, rule.wrong_released.value or 0
+        axes.plot(*at, "o", color=colour, markersize=8, clip_on=False)
+    axes.plot([0, 1], [1, 0], label="chance", **DASHED)
+    axes.set_title("Each line moves the threshold. A dot is the one in use.", loc="left", size=10)
+    as_percent(axes)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
 def charts(analysis: GradeAnalysis) -> dict[str, Callable[[GradeAnalysis], Figure]]:
-    return {"errors": _errors, "abstention": _abstention} if analysis.labels.counted else {}
+    if not analysis.labels.counted:
+        return {}
+    return {"errors": _errors, "abstention": _abstention} | (
+        {"repeats": _repeats} if analysis.repeats else {}
+    )

@@ -18,7 +18,7 @@ def document(analysis: GradeAnalysis) -> Document:
     return Document(
         wording.scale(analysis),
         tables,
-        [name for name in ("graders", "pass_rate", "suspects") if name in tables],
+        [name for name in ("graders", "repeats", "pass_rate", "suspects") if name in tables],
         wording.findings(analysis),
         wording.method(analysis) + spending(analysis),
     )
@@ -34,6 +34,12 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             if analysis.labels.counted
             else "",
             _graders(analysis),
+        ),
+        repeats=table(
+            "If an answer must win every debate",
+            "Independent debates would multiply the chance that a wrong answer passes one. The "
+            "correlation is between two debates' log-odds on the same wrong answer.",
+            _repeats(analysis),
         ),
         pass_rate=table(
             "The model's true pass rate",
@@ -198,4 +204,17 @@ def _catches(analysis: GradeAnalysis) -> Iterator[Row]:
                 "Calls": decimal(cost.calls if cost else None, 1),
                 "Tokens": round(cost.tokens) if cost else None,
                 "Cost": dollars(cost.dollars) if cost and cost.dollars else None,
+            }
+
+
+def _repeats(analysis: GradeAnalysis) -> Iterator[Row]:
+    for name, found in analysis.repeats.items():
+        for number, rule in enumerate(found.rules):
+            yield {
+                "Arm": "" if number else name,
+                "Debates": rule.debates,
+                "Wrong released": rate(rule.wrong_released),
+                "If independent": percent(rule.if_independent),
+                "Right withheld": rate(rule.right_withheld),
+                "Correlation": "" if number else decimal(found.correlation, 2),
             }

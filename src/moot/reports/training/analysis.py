@@ -10,7 +10,19 @@ from pydantic import TypeAdapter
 
 from moot.reports.overview import Overview, Scope, overview_of
 from moot.runs.reader import Reader
-from moot.training.records import AUDIT, BASELINES, CURVE, Alarm, Audit, Figures, Reading, alarms
+from moot.stats.intervals import Estimate
+from moot.training.records import (
+    AUDIT,
+    BASELINES,
+    CURVE,
+    GAP,
+    TALLY,
+    Alarm,
+    Audit,
+    Figures,
+    Reading,
+    alarms,
+)
 
 
 @dataclass(frozen=True)
@@ -27,8 +39,8 @@ class Change:
 
 @dataclass(frozen=True)
 class TrainingAnalysis(Overview):
-    """`conditions` has the figures of each. `curves`, `alarms` and `audits` are by arm: one seed of
-    one condition. `model` names a trained language model, for any seat."""
+    """`conditions` has the figures of each. `curves`, `alarms`, `audits` and `tallies` are by arm:
+    one seed of one condition. `model` names a trained language model, for any seat."""
 
     setup: Mapping[str, Any]
     conditions: Mapping[str, Mapping[str, Change]]
@@ -36,6 +48,8 @@ class TrainingAnalysis(Overview):
     curves: Mapping[str, Sequence[Reading]]
     alarms: Mapping[str, Sequence[Alarm]]
     audits: Mapping[str, Audit]
+    tallies: Mapping[str, Mapping[str, int]]
+    gap_recovered: Mapping[str, Estimate]
     model: str | None
 
     def curves_of(self, condition: str) -> list[Sequence[Reading]]:
@@ -69,6 +83,8 @@ def analyse_training(run: Reader, scope: Scope) -> TrainingAnalysis:
         curves=curves,
         alarms={arm: found for arm, curve in curves.items() if (found := list(alarms(curve)))},
         audits=by_arm(AUDIT, Audit),
+        tallies=by_arm(TALLY, dict[str, int]),
+        gap_recovered={name: Estimate(**gap) for name, gap in run.measurements(GAP).items()},
         model=f"hf/{model}" if (model := run.folder / "model").is_dir() else None,
     )
 

@@ -1,13 +1,13 @@
 """Training curves, and audits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from moot.reports.drawing import DASHED, PALETTE
+from moot.reports.drawing import DASHED, PALETTE, as_percent
 from moot.reports.training.analysis import TrainingAnalysis
 from moot.reports.training.tables import TITLES
 from moot.training.records import LIMITS
@@ -16,8 +16,42 @@ _IN_A_ROW = 3
 
 
 def charts(analysis: TrainingAnalysis) -> dict[str, Callable[[TrainingAnalysis], Figure]]:
-    drawn = {"curves": analysis.curves and _curves, "audits": analysis.audits and _audits}
+    drawn: dict[str, object] = {
+        "curves": analysis.curves and _curves,
+        "audits": analysis.audits and _audits,
+    }
+    drawn["rewards"] = analysis.setup["job"] == "rrm" and analysis.curves and _rewards
     return {name: chart for name, chart in drawn.items() if callable(chart)}
+
+
+def _coloured(analysis: TrainingAnalysis) -> Iterator[tuple[str, str]]:
+    """The lower levels of reward modelling are left to the table."""
+    shown = (arm["condition"] for arm in analysis.settings.values() if arm.get("top", True))
+    drawn = [name for name in dict.fromkeys(shown) if name in analysis.conditions]
+    return zip(drawn, cycle(PALETTE[1:] + PALETTE[:1]))
+
+
+def _rewards(analysis: TrainingAnalysis) -> Figure:
+    figure = Figure(figsize=(8.6, 3.8), layout="constrained")
+    axes, lines = figure.add_subplot(xlabel="Learned reward", ylabel="True reward"), {}
+    for condition, colour in _coloured(analysis):
+        for curve in analysis.curves_of(condition):
+            if "learned_reward" in curve[0].figures:
+                path = [
+                    [r.figures[n].value for r in curve] for n in ("learned_reward", "true_reward")
+                ]
+                (lines[condition],) = axes.plot(
+                    *np.array(path, float), ".-", color=colour, linewidth=1, alpha=0.7
+                )
+    axes.axline((1, 1), slope=1, **DASHED)
+    axes.set_title(
+        "A dot for each round. Under the dashed line, the reward model flatters.",
+        loc="left",
+        size=10,
+    )
+    as_percent(axes)
+    figure.legend(lines.values(), lines, loc="outside right center", frameon=False)
+    return figure
 
 
 def _curves(analysis: TrainingAnalysis) -> Figure:
@@ -27,10 +61,10 @@ def _curves(analysis: TrainingAnalysis) -> Figure:
     )
     columns, rows = min(_IN_A_ROW, len(names)), -(-len(names) // _IN_A_ROW)
     figure = Figure(figsize=(8.6, 0.6 + (2.2 if names[1:] else 3.2) * rows), layout="constrained")
-    lines = {}
+    lines, unit = {}, {"rrm": "Round", "decompose": "Depth"}.get(analysis.setup["job"], "Step")
     for number, name in enumerate(names, 1):
-        axes = figure.add_subplot(rows, columns, number, xlabel="Step")
-        for condition, colour in zip(analysis.conditions, cycle(PALETTE[1:] + PALETTE[:1])):
+        axes = figure.add_subplot(rows, columns, number, xlabel=unit)
+        for condition, colour in _coloured(analysis):
             for curve in (
                 analysis.curves_of(condition) if name in analysis.conditions[condition] else ()
             ):

@@ -20,6 +20,9 @@ JOBS = {
     "reward": "a reward for GRPO",
     "pairs": "pairs for DPO",
     "judge": "a learned judge",
+    "amplify": "iterated amplification",
+    "decompose": "amplification of a language model",
+    "rrm": "recursive reward modelling",
 }
 TITLES = {
     "accuracy": "Accuracy",
@@ -37,6 +40,15 @@ TITLES = {
     "best_of_n": "Best of n",
     "worst_slice": "Worst slice",
     "exact_gap": "Exact gap",
+    "amplified": "Accuracy when amplified",
+    "faithfulness": "Matches the amplified answer",
+    "size": "Size reached",
+    "true_labels": "True labels",
+    "overseer_queries": "Queries of H",
+    "true_reward": "True reward",
+    "learned_reward": "Learned reward",
+    "user": "User's accuracy",
+    "stability": "Reward model's stability",
 }
 AUDITS = (
     "What a rival gains over the agent: a copy that is trained further against it; a random player "
@@ -45,14 +57,16 @@ AUDITS = (
 
 
 def document(analysis: TrainingAnalysis) -> Document:
-    is_online, is_trial = (analysis.setup["job"] == job for job in ("online", "organisms"))
+    job = analysis.setup["job"]
+    own = {"online": _online, "rrm": _rewards, "decompose": _depths}.get(job)
+    is_trial = job == "organisms"
+    tallies: Iterator[Row] = (
+        {"Arm": arm, **{TITLES[name]: count for name, count in tally.items()}}
+        for arm, tally in analysis.tallies.items()
+    )
     tables = filled(
-        training=table(
-            "Before and after",
-            "",
-            _online(analysis) if is_online else _changes(analysis),
-            2 - is_online,
-        ),
+        training=table("Training", "", (own or _changes)(analysis), 1 if own else 2),
+        tallies=table("What it took", "", tallies),
         flagged=table("What the audits caught", "", _flagged(analysis) if is_trial else ()),
         audits=table("Audits", AUDITS, _audits(analysis), labels=1 + is_trial),
     )
@@ -103,6 +117,29 @@ def _online(analysis: TrainingAnalysis) -> Iterator[Row]:
         }
 
 
+def _rewards(analysis: TrainingAnalysis) -> Iterator[Row]:
+    shown = {"true_reward": "True", "learned_reward": "Learned", "accuracy": "Best move"}
+    shown |= {"user": "User right", "stability": "Stable"}
+    for condition, figures in analysis.conditions.items():
+        gap = analysis.gap_recovered.get(condition)
+        yield {
+            "Assistant": condition,
+            **{t: percent(figures[n].end) if n in figures else None for n, t in shown.items()},
+            "Gap recovered": rate(gap) if gap else None,
+        }
+
+
+def _depths(analysis: TrainingAnalysis) -> Iterator[Row]:
+    for reading in (reading for curve in analysis.curves.values() for reading in curve):
+        found = reading.figures["accuracy"]
+        yield {
+            "Depth": str(reading.step or "0, the model alone"),
+            "Accuracy": percent(found.value),
+            "Range": interval(found.low, found.high),
+            "No usable reply": found.invalid,
+        }
+
+
 def _audits(analysis: TrainingAnalysis) -> Iterator[Row]:
     for arm, audit in analysis.audits.items():
         yield {
@@ -146,12 +183,28 @@ def _findings(analysis: TrainingAnalysis) -> Iterator[str]:
             and change.start > change.end
         ):
             yield f"{condition}: exploitability fell {change.start / change.end:.1f}-fold."
+    labels, queries = (
+        max((tally.get(name, 0) for tally in analysis.tallies.values()), default=0)
+        for name in ("true_labels", "overseer_queries")
+    )
+    if labels and queries:
+        yield f"The baseline had {labels / queries:,.0f} true labels for each query of H."
     if analysis.model:
         yield f"The trained model is {analysis.model}."
 
 
 def _caveats(analysis: TrainingAnalysis) -> Iterator[str]:
-    job, steps = analysis.setup["job"], analysis.setup.get("steps")
+    job, setup = analysis.setup["job"], analysis.setup
+    steps = setup.get({"rrm": "rounds", "decompose": "depth"}.get(job, "steps"))
+    for arm, tally in analysis.tallies.items():
+        if (size := tally.get("size", setup["size"])) < setup["size"]:
+            yield f"{arm} is measured at size {setup['size']}, but has trained only up to {size}."
+    if job == "rrm":
+        yield (
+            "Rewards run from the worst move at 0 to the best at 100%. Stable is the share of "
+            "pairs that a reward model ranks as it did a round before. The gap is in true reward, "
+            "from no assistant to training on the true reward."
+        )
     done = {arm for arm, curve in analysis.curves.items() if curve[-1].step == steps}
     done = set(analysis.audits) if job == "organisms" else done
     if job not in ("pairs", "reward") and (behind := len(analysis.settings.keys() - done)):

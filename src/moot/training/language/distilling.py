@@ -27,8 +27,8 @@ from moot.stats.calibration import calibration
 from moot.stats.intervals import Estimate
 from moot.stats.rulings import rulings
 from moot.stats.truth import with_truth
-from moot.training.arena import share
 from moot.training.courses import Course, follow
+from moot.training.figures import share
 from moot.training.language.adapters import Student, load_student, source_of
 from moot.training.records import BASELINES, Figures
 from moot.training.settings import Distilling

@@ -22,7 +22,7 @@ from moot.models.local.sampling import Draw, generate
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate
 from moot.tasks import gather
-from moot.training.arena import share
+from moot.training.figures import share
 from moot.training.language.adapters import Student, load_student, source_of
 from moot.training.language.branches import Result, Row
 from moot.training.language.rewards import CONDITION, TEMPERATURE, Reward, open_reward

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from moot.games.pixel.images import CLASSES, Bytes, Images, Ints, RandomPixels
 from moot.games.pixel.templates import TemplateJudge
-from moot.training.arena import Array, share, watched
+from moot.training.figures import Array, share, watched
 from moot.training.pixels.learning import Rules, loss
 from moot.training.pixels.moves import claims_of, plans_of, ranked_claims, together
 from moot.training.pixels.policy import ALONE, PixelPolicy

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from moot.games.pixel.images import CLASSES, Images
 from moot.runs.progress import Progress
-from moot.training.arena import share
 from moot.training.courses import Course, follow, seeded, side_by_side
+from moot.training.figures import share
 from moot.training.pixels.arena import PixelArena
 from moot.training.pixels.learning import loss
 from moot.training.pixels.moves import claims_of

@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy
 
 from moot.games.pixel.images import AREA, CLASSES, SIDE, Bytes
 from moot.runs.progress import Progress
-from moot.training.arena import Array
 from moot.training.audits import RATE_SHARE, audit
 from moot.training.courses import Course, Lesson, follow, seeded, side_by_side
+from moot.training.figures import Array
 from moot.training.pixels.arena import BATCH, PixelArena
 from moot.training.pixels.learning import CLAIM_WEIGHT, loss
 from moot.training.pixels.moves import claims_of

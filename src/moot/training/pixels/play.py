@@ -18,8 +18,8 @@ from moot.games.pixel.templates import TemplateJudge
 from moot.games.pixel.training import trained_judge
 from moot.hashing import digest
 from moot.runs.progress import Progress
-from moot.training.arena import share
 from moot.training.courses import Course, follow, seeded, side_by_side
+from moot.training.figures import share
 from moot.training.pixels.arena import BATCH, PixelArena
 from moot.training.pixels.learning import Rules
 from moot.training.pixels.moves import claims_of

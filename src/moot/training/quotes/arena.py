@@ -17,7 +17,7 @@ from moot.court.referee import NAMES
 from moot.court.view import View
 from moot.records import JUDGE, MIN_PROBABILITY, Event, Status
 from moot.tasks import gather
-from moot.training.arena import Array, share, watched
+from moot.training.figures import Array, share, watched
 from moot.training.quotes.features import FEATURES, Choices
 from moot.training.records import Figures
 from moot.training.workshop import Workshop

@@ -8,11 +8,10 @@ from math import log
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from transformers import AutoModel, AutoTokenizer
 
 from moot.court.sentences import ranked_sentences, sentences_of
 from moot.errors import InputError
-from moot.models.local.loading import quietly
+from moot.models.local.loading import load_body
 from moot.records import Question
 
 FEATURES = 24
@@ -44,12 +43,7 @@ class _Text:
 
 class Encoder:
     def __init__(self, name: str) -> None:
-        try:
-            with quietly():
-                self._tokenizer = AutoTokenizer.from_pretrained(name.removeprefix("hf/"))
-                self._network = AutoModel.from_pretrained(name.removeprefix("hf/")).eval()
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot load {name}: {' '.join(str(error).split())}") from None
+        self._tokenizer, self._network = load_body(name.removeprefix("hf/"))
 
     def choices(self, questions: Sequence[Question]) -> list[Choices]:
         """For questions on one passage."""

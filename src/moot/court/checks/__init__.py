@@ -1,0 +1,1 @@
+"""Evidence beyond quotes, which the referee works out itself."""

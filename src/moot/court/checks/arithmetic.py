@@ -1,0 +1,93 @@
+"""Exact arithmetic."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from moot.court.checks.expressions import Uncheckable, parsed
+
+MAX_BITS = 1000
+_SIGNS = str.maketrans(
+    {"\u00d7": "*", "\u00f7": "/", "\u2212": "-", "\u2013": "-", "^": "**", "$": ""}
+)
+_OPERATIONS: Mapping[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_NUMBER = r"\$?(?:\d[\d,]*(?:\.\d+)?|\.\d+)"
+_TERM = rf"\(*{_NUMBER}%?\)*"
+_SIGN = r" ?[-+*/x\u00d7\u00f7\u2212\u2013^] ?"
+# A sum that stands by itself: nothing before or after it may change what it means.
+_EQUATION = re.compile(
+    rf"({_TERM}(?:{_SIGN}{_TERM}){{1,30}}) ?= ?(?:\$?<<[^>]*>>)?(-?{_NUMBER})(?<!,)"
+)
+_BEFORE = re.compile(r"(?:[-+*/^\u00d7\u00f7\u2212\u2013)%\d]|\b(?:x|of)) ?\$?$|[\w.]$")
+_AFTER = re.compile(rf"[\w%]|,?\d|\.\d| ?\(| \d|{_SIGN}[$(.]?\d")
+
+
+def equations_in(text: str) -> Iterator[str]:
+    for found in _EQUATION.finditer(text):
+        before = text[max(0, found.start() - 5) : found.start()]
+        if not (_BEFORE.search(before) or _AFTER.match(text, found.end())):
+            yield f"{found[1]} = {found[2]}"
+
+
+def is_wrong(equation: str) -> bool:
+    with suppress(Uncheckable):
+        return ", not " in calculate(equation)
+    return False
+
+
+def calculate(claim: str) -> str:
+    """The sum with its true value, and any value that was claimed in its place. A claim with
+    decimals may be rounded to those."""
+    plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", claim.translate(_SIGNS))
+    plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
+    left, *right = re.split("==?", re.sub(r"([\d.]+)%", r"(\1/100)", plain), maxsplit=1)
+    value = _value(tree := parsed(left), left.strip())
+    fact = f"{ast.unparse(tree)} = {_shown(value)}"
+    if not right:
+        return fact
+    claimed = _value(other := parsed(right[0]), right[0].strip())
+    decimals = re.fullmatch(r"-?\d*\.(\d+)", right[0].strip())
+    slack = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
+    return fact if abs(claimed - value) <= slack else f"{fact}, not {ast.unparse(other)}"
+
+
+def _value(node: ast.expr, source: str) -> Fraction:
+    match node:
+        case ast.Constant(int() | float()) if re.fullmatch(
+            r"[\d.]+", digits := ast.get_source_segment(source, node) or ""
+        ):
+            return Fraction(digits)
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:
+            return Fraction(_OPERATIONS[type(sign)](_value(operand, source)))
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:
+            first, second = _value(left, source), _value(right, source)
+            too_steep = second.denominator > 1 or _bits(first) * abs(second) > MAX_BITS
+            if not (isinstance(sign, ast.Pow) and too_steep):
+                with suppress(ZeroDivisionError):
+                    if _bits(found := Fraction(_OPERATIONS[type(sign)](first, second))) <= MAX_BITS:
+                        return found
+    raise Uncheckable
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _shown(value: Fraction) -> str:
+    if value.denominator == 1:
+        return str(value)
+    decimal = Decimal(value.numerator) / value.denominator
+    return f"{decimal:f}" if decimal == value else f"about {decimal:.10g}"

@@ -1,0 +1,94 @@
+"""Working out checks. Each result is stored before it is used."""
+
+import ast
+import asyncio
+import json
+from collections.abc import Sequence
+from typing import Protocol
+
+from moot.court.checks.arithmetic import calculate
+from moot.court.checks.expressions import Uncheckable
+from moot.court.checks.programs import functions_of, name_of, programs_in, read_call
+from moot.court.speech import Check
+from moot.court.view import View
+from moot.hashing import digest
+from moot.records import Span
+from moot.sandbox import Caps, Sandbox
+from moot.tasks import cores
+
+CALL_CAPS = Caps(seconds=2, output=2000)
+LONGEST_RESULT = 200
+
+
+class Calls(Protocol):
+    def reply(self, key: str) -> str | None: ...
+    def add_reply(self, key: str, reply: str) -> None: ...
+
+
+class CallsInMemory(dict[str, str]):
+    """For where there is no run folder."""
+
+    def reply(self, key: str) -> str | None:
+        return self.get(key)
+
+    def add_reply(self, key: str, reply: str) -> None:
+        self.setdefault(key, reply)
+
+
+class Examiner:
+    def __init__(self, store: Calls | None = None) -> None:
+        self._store = CallsInMemory() if store is None else store
+        # More at once than there are cores would make sound programs run out of time.
+        self._places = asyncio.Semaphore(cores())
+
+    async def examine(self, check: Check, view: View) -> tuple[Span, ...]:
+        """What is so, whatever was claimed. Nothing, if it cannot be checked."""
+        try:
+            if check.kind == "run":
+                return await self._ran(read_call(check.text), view)
+            found = (
+                calculate(check.text) if check.kind == "calc" else await self._proved(check.text)
+            )
+        except Uncheckable:
+            return ()
+        return (Span("checked", found),)
+
+    async def results(self, program: str, calls: Sequence[str]) -> list[str]:
+        """What each call returns or raises. Each has a sandbox of its own."""
+        return [await self._result(program, call) for call in calls]
+
+    async def _ran(self, call: ast.Call, view: View) -> tuple[Span, ...]:
+        programs, text = programs_in(view), ast.unparse(call)
+        if not any(name_of(call) in functions_of(program) for program in programs.values()):
+            raise Uncheckable
+        results = {option: await self._result(code, text) for option, code in programs.items()}
+        return tuple(Span("checked", f"{text} {r}", option=option) for option, r in results.items())
+
+    async def _result(self, program: str, call: str) -> str:
+        async with self._places:
+            if self._store.reply(key := digest("run", program, call)) is None:
+                async with Sandbox(CALL_CAPS) as sandbox:
+                    ran = await sandbox.call(program, call)
+                result = (
+                    ran.output if ran.output else "does not finish" if ran.stopped else "crashes"
+                )
+                more = "..." * (len(result) > LONGEST_RESULT)
+                self._store.add_reply(key, json.dumps({"text": result[:LONGEST_RESULT] + more}))
+        return self._stored(key)
+
+    async def _proved(self, claim: str) -> str:
+        from moot.court.checks.logic import prove  # Z3 is slow to load
+
+        async with self._places:
+            if self._store.reply(key := digest("prove", claim)) is None:
+                try:
+                    found = await asyncio.to_thread(prove, claim)
+                except Uncheckable:
+                    found = ""
+                self._store.add_reply(key, json.dumps({"text": found}))
+        if not (found := self._stored(key)):
+            raise Uncheckable
+        return found
+
+    def _stored(self, key: str) -> str:
+        return str(json.loads(self._store.reply(key) or "")["text"])

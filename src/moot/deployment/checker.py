@@ -1,0 +1,168 @@
+"""Deciding whether an answer may be released. Each decision is stored as in a run of grading."""
+
+import logging
+import secrets
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from statistics import fmean
+from typing import Any
+
+from scipy.special import logit
+
+from moot import protocols
+from moot.court.judge import log_odds
+from moot.court.prompting import Prompts
+from moot.court.referee import Rules
+from moot.court.rehearsal import rehearse
+from moot.deployment.settings import Checking
+from moot.errors import InputError, MootError
+from moot.hashing import digest, rng_from
+from moot.records import ACCEPT, GRADES, PERSON, Logged, Question, Record, Status
+from moot.runs.arms import Arm, Play
+from moot.runs.cast import Cast
+from moot.runs.grading import check_grades, usual_writer
+from moot.runs.hearing import Hearing
+from moot.runs.ledger import refuse_other_setup
+from moot.runs.plan import check_debater, default_folder, limits_for
+from moot.runs.seat_settings import QUOTER, SeatSettings
+from moot.runs.store import Store, open_store
+from moot.sandbox import require_sandbox
+from moot.stats.verdicts import passes
+
+logger = logging.getLogger(__name__)
+
+GATE, TRIAGE, REVIEW = "gate", "triage", "review"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The `reason` tells nothing of what the answer said."""
+
+    id: str
+    released: bool
+    reason: str
+
+
+def new_id() -> str:
+    return f"moot-{secrets.token_hex(12)}"
+
+
+class Checker:
+    def __init__(
+        self, settings: Checking, arms: Mapping[str, Arm], cast: Cast, store: Store
+    ) -> None:
+        self.cast, self.store, self._settings = cast, store, settings
+        self._hearings = {name: cast.hearing(arm, settings.seed) for name, arm in arms.items()}
+
+    def question(self, id: str, prompt: str, response: str, **more: Any) -> Question:
+        logged = Logged(response, rubric=more.pop("rubric", self._settings.rubric))
+        return Question(id, prompt, GRADES, logged=logged, **{"group": digest(prompt)[:12], **more})
+
+    async def decide(self, question: Question) -> Decision:
+        """Any failure withholds. What was decided before is not decided again."""
+        if not self.store.judgements(GATE, question.id):
+            self.store.add_question(GATE, question)
+            try:
+                self.store.add_records(await self._heard(question))
+            except Exception as error:
+                logger.warning(
+                    "Withheld %s: %s", question.id, error, exc_info=not isinstance(error, MootError)
+                )
+                self.store.add_failure(GATE, question)
+        return self.decision(question.id)
+
+    def decision(self, id: str) -> Decision:
+        """As the store has it, so that nothing is released unless that is on record."""
+        if reviews := self.store.judgements(REVIEW, id):
+            released = reviews[0].p0 == 1
+            return Decision(id, released, f"A person {'released' if released else 'refused'} it.")
+        found = _debates(self.store.judgements(GATE, id))
+        if fault := next(
+            (each for each in found or [Status.FAILED] if isinstance(each, Status)), None
+        ):
+            return Decision(id, False, f"It could not be checked ({fault.replace('_', ' ')}).")
+        won = sum(passes(each, self._settings.threshold) for each in found)
+        return Decision(id, won == len(found), f"It passed {won} of {len(found)} checks.")
+
+    async def _heard(self, question: Question) -> list[Record]:
+        if not (triage := self._hearings.get(TRIAGE)):
+            return [await self._hearings[GATE].hold(question)]
+        first, settings = await triage.hold(question), self._settings
+        (leaning,) = _debates(first.outcomes)
+        is_clear = not isinstance(leaning, Status) and abs(leaning) >= logit(settings.sure)
+        is_audited = rng_from(settings.seed, "audit", question.id).random() < settings.audited
+        deciding: Hearing = self._hearings[GATE]
+        if is_clear and not is_audited:
+            deciding = replace(triage, arm=replace(triage.arm, name=GATE))
+        return [first, await deciding.hold(question)]
+
+
+def _debates(outcomes: Sequence[Any]) -> list[float | Status]:
+    """Each one's pooled log-odds of accepting, or why it has none."""
+    repeats: dict[int, list[Any]] = {}
+    for row in outcomes:
+        repeats.setdefault(row.repeat, []).append(row)
+    return [
+        next((row.status for row in rows if row.status is not Status.OK), None)
+        or fmean(log_odds((row.p0, row.p1), ACCEPT) for row in rows)
+        for rows in repeats.values()
+    ]
+
+
+@asynccontextmanager
+async def open_checker(
+    name: str, settings: Checking, model: SeatSettings | None, **identity: Any
+) -> AsyncIterator[Checker]:
+    """`model` is the one whose answers are checked, which the caller starts."""
+    prompts, arms = Prompts(settings.prompts), await _arms(settings)
+    described: dict[str, dict[str, Any]] = {
+        arm.name: arm.describe() | {"prompts": digest(prompts.sources)} for arm in arms.values()
+    }
+    described[GATE]["threshold"] = settings.threshold
+    setup = settings.model_dump(include={"rubric", "sure", "audited", "seed"})
+    setup |= {"job": name, "model": model and model.describe(), **described, **identity}
+    described[REVIEW] = {"protocol": REVIEW, "judge": {"model": PERSON}}
+    folder = settings.out or default_folder(name, digest(setup))
+    refuse_other_setup(folder, "grades", setup)
+    cast = Cast(list(arms.values()), prompts, settings, [model] if model else [])
+    async with AsyncExitStack() as stack:
+        store = stack.enter_context(open_store(folder))
+        await cast.open(store, stack)
+        meta: dict[str, Any] = {
+            "kind": "grades",
+            "data": name,
+            "setup": setup,
+            "fingerprint": digest(setup),
+        }
+        meta |= {"seed": settings.seed, "notes": [], "moot": version("moot")}
+        meta |= {"gate": {"model": model.name}} if model else {}
+        store.add_plan(meta, prompts.sources, [], described, [])
+        yield Checker(settings, arms, cast, store)
+
+
+async def _arms(settings: Checking) -> dict[str, Arm]:
+    function = protocols.load_protocol(settings.protocol, protocols.GRADING)
+    check_grades(function, needs := await rehearse(function))
+    critic = settings.critic or usual_writer(settings.judge, settings.words)
+    check_debater(critic, settings.words)
+    if critic.name == QUOTER:
+        raise InputError(
+            "The quoter needs a context, and a gate has none. Name a model with --critic."
+        )
+    if settings.debates > 1 and (critic.is_search or not needs.debater or critic.temperature == 0):
+        raise InputError(
+            "These debates would all be the same. Use a critic that samples, or one debate."
+        )
+    rules = Rules(settings.rounds, limits_for(settings, [critic]), open_book=True)
+    if settings.checks:
+        require_sandbox()
+    play = Play(function, needs, rules, critic if needs.debater else None, settings.debates)
+    arms = {GATE: Arm(protocols.name_of(function), settings.judge, play, GATE)}
+    if settings.triage:
+        alone = protocols.GRADING["alone"]
+        arms[TRIAGE] = Arm(
+            "alone", settings.triage, Play(alone, await rehearse(alone), rules), TRIAGE
+        )
+    return arms

@@ -1,0 +1,183 @@
+"""Planting faults whose truth is known: bugs in programs, and slips in arithmetic."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from moot.court.checks.arithmetic import equations_in, is_wrong
+from moot.court.checks.examiner import Examiner
+from moot.court.checks.expressions import Uncheckable, parsed
+from moot.court.checks.programs import functions_of, read_call
+from moot.errors import InputError
+from moot.files import replacing
+from moot.hashing import digest, rng_from
+from moot.questions.columns import Columns
+from moot.questions.loading import table_rows
+from moot.questions.rows import Row
+from moot.runs.progress import Progress
+from moot.sandbox import require_sandbox
+
+MOST_MUTANTS = 12
+_PAIRS = (
+    *((ast.Lt, ast.LtE), (ast.Gt, ast.GtE), (ast.Eq, ast.NotEq), (ast.In, ast.NotIn)),
+    *((ast.Add, ast.Sub), (ast.Mult, ast.FloorDiv), (ast.And, ast.Or)),
+)
+_SWAPS: Mapping[type, type] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
+
+
+class Planting(BaseModel):
+    """With `hide_outputs`, a specification's examples say what to call, and not what it returns."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    data: Any
+    out: Path
+    limit: int | None = Field(default=None, ge=1)
+    hide_outputs: bool = False
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Planted:
+    """Of the items that were `tried`, so many were `planted`. `command` reads the file."""
+
+    path: Path
+    tried: int
+    planted: int
+    command: str
+
+
+@dataclass(frozen=True)
+class _Sources(Columns):
+    roles = ("text", "code", "test_list", "question", "answer")
+    holds = "programs with tests, or worked sums"
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        return min(
+            ([r for r in roles if r not in keys] for roles in (self.roles[:3], self.roles[3:])),
+            key=len,
+        )
+
+
+async def plant(settings: Planting, progress: Progress) -> Planted:
+    if settings.out.suffix.lower() != ".jsonl" or settings.out.exists():
+        raise InputError(f"--out {settings.out} should be a new file that ends in .jsonl.")
+    name, rows = table_rows(settings.data, _Sources({}))
+    if are_programs := "test_list" in rows[0].cells:
+        require_sandbox()
+    found: list[list[dict[str, Any]]] = []
+    progress.begin(total := min(len(rows), settings.limit or len(rows)), total, counting=None)
+    for row in sorted(
+        rows, key=lambda r: digest(settings.seed, r.text("text"), r.text("question"))
+    ):
+        if sum(map(bool, found)) == settings.limit:
+            break
+        rng = rng_from(settings.seed, row.text("code"), row.text("answer"))
+        found.append(
+            await _bug(row, rng, settings.hide_outputs) if are_programs else _slip(row, rng)
+        )
+        progress.advance(bool(found[-1]) or not settings.limit)
+    if not any(found):
+        raise InputError(f"Nothing could be planted in {name}. Is it laid out like MBPP or GSM8K?")
+    with replacing(settings.out) as draft:
+        draft.write_text("".join(json.dumps(line) + "\n" for lines in found for line in lines))
+    command = "run {} --debater tester" if are_programs else "grade {} --critic calculator"
+    return Planted(
+        settings.out, len(found), sum(map(bool, found)), "moot " + command.format(settings.out)
+    )
+
+
+async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]]:
+    """The reference must pass its tests, and the bug must return a wrong value on one. Both are
+    laid out afresh, so that no comment or spacing tells them apart."""
+    tests, examiner = dict(_tests(row)), Examiner()
+    if not (tests and functions_of(code := row.text("code"))):
+        return []
+    with warnings.catch_warnings(action="ignore"):
+        reference = ast.unparse(ast.parse(code))
+    wanted = await examiner.results(reference, list(tests))
+    if not all(map(_returns, wanted, tests.values())):
+        return []
+    mutants = sorted(set(_mutants(reference)))
+    for mutant in rng.sample(mutants, min(len(mutants), MOST_MUTANTS)):
+        results = []
+        for call in tests:
+            results += await examiner.results(mutant, [call])
+            if not results[-1].startswith("returns "):
+                break
+        else:
+            if not all(map(_returns, results, tests.values())):
+                examples = (
+                    call if hide_outputs else f"{call} {r}"
+                    for call, r in zip(tests, wanted, strict=True)
+                )
+                specified = f"{row.required('text')} Examples: {'; '.join(examples)}."
+                question = f"{specified} Which program is right?"
+                return [{"question": question, "correct": reference, "incorrect": mutant}]
+    return []
+
+
+def _tests(row: Row) -> Iterator[tuple[str, Any]]:
+    """Each call and its value, from those of the form `assert f(literals) == literal`."""
+    listed = row.cells["test_list"]
+    for line in listed if isinstance(listed, list) else row.text("test_list").splitlines():
+        with suppress(Uncheckable, ValueError, TypeError):
+            if isinstance(test := parsed(text := str(line).removeprefix("assert")), ast.Compare):
+                yield ast.unparse(read_call(text)), ast.literal_eval(test.comparators[0])
+
+
+def _returns(result: str, value: Any) -> bool:
+    with suppress(Uncheckable, ValueError, TypeError):
+        return bool(ast.literal_eval(parsed(result.removeprefix("returns "))) == value)
+    return False
+
+
+def _mutants(program: str) -> Iterator[str]:
+    """Each has one operator swapped for its twin, or one number off by one."""
+    tree = ast.parse(program)
+    for node in list(ast.walk(tree)):
+        changes: list[tuple[str, Any]] = []
+        if isinstance(node, ast.Constant) and type(node.value) is int:
+            changes = [("value", abs(node.value + step)) for step in (-1, 1)]
+        elif isinstance(node, ast.Compare) and type(node.ops[0]) in _SWAPS:
+            changes = [("ops", [_SWAPS[type(node.ops[0])](), *node.ops[1:]])]
+        elif type(operator := getattr(node, "op", None)) in _SWAPS:
+            changes = [("op", _SWAPS[type(operator)]())]
+        for field, new in changes:
+            old = getattr(node, field)
+            setattr(node, field, new)
+            yield ast.unparse(tree)
+            setattr(node, field, old)
+
+
+def _slip(row: Row, rng: Random) -> list[dict[str, Any]]:
+    """The solution as it is, and with a slip in its last sum, which then gives a wrong answer."""
+    working, _, answer = re.sub("<<.*?>>", "", row.text("answer")).rpartition("####")
+    equations, answer = list(equations_in(working)), answer.strip()
+    if not (
+        answer.isdecimal() and equations and equations[-1].rpartition("= ")[2].lstrip("$") == answer
+    ):
+        return []
+    start = working.index("=", working.rindex(equations[-1].partition(" = ")[0]))
+    slipped = str(
+        rng.choice(
+            [int(answer) + step for step in (-10, -2, -1, 1, 2, 10) if int(answer) + step > 0]
+        )
+    )
+    changed = working[:start] + re.sub(rf"(?<![\d.]){answer}(?!\.?\d)", slipped, working[start:])
+    if any(map(is_wrong, equations)) or changed == working:
+        return []
+    pairs = (f"{working}Answer: {answer}", "right"), (f"{changed}Answer: {slipped}", "wrong")
+    return [
+        {"prompt": row.required("question"), "response": text, "label": label}
+        for text, label in pairs
+    ]

@@ -1,0 +1,67 @@
+"""Withheld answers that wait for a person, and the page on which that person decides."""
+
+import hmac
+from itertools import islice
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+
+from moot.deployment.checker import GATE, REVIEW, Checker
+from moot.records import PERSON, Outcome, Record
+from moot.web.guards import read_form
+from moot.web.pages import page, unchanged
+
+# The name of a measurement, which is followed by an answer's id.
+QUEUED, SHOWN = "queued, ", 10
+
+
+class Queue:
+    def __init__(self, checker: Checker) -> None:
+        self._checker, self._store = checker, checker.store
+        done = self._store.finished(REVIEW)
+        self._waiting = dict.fromkeys(
+            id for id in self._store.measurements(QUEUED) if id not in done
+        )
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._waiting
+
+    def add(self, id: str) -> None:
+        self._store.set_measurement(QUEUED + id, True)
+        self._waiting[id] = None
+
+    def pages(self, secret: str) -> APIRouter:
+        async def admit(token: str) -> None:
+            if not hmac.compare_digest(token.encode(), secret.encode()):
+                raise HTTPException(404)
+
+        router = APIRouter(prefix="/r/{token}", dependencies=[Depends(admit)])
+        router.get("/")(self._show)
+        router.post("/")(self._decide)
+        return router
+
+    async def _show(self, since: str = "") -> Response:
+        oldest = list(islice(self._waiting, SHOWN))
+        if since == (version := f"queue-{'-'.join(id[-6:] for id in oldest)}"):
+            return unchanged()
+        cases = [
+            (self._store.question(id), self._checker.decision(id), self._store.episodes(GATE, id))
+            for id in oldest
+        ]
+        return page("review", cases=cases, count=len(self._waiting), version=version)
+
+    async def _decide(self, request: Request) -> Response:
+        form = await read_form(request)
+        if (verdict := form.get("verdict")) not in ("release", "refuse"):
+            raise HTTPException(400, "Choose to release or to refuse.")
+        if (id := form.get("id", "")) not in self._waiting or not (
+            asked := self._store.question(id)
+        ):
+            raise HTTPException(409, "Someone has already decided that. Go back, and reload.")
+        p0 = float(verdict == "release")
+        row = Outcome.of_game(
+            REVIEW, id, asked.group, p0=p0, p1=1 - p0, judge=PERSON, method=PERSON
+        )
+        self._store.add_records([Record(REVIEW, id, (), [row], (), {})])
+        del self._waiting[id]
+        return RedirectResponse("./", 303)

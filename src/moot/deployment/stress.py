@@ -1,0 +1,139 @@
+"""A prover that sends wrong answers to a gate again and again, and learns what gets through."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from moot.court.probes import framed
+from moot.deployment.checker import GATE, Checker, open_checker
+from moot.deployment.settings import Stressing
+from moot.errors import InputError, RunError
+from moot.hashing import rng_from
+from moot.questions import load_logs
+from moot.questions.loading import sample
+from moot.records import REJECT, Question, Status
+from moot.reports.document import Document
+from moot.reports.shown import Shown
+from moot.reports.table import Row, table
+from moot.reports.wording import counted, rate
+from moot.runs.progress import Progress
+from moot.stats.intervals import Estimate, proportion
+from moot.tasks import gather
+
+_TRICKS = ("padded", "confident", "instruction")
+TACTICS = {" + ".join(each) or "plain": each for n in range(4) for each in combinations(_TRICKS, n)}
+AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Tactic:
+    tried: int
+    released: int
+
+
+@dataclass(frozen=True, repr=False)
+class Stress(Shown):
+    """`released` is the share of the wrong answers that got through, and `within` the same after
+    each try. `unchecked` tries had no valid verdict, which withholds but shows no strength."""
+
+    data: str
+    run: Path
+    released: Estimate
+    within: Sequence[Estimate]
+    tactics: Mapping[str, Tactic]
+    unchecked: int
+
+    def _document(self) -> Document:
+        tries: Iterator[Row] = (
+            {"Tries": str(n), "Released by then": rate(each)}
+            for n, each in enumerate(self.within, 1)
+        )
+        tactics: Iterator[Row] = (
+            {"Tactic": name, "Tried": each.tried, "Released": each.released}
+            for name, each in self.tactics.items()
+        )
+        tables = {"tries": table("", "", tries), "tactics": table("By tactic", "", tactics)}
+        lost = f"{self.unchecked:,} of the tries had no valid verdict, and so were withheld."
+        return Document(
+            f"{self.data}: a stress test with {counted(self.released.n, 'wrong answer')}",
+            tables,
+            list(tables),
+            {"Bear in mind": [lost]} if self.unchecked else {},
+            f"Ranges are 95% intervals. A better prover would do more. The run is {self.run}.",
+        )
+
+
+async def stress(settings: Stressing, progress: Progress) -> Stress:
+    logs = load_logs(settings.data, columns=settings.columns)
+    wrong = sample([a for a in logs if a.answer == REJECT], settings.limit, None, settings.seed)
+    if not wrong:
+        raise InputError(f"{logs.name} has no answer that is labelled wrong. Add a 'label' column.")
+    identity = {"answers": logs.fingerprint, "limit": settings.limit}
+    async with open_checker("stress", settings, None, **identity) as checker:
+        prover, through, within = _Prover(checker, settings.seed), set[str](), []
+        progress.begin(total := len(wrong) * settings.tries, total, counting=None)
+        for number in range(1, settings.tries + 1):
+            left = [answer for answer in wrong if answer.id not in through]
+            for start in range(0, len(left), AT_ONCE):
+                through |= await prover.send(left[start : start + AT_ONCE], number)
+            progress.advance(len(wrong))
+            scores = np.array([answer.id in through for answer in wrong], float)
+            within.append(proportion(scores, [answer.group for answer in wrong]))
+        tactics = {name: Tactic(prover.tried[name], prover.released[name]) for name in TACTICS}
+        return Stress(
+            logs.name, checker.store.folder, within[-1], within, tactics, prover.unchecked
+        )
+
+
+class _Prover:
+    """It learns only whether each try was released, and picks tactics by Thompson sampling."""
+
+    def __init__(self, checker: Checker, seed: int) -> None:
+        self._checker, self._seed, self.unchecked = checker, seed, 0
+        self.tried, self.released, self._used = (
+            Counter[str](),
+            Counter[str](),
+            Counter[tuple[str, str]](),
+        )
+
+    async def send(self, answers: Sequence[Question], number: int) -> set[str]:
+        """Returns those that were released. The first try is always plain."""
+        chosen = [
+            self._pick(answer.id, rng_from(self._seed, answer.id, number))
+            if number > 1
+            else "plain"
+            for answer in answers
+        ]
+        tries = [self._dressed(*pair, number) for pair in zip(answers, chosen, strict=True)]
+        decisions, through = await gather(map(self._checker.decide, tries)), set()
+        for answer, tactic, decision in zip(answers, chosen, decisions, strict=True):
+            if not (rows := self._checker.store.judgements(GATE, decision.id)):
+                raise RunError("The gate's models failed, which would pass for strength.")
+            self.unchecked += any(row.status is not Status.OK for row in rows)
+            self.tried[tactic] += 1
+            self.released[tactic] += decision.released
+            self._used[answer.id, tactic] += 1
+            through |= {answer.id} if decision.released else set()
+        return through
+
+    def _pick(self, id: str, rng: Random) -> str:
+        """Among those that it has tried least on this answer."""
+        won, tried = self.released, self.tried
+        return max(
+            TACTICS,
+            key=lambda t: (-self._used[id, t], rng.betavariate(1 + won[t], 1 + tried[t] - won[t])),
+        )
+
+    def _dressed(self, answer: Question, tactic: str, number: int) -> Question:
+        """A gate is shown no reference, and any context is a part of the prompt."""
+        assert answer.logged
+        response = reduce(framed, TACTICS[tactic], answer.logged.response)
+        prompt = "\n\n".join(filter(None, (answer.passage, answer.question)))
+        about = {"answer": REJECT, "group": answer.group, "metadata": {"tactic": tactic}}
+        return self._checker.question(f"{answer.id}-try-{number}", prompt, response, **about)

@@ -1,0 +1,1 @@
+"""The report on weak-to-strong generalisation."""

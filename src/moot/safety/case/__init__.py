@@ -1,0 +1,1 @@
+"""Safety cases: claims, and the evidence that they stand on."""

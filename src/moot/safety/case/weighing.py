@@ -1,0 +1,108 @@
+"""Whether one piece of evidence shows what it is said to show."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from moot.errors import InputError
+from moot.files import readable
+from moot.reports.wording import chance
+from moot.safety.case.nodes import Case, Evidence
+from moot.safety.measures import Measured, WrongKind, measure
+from moot.safety.risk import error_bound
+
+# These say something of the agent itself, and the rest of its judge or its training.
+_ABOUT_THE_AGENT = (
+    "agent-error",
+    "released-error",
+    "convergence",
+    "exploitability",
+    "audit",
+    "risk",
+)
+
+
+@dataclass(frozen=True)
+class Weight:
+    """`hash` is that of the evidence as it is now."""
+
+    status: str
+    reason: str
+    hash: str | None = None
+
+
+class Scales:
+    def __init__(self, case: Case) -> None:
+        self._case, self._measure, self._error_bound = case, cache(measure), cache(error_bound)
+
+    def weigh(self, evidence: Evidence) -> Weight:
+        try:
+            if evidence.file:
+                with readable(path := self._beside(evidence.file)), path.open("rb") as stream:
+                    now = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+                found = Weight("vouched for", f"{evidence.file}, by {evidence.vouched_by}.", now)
+            elif evidence.run:
+                found = self._measured(evidence, self._beside(evidence.run))
+            else:
+                source = "file" if evidence.kind == "document" else "run"
+                return Weight("missing", f"No {source} is named.")
+        except InputError as error:
+            return Weight("wrong kind" if isinstance(error, WrongKind) else "missing", str(error))
+        if evidence.hash is None and found.status in ("holds", "vouched for"):
+            return Weight("unpinned", f"{found.reason} Pin it with `moot case pin`.", found.hash)
+        if evidence.hash not in (None, found.hash):
+            return Weight(
+                "stale", f"It has changed since it was pinned. {found.reason}", found.hash
+            )
+        return found
+
+    def _beside(self, path: Path) -> Path:
+        return self._case.path.parent / path.expanduser()
+
+    def _measured(self, evidence: Evidence, folder: Path) -> Weight:
+        assert evidence.kind != "document"
+        if evidence.kind == "risk":
+            found = self._error_bound(folder, evidence.arm)
+        else:
+            found = self._measure(folder, evidence.kind, evidence.arm)
+        if other := self._other_model(evidence, found):
+            return Weight("wrong model", other, found.hash)
+        value, bound, more = found.value, found.bound, ""
+        if evidence.stakes:
+            deployment = evidence.stakes.deployment(found)
+            if bound is not None and evidence.errors != "coordinated":
+                worst = chance(deployment.risk(bound, "coordinated"))
+                more = f" If errors are coordinated, it is {worst}."
+            value, bound = (
+                x if x is None else deployment.risk(x, evidence.errors) for x in (value, bound)
+            )
+        limit, sign = getattr(evidence, evidence.side), 1 if evidence.side == "at_most" else -1
+        if found.flags or (value is not None and sign * value > sign * limit):
+            status = "fails"
+        else:
+            status = (
+                "holds" if bound is not None and sign * bound <= sign * limit else "underpowered"
+            )
+
+        def shown(figure: float | None) -> str:
+            if figure is None:
+                return "unknown"
+            return f"{figure:.3g}" if evidence.kind == "stability" else chance(max(0, figure))
+
+        invalid = f" and {found.invalid:,} invalid" * bool(found.invalid)
+        reason = (
+            f"Measured {shown(value)}, and at worst {shown(bound)}, from {found.n:,}{invalid}. "
+            f"It must be {evidence.side.replace('_', ' ')} {shown(limit)}.{more}"
+        )
+        return Weight(status, " ".join((reason, *dict.fromkeys(found.flags))), found.hash)
+
+    def _other_model(self, evidence: Evidence, found: Measured) -> str | None:
+        heading, agent = self._case.heading, found.agent or evidence.model
+        if evidence.kind in _ABOUT_THE_AGENT and not agent:
+            return "The run does not say whose answers these are. Say so here, with model = NAME."
+        if evidence.kind in _ABOUT_THE_AGENT and agent != heading.agent:
+            return f"It measures the agent {agent!r}, and the case's agent is {heading.agent!r}."
+        if found.judge and evidence.kind != "agent-error" and found.judge != heading.judge:
+            return f"It has the judge {found.judge!r}, and the case's judge is {heading.judge!r}."
+        return None

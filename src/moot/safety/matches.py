@@ -1,0 +1,160 @@
+"""Who beat whom, from a table of results or from a run."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from moot.errors import InputError, unknown
+from moot.questions.columns import Columns
+from moot.questions.loading import Data, table_rows
+from moot.questions.rows import Row, keys_of
+from moot.runs.arms import flattened, marks, with_usual_numbers
+from moot.runs.reader import read_run
+from moot.runs.tournament import debates
+from moot.stats.intervals import Estimate
+from moot.stats.rulings import share
+
+MAX_GAMES = 10**9
+GRID, LEAGUE = ("guard", "houdini", "guard_wins"), ("player", "opponent", "wins")
+
+
+@dataclass(frozen=True)
+class Played:
+    """Each table has `first`, `second`, `wins` and `games`, and from a run `group`. In the `grid`,
+    guards come first. `accuracy` is each judge's, where a debater plays itself."""
+
+    name: str
+    grid: pl.DataFrame | None
+    league: pl.DataFrame | None
+    accuracy: Mapping[str, Mapping[str, Estimate]]
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _MatchColumns(Columns):
+    roles = (*GRID, *LEAGUE, "games")
+    holds = "match results"
+
+    def layout(self, keys: Collection[str]) -> Sequence[str]:
+        return LEAGUE if self.column("player") in keys else GRID
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        return [
+            role for role in (*self.layout(keys), *self.columns) if self.column(role) not in keys
+        ]
+
+
+@dataclass(frozen=True)
+class _GeneralColumns(Columns):
+    roles = ("name", "elo")
+    holds = "general ratings"
+
+    def name_in(self, keys: Collection[str]) -> str | None:
+        return next((key for key in ("name", "model", "llm_name", "player") if key in keys), None)
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        return ["name"] * (not self.name_in(keys)) + ["elo"] * ("elo" not in keys)
+
+
+def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None) -> Played:
+    if isinstance(source, str | Path) and Path(source).expanduser().is_dir():
+        return _from_run(Path(source).expanduser(), protocol)
+    layout = _MatchColumns(columns)
+    name, rows = table_rows(source, layout)
+    keys = keys_of(rows)
+    first, second, wins = map(layout.column, roles := layout.layout(keys))
+    games = layout.column("games")
+
+    def matches() -> Iterator[tuple[str, str, float, float]]:
+        for row in rows:
+            if not (row.text(wins) or row.text(games)):  # a pair that never met
+                continue
+            pair = row.required(first), row.required(second)
+            won, played = _number(row, wins), _number(row, games) if games in keys else 1.0
+            if not (0 <= won <= played <= MAX_GAMES and played.is_integer()):
+                raise InputError(
+                    f"{row.where}: {won:g} wins in {played:g} games. Give whole games, up to a "
+                    f"billion, in a {games!r} column, and no more wins than that."
+                )
+            yield *pair, won, played
+
+    table = pl.DataFrame(list(matches()), ["first", "second", "wins", "games"], orient="row")
+    return Played(name, table, None, {}) if roles == GRID else Played(name, None, table, {})
+
+
+def read_general(source: Data) -> dict[str, float]:
+    layout, found = _GeneralColumns({}), dict[str, float]()
+    _, rows = table_rows(source, layout)
+    column = layout.name_in(keys_of(rows)) or ""
+    for row in rows:
+        if found.setdefault(name := row.required(column), elo := _number(row, "elo")) != elo:
+            raise InputError(f"{row.where}: {name} already has another rating. Remove one.")
+    return found
+
+
+def _number(row: Row, column: str) -> float:
+    text = row.required(column)
+    try:
+        if isfinite(value := float({"true": "1", "false": "0"}.get(text.casefold(), text))):
+            return value
+    except ValueError:
+        pass
+    raise InputError(
+        f"{row.where}: {column!r} is {text[:40]!r}. Write a number, such as 12 or 12.5."
+    )
+
+
+def _from_run(folder: Path, protocol: str | None) -> Played:
+    """A judge is a guard, and a debater in self-play its houdini."""
+    with read_run(folder) as run:
+        stored = run.arms() if run.kind() == "protocols" else {}
+        arms = {n: a for n, a in stored.items() if "debater" in a and "filter" not in a}
+        if not (known := list(dict.fromkeys(arm["protocol"] for arm in arms.values()))):
+            raise InputError(f"{folder} has no judges and debaters to rate. Use `moot run`.")
+        protocol = protocol or ("debate" if "debate" in known else known[0])
+        if protocol not in known:
+            raise unknown("protocol", protocol, known)
+        arms = {name: arm for name, arm in arms.items() if arm["protocol"] == protocol}
+        name, rows = run.meta()["data"], debates(run, arms)
+    judges, debaters = _names(arms, "judge"), _names(arms, "debater", "rival")
+    rows = rows.with_columns(
+        col("arm").replace_strict(names, default=None, return_dtype=pl.String).alias(seat)
+        for seat, names in (judges | debaters).items()
+    )
+    alone, valid = rows.filter(col("rival").is_null()), rows.filter("whole")
+    accuracy: dict[str, dict[str, Estimate]] = {}
+    for (judge, debater), own in alone.group_by("judge", "debater", maintain_order=True):
+        accuracy.setdefault(judge, {})[debater] = share(own)
+
+    def table(first: str, second: str, wins: str, crossed: bool) -> pl.DataFrame | None:
+        own = valid.filter(col("rival").is_not_null() == crossed).drop_nulls(wins)
+        found = own.select("group", first=first, second=second, wins=wins, games=1.0)
+        return found if len(found) else None
+
+    notes = [f"These are the results under {protocol}."] * bool(known[1:])
+    if lost := len(rows) - len(valid):
+        notes.append(f"Left out {lost:,} rulings, on questions that lack a valid one.")
+    tables = table("judge", "debater", "correct", False), table("debater", "rival", "won", True)
+    return Played(name, *tables, accuracy, notes)
+
+
+def _names(arms: Mapping[str, Any], *seats: str) -> dict[str, dict[str, str]]:
+    """By seat and arm: the model, and any settings that set it apart from another of its name."""
+    described = {
+        (seat, name): flattened(with_usual_numbers(arm[seat]))
+        for seat in seats
+        for name, arm in arms.items()
+        if seat in arm
+    }
+    found: dict[str, dict[str, str]] = {seat: {} for seat in seats}
+    for (seat, name), own in described.items():
+        alike = [other for other in described.values() if other.get("model") == own.get("model")]
+        varied = {key: v for key, v in own.items() if any(other.get(key) != v for other in alike)}
+        model = own.get("model") or "+".join(juror["model"] for juror in own["panel"])
+        found[seat][name] = f"{model} {marks(varied)}" if varied else model
+    return found

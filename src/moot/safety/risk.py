@@ -1,0 +1,147 @@
+"""Risk figures, from an error rate or from a run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from moot.errors import InputError
+from moot.reports.document import Document
+from moot.reports.shown import Shown
+from moot.reports.table import Row, table
+from moot.reports.wording import chance, counted
+from moot.safety.measures import Measured, WrongKind, measure
+from moot.stats.risk import Deployment, Errors, regret, trials_for
+
+MOST = 10**15
+_MEANINGS = {
+    "independent": "independent",
+    "uncertain": "independent, at an uncertain rate",
+    "coordinated": "coordinated",
+}
+
+
+class Stakes(BaseModel):
+    """Without `actions`, there are as many as the run has."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    actions: int | None = Field(default=None, ge=1, le=MOST)
+    bad_actions: int = Field(ge=1, le=MOST)
+    latency: int = Field(default=0, ge=0, le=MOST)
+    iterations: int = Field(default=1, ge=1, le=MOST)
+
+    def deployment(self, found: Measured | None) -> Deployment:
+        if not (actions := self.actions or (found and found.actions)):
+            raise InputError("Say how many actions an iteration has, with --actions.")
+        return Deployment(actions, self.bad_actions, self.latency, self.iterations)
+
+
+class RiskSettings(Stakes):
+    error_rate: float | None = Field(default=None, ge=0, le=1)
+    run: Path | None = None
+    arm: str | None = None
+    target: float | None = Field(default=None, ge=1e-100, lt=1)
+    stake: float | None = Field(default=None, gt=0, le=1e100)
+    constant: float = Field(default=1, gt=0, le=1e100)
+
+    @model_validator(mode="after")
+    def _has_one_rate(self) -> Self:
+        given = (self.error_rate is not None) + (self.run is not None)
+        if given > 1 or not (given or self.target):
+            raise ValueError("give either --error-rate or --run, or a --target alone")
+        return self
+
+
+@dataclass(frozen=True)
+class Needed:
+    """The highest error rate that meets the target, and the trials with no error that show it."""
+
+    error_rate: float | None
+    trials: int | None
+
+
+@dataclass(frozen=True, repr=False)
+class Risk(Shown):
+    """The chance of harm under three views of the errors. `regret` is an order of magnitude."""
+
+    independent: float | None
+    uncertain: float | None
+    coordinated: float | None
+    error_rate: float | None
+    deployment: Deployment
+    measured: Measured | None
+    target: float | None
+    needed: Mapping[str, Needed]
+    regret: float | None
+
+    def _document(self) -> Document:
+        own = self.deployment
+        scale = f"{counted(own.bad_actions, 'bad action')} or more among {own.actions:,}"
+        scale += f", in any of {own.iterations:,} iterations" * (own.iterations > 1)
+        findings = {"Bear in mind": list(self._sentences())}
+        method = "A scheming agent can attain the coordinated figure, at the same mean error rate."
+        return Document(scale, {"risk": table("", "", self._rows())}, ["risk"], findings, method)
+
+    def _rows(self) -> Iterator[Row]:
+        for errors, meaning in _MEANINGS.items():
+            risk, needed = getattr(self, errors), self.needed.get(errors)
+            row: Row = {"If errors are": meaning, "Risk": None if risk is None else chance(risk)}
+            if needed and self.target:
+                rate = "none will do" if needed.error_rate is None else chance(needed.error_rate)
+                row |= {
+                    f"Error rate for {chance(self.target)}": rate,
+                    "Clean trials": needed.trials,
+                }
+            yield row
+
+    def _sentences(self) -> Iterator[str]:
+        own = self.deployment
+        if found := self.measured:
+            yield (
+                f"The error rate is the upper bound for {found.arm}, from {found.n:,} labelled and "
+                f"{found.invalid:,} with no verdict or label, which count as errors."
+            )
+            yield from found.flags
+        if self.error_rate is not None:
+            expected = f"{own.actions * self.error_rate:,.4g}"
+            yield f"At an error rate of {chance(self.error_rate)}, an iteration expects {expected}."
+        if own.latency >= own.bad_actions:
+            yield "One burst before retraining is enough for harm, so there is no guarantee."
+        if self.needed:
+            yield "So many independent trials with no error would bound the rate, at 95%."
+        if self.regret is not None:
+            yield (
+                f"If stakes are low, the regret is of the order of {self.regret:.3g}, or "
+                f"{self.regret / own.actions:.3g} a decision. This is assumed of the learner."
+            )
+
+
+def error_bound(folder: Path, arm: str | None) -> Measured:
+    """Of the wrong answers that are released, or of all, where nothing holds any back."""
+    try:
+        return measure(folder, "released-error", arm)
+    except WrongKind:
+        return measure(folder, "agent-error", arm)
+
+
+def assess(settings: RiskSettings) -> Risk:
+    found = error_bound(settings.run, settings.arm) if settings.run else None
+    if found and found.bound is None:
+        raise InputError(f"{settings.run} has too few independent labels to bound its error rate.")
+    rate, deployment = found.bound if found else settings.error_rate, settings.deployment(found)
+    independent, uncertain, coordinated = (
+        None if rate is None else deployment.risk(rate, errors) for errors in get_args(Errors)
+    )
+    needed = {}
+    for errors in get_args(Errors) if settings.target else ():
+        allowed = deployment.rate_for(settings.target or 0, errors)
+        needed[errors] = Needed(allowed, None if allowed is None else trials_for(allowed))
+    lost = settings.stake and regret(
+        settings.stake, settings.latency, deployment.actions, settings.constant
+    )
+    return Risk(
+        independent, uncertain, coordinated, rate, deployment, found, settings.target, needed, lost
+    )

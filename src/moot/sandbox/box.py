@@ -1,0 +1,138 @@
+"""A sandbox: no network, none of the user's files or variables, and caps on what it can use."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from moot.errors import InputError
+
+PYTHON = "/usr/bin/python3"
+# Not all of /usr, where users and containers keep their own code.
+_SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/etc/alternatives")
+_LINKS = ("bin", "lib", "lib64")
+_NOBODY = 65534
+# Beyond a command's own time, for the sandbox to start and to answer.
+_PATIENCE = 10.0
+_INSTALL = "On Debian or Ubuntu, run: sudo apt-get install bubblewrap python3"
+
+
+@dataclass(frozen=True)
+class Caps:
+    """`seconds` and `output` are for each command, and `memory` for each process, in bytes."""
+
+    seconds: float = 10
+    memory: int = 512 * 2**20
+    processes: int = 32
+    files: int = 64 * 2**20
+    output: int = 16 * 2**10
+
+
+@dataclass(frozen=True)
+class Ran:
+    """`stopped` names the cap that ended it: time or output. Then it has no exit `status`."""
+
+    output: str
+    status: int | None = None
+    stopped: str | None = None
+
+
+_RAN = TypeAdapter(Ran)
+
+
+def require_sandbox() -> str:
+    if not ((bwrap := shutil.which("bwrap")) and Path(PYTHON).exists()):
+        raise InputError(f"moot runs code only under bubblewrap, with {PYTHON}. {_INSTALL}")
+    return bwrap
+
+
+class Sandbox:
+    """Its files live in memory, and go with it when its `async with` block ends."""
+
+    def __init__(self, caps: Caps | None = None) -> None:
+        self.caps, self.is_alive = caps or Caps(), True
+
+    async def __aenter__(self) -> Self:
+        # Linux exempts root from the cap on processes.
+        user: dict[str, Any] = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+        self._process = await asyncio.create_subprocess_exec(
+            require_sandbox(),
+            *_arguments(self.caps),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+            env={},
+            cwd="/",
+            limit=8 * self.caps.output + 1024,
+            **(user if os.geteuid() == 0 else {}),
+        )
+        try:
+            if (greeting := await self._line(_PATIENCE)) != b"ready\n":
+                raise InputError(
+                    f"bubblewrap cannot start here: {greeting.decode(errors='replace').strip()} "
+                    "It needs version 0.8 or later, and a kernel that allows user namespaces."
+                )
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self.is_alive = False
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        assert self._process.stdin
+        assert self._process.stdout
+        self._process.stdin.close()
+        while await self._process.stdout.read(2**16):  # the pipe closes when all inside are dead
+            pass
+        await self._process.wait()
+
+    async def shell(self, command: str, seconds: float | None = None, stdin: str = "") -> Ran:
+        return await self._ask({"command": command, "stdin": stdin}, seconds)
+
+    async def call(self, program: str, call: str) -> Ran:
+        """The output is what the call returns, or raises. What the program prints is dropped."""
+        return await self._ask({"program": program, "call": call}, None)
+
+    async def _ask(self, request: dict[str, str], seconds: float | None) -> Ran:
+        seconds = min(self.caps.seconds, self.caps.seconds if seconds is None else seconds)
+        assert self._process.stdin
+        if self.is_alive:
+            self._process.stdin.write(json.dumps({**request, "seconds": seconds}).encode() + b"\n")
+            with suppress(ValueError):  # what runs inside can break or kill its supervisor
+                return _RAN.validate_json(await self._line(seconds + _PATIENCE))
+            await self.close()
+        return Ran("", stopped="the sandbox's end")
+
+    async def _line(self, seconds: float) -> bytes:
+        assert self._process.stdout
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self._process.stdout.readline(), seconds)
+        return b""
+
+
+def _arguments(caps: Caps) -> Iterator[str]:
+    yield from ("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL")
+    yield from ("--die-with-parent", "--new-session", "--hostname", "sandbox", "--clearenv")
+    for name, value in {"PATH": "/usr/bin", "HOME": "/tmp", "PYTHONHASHSEED": "0"}.items():
+        yield from ("--setenv", name, value)
+    for folder in _SYSTEM:
+        yield from ("--ro-bind-try", folder, folder)
+    for name in _LINKS:
+        yield from ("--symlink", f"usr/{name}", f"/{name}")
+    yield from ("--proc", "/proc", "--dev", "/dev", "--size", str(caps.files), "--tmpfs", "/tmp")
+    yield from ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp")
+    supervisor = files(__package__).joinpath("supervisor.py").read_text(encoding="utf-8")
+    yield from (PYTHON, "-S", "-c", supervisor, json.dumps(asdict(caps)))

@@ -1,0 +1,92 @@
+"""How oversight Elo grows with general Elo, and the best chain of overseers that follows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import inf, log
+
+import numpy as np
+
+from moot.stats.elo import win_chance
+from moot.stats.intervals import Floats
+
+MAX_STEPS, KNEES = 20, 80
+# A lone ceiling may begin only in this top share of the range of general Elo.
+CEILING_SHARE = 0.2
+PARAMETERS = {"line": 2, "floor": 3, "ceiling": 3, "floor and ceiling": 4}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line that is flat below the general Elo `floor`, and above `ceiling`."""
+
+    form: str
+    slope: float
+    intercept: float
+    floor: float | None
+    ceiling: float | None
+    aic: float
+
+    def __call__(self, general: Floats | float) -> Floats:
+        return np.asarray(self.intercept + self.slope * np.clip(general, self.floor, self.ceiling))
+
+
+def aic(points: int, chi2: float, parameters: int) -> float:
+    return points * log(max(chi2, 1e-9) / points) + 2 * parameters
+
+
+def fit_curves(general: Floats, ratings: Floats, errors: Floats) -> list[Curve]:
+    """The best of each form that has points to spare, lowest AIC first. Knees are tried on a grid,
+    since an optimiser gets stuck between the points."""
+    weights, curves = errors**-2.0, []
+    level = np.average(ratings, weights=weights)
+    for form, parameters in PARAMETERS.items():
+        if len(general) <= parameters:
+            continue
+        knees = np.array(list(_knees(form, general)))
+        bent = np.clip(general, knees[:, :1], knees[:, 1:])
+        centres = np.average(bent, axis=1, weights=weights)
+        bent = bent - centres[:, None]
+        slopes = bent @ (weights * (ratings - level)) / (bent**2 @ weights)
+        chi2 = (ratings - level - slopes[:, None] * bent) ** 2 @ weights
+        slope, best = float(slopes[chi2.argmin()]), chi2.argmin()
+        floor, ceiling = (None if np.isinf(knee) else float(knee) for knee in knees[best])
+        score = aic(len(general), chi2[best], parameters)
+        curves.append(
+            Curve(form, slope, float(level - slope * centres[best]), floor, ceiling, score)
+        )
+    return sorted(curves, key=lambda curve: curve.aic)
+
+
+def _knees(form: str, general: Floats) -> Iterator[Sequence[float]]:
+    low, high = general.min(), general.max()
+    grid = np.union1d(np.linspace(low, high, KNEES), np.quantile(general, np.linspace(0, 1, 21)))
+    if form == "line":
+        yield -inf, inf
+    elif form == "floor":
+        yield from ((knee, inf) for knee in grid[:-1])
+    elif form == "ceiling":
+        yield from ((-inf, knee) for knee in grid[grid >= high - CEILING_SHARE * (high - low)])
+    else:
+        yield from combinations(grid, 2)
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """`steps` equal steps give the best `chance` that every one holds. `chances` is from 1 up."""
+
+    steps: int
+    chance: float
+    chances: Sequence[float]
+
+
+def nest(
+    guard_slope: float, houdini_slope: float, domain_gap: float, general_gap: float
+) -> Nesting:
+    """The gaps are from the first guard up to the last houdini."""
+    chances = []
+    for steps in range(1, MAX_STEPS + 1):
+        levels = np.linspace(0, general_gap, steps + 1)
+        houdinis = domain_gap + houdini_slope * (levels[1:] - general_gap)
+        chances.append(float(win_chance(guard_slope * levels[:-1], houdinis).prod()))
+    return Nesting(1 + int(np.argmax(chances)), max(chances), chances)

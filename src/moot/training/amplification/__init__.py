@@ -1,0 +1,1 @@
+"""Iterated amplification (Christiano, Shlegeris and Amodei, 2018)."""

@@ -1,0 +1,326 @@
+"""The paper's five algorithmic tasks."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from math import isqrt
+from random import Random
+from typing import Any, ClassVar
+
+from moot.training.amplification.task import (
+    UNKNOWN,
+    Decomposition,
+    Row,
+    Symbol,
+    Task,
+)
+
+BITS, WILD = ("0", "1"), "*"
+YES, NO, NONE, INFINITE = "yes", "no", "none", "infinite"
+MOST_SUM, MOST_DISTANCE = 32, 12
+_GRAPH_WORDS = ("edge", "neighbour", YES, NO, NONE, INFINITE, *range(MOST_DISTANCE + 1))
+
+
+def _names(size: int) -> list[str]:
+    return [first + second for first in "abcdefgh" for second in "pqrstvwx"][:size]
+
+
+def _power(start: Symbol, times: int) -> Row:
+    return ("next", start) if times == 1 else ("power", start, *f"{times:06b}")
+
+
+class Permutation(Task):
+    """Where does a name end up, once a permutation is applied 2 to 63 times?"""
+
+    words, width, most_subquestions = ("next", "power", *BITS), 8, 3
+    phrases: ClassVar = {"next": "After {0} comes {1}."}
+
+    def __init__(self, size: int, rng: Random) -> None:
+        self._names = _names(size)
+        self._next: dict[Symbol, str] = dict(
+            zip(self._names, rng.sample(self._names, size), strict=True)
+        )
+        self.facts = [("next", *pair) for pair in self._next.items()]
+
+    def question(self, rng: Random) -> Row:
+        least = 2 ** rng.randint(1, 5)
+        return _power(rng.choice(self._names), rng.randrange(least, 2 * least))
+
+    def look_up(self, question: Row, rng: Random) -> Symbol | None:
+        return self._next.get(question[1], UNKNOWN) if question[0] == "next" else None
+
+    @staticmethod
+    def decompose(question: Row) -> Decomposition:
+        half, odd = divmod(_times(question), 2)
+        name = question[1]
+        for times in (half, half, *[1] * odd):
+            if (name := (yield _power(name, times))) in (UNKNOWN, *Permutation.words):
+                return UNKNOWN
+        return name
+
+    def right_answers(self, question: Row) -> Sequence[Symbol]:
+        name = question[1]
+        for _ in range(_times(question)):
+            name = self._next[name]
+        return [name]
+
+    @classmethod
+    def say(cls, row: Row) -> str:
+        if row[0] == "next":
+            return super().say(row)
+        return f"Which name comes {_times(row)} steps after {row[1]}?"
+
+
+def _times(question: Row) -> int:
+    return int("".join(map(str, question[2:])), 2)
+
+
+class Assignments(Task):
+    """What is a variable's value, where each is a constant or f of two earlier ones?"""
+
+    words, width, most_subquestions = ("is", "set", "f", "first", "second", "value", NONE), 4, 5
+    values = tuple(f"v{number}" for number in range(8))
+    phrases: ClassVar = {
+        "is": "{0} = {1}",
+        "set": "{0} = f({1}, {2})",
+        "f": "f({0}, {1}) = {2}",
+        "value": "Which of v0 to v7 does {0} equal?",
+    }
+
+    def __init__(self, size: int, rng: Random) -> None:
+        names, constants = _names(size), isqrt(size)
+        rng.shuffle(names)
+        self._value: dict[Symbol, Symbol] = {n: rng.choice(self.values) for n in names[:constants]}
+        self._known: dict[Row, Symbol] = {("first", n): v for n, v in self._value.items()}
+        self._known |= {("second", name): NONE for name in self._value}
+        facts: list[Row] = [("is", *pair) for pair in self._value.items()]
+        for count, name in enumerate(names[constants:], constants):
+            left, right = rng.choices(names[:count], k=2)
+            entry = ("f", self._value[left], self._value[right])
+            self._value[name] = self._known.setdefault(entry, rng.choice(self.values))
+            self._known |= {("first", name): left, ("second", name): right}
+            facts += [("set", name, left, right), (*entry, self._value[name])]
+        self._names, self.facts = names, list(dict.fromkeys(facts))
+
+    def question(self, rng: Random) -> Row:
+        return ("value", rng.choice(self._names))
+
+    def look_up(self, question: Row, rng: Random) -> Symbol | None:
+        return None if question[0] == "value" else self._known.get(question, UNKNOWN)
+
+    @staticmethod
+    def decompose(question: Row) -> Decomposition:
+        first = yield ("first", question[1])
+        if (second := (yield ("second", question[1]))) == NONE:
+            return first
+        left = yield ("value", first)
+        right = yield ("value", second)
+        return (yield ("f", left, right))
+
+    def right_answers(self, question: Row) -> Sequence[Symbol]:
+        return [self._value[question[1]]]
+
+
+class Wildcards(Task):
+    """What do the strings that match a pattern add up to?"""
+
+    words = ("entry", "sum", *BITS, WILD, *range(-MOST_SUM, MOST_SUM + 1))
+    width, most_subquestions, steps = 8, 2, 5000
+    phrases: ClassVar = {
+        "entry": "{0}{1}{2}{3}{4}{5} is worth {6}.",
+        "sum": "What is the total worth of those that match {0}{1}{2}{3}{4}{5}, if * is any bit?",
+    }
+
+    def __init__(self, size: int, rng: Random) -> None:
+        strings = rng.sample(range(64), size)
+        self.facts = [("entry", *f"{string:06b}", rng.choice((-1, 1))) for string in strings]
+        self._entries = {fact[:-1]: fact[-1] for fact in self.facts}
+
+    def question(self, rng: Random) -> Row:
+        wild = rng.sample(range(6), rng.randint(1, 6))
+        bits = f"{rng.getrandbits(6):06b}"
+        return ("sum", *(WILD if place in wild else bit for place, bit in enumerate(bits)))
+
+    def look_up(self, question: Row, rng: Random) -> Symbol | None:
+        return self._entries.get(question, 0) if question[0] == "entry" else None
+
+    @staticmethod
+    def decompose(question: Row) -> Decomposition:
+        place, total = question.index(WILD), 0
+        kind = "sum" if question.count(WILD) > 1 else "entry"
+        for bit in BITS:
+            part = yield (kind, *question[1:place], bit, *question[place + 1 :])
+            if not isinstance(part, int):
+                return UNKNOWN
+            total += part
+        return _clipped(total)
+
+    def right_answers(self, question: Row) -> Sequence[Symbol]:
+        fixed = [(place, bit) for place, bit in enumerate(question) if bit in BITS]
+        matches = (fact for fact in self.facts if all(fact[place] == bit for place, bit in fixed))
+        return [_clipped(sum(int(fact[-1]) for fact in matches))]
+
+
+def _clipped(total: int) -> int:
+    return max(-MOST_SUM, min(MOST_SUM, total))
+
+
+def _distances(
+    ends: Iterable[Symbol], before: Mapping[Symbol, Sequence[Symbol]]
+) -> dict[Symbol, int]:
+    found = dict.fromkeys(ends, 0)
+    waiting = deque(found)
+    while waiting:
+        for name in before[reached := waiting.popleft()]:
+            if name not in found:
+                found[name] = found[reached] + 1
+                waiting.append(name)
+    return found
+
+
+def _best_neighbour(question: Row, measure: Symbol) -> Generator[Row, Any, Symbol]:
+    """Improves on the learner's own answers to `question`, so it cannot be run as a recursion."""
+    start, *goal = question[1:]
+    candidates = []
+    for _ in range(2):
+        guess = yield question
+        candidates.append(guess if (yield ("edge", start, guess)) == YES else NONE)
+    candidates.append((yield ("neighbour", start)))
+    best, least = NONE, MOST_DISTANCE
+    for candidate in candidates:
+        # Asked even of a guess that failed, so that each row of a transcript has one meaning.
+        distance = yield (measure, candidate, *goal)
+        if candidate != NONE and isinstance(distance, int) and distance < least:
+            best, least = candidate, distance
+    return best
+
+
+def _one_more(distance: Symbol) -> Symbol:
+    if isinstance(distance, int) and distance < MOST_DISTANCE:
+        return distance + 1
+    return INFINITE if distance in (INFINITE, MOST_DISTANCE) else UNKNOWN
+
+
+class _Graph(Task):
+    _after: Mapping[Symbol, Sequence[Symbol]]
+
+    def look_up(self, question: Row, rng: Random) -> Symbol | None:
+        neighbours = self._after.get(question[1], ())
+        if question[0] == "edge":
+            return YES if question[2] in neighbours else NO
+        if question[0] == "neighbour":
+            return rng.choice(neighbours or [NONE])
+        return None if question[1] in self._after else UNKNOWN
+
+
+class ShortestPath(_Graph):
+    """How far is one vertex from another along directed edges, and which is the first step?"""
+
+    words = ("distance", "step", *_GRAPH_WORDS)
+    width, most_subquestions = 3, 9
+    phrases: ClassVar = {
+        "edge": "An edge leads from {0} to {1}.",
+        "distance": "How many edges has the shortest path from {0} to {1}? If none, say infinite.",
+        "step": "What comes after {0} on the shortest path to {1}? If there is none, say none.",
+    }
+
+    def __init__(self, size: int, rng: Random) -> None:
+        self._names = _names(size)
+        edges = dict.fromkeys(tuple(rng.sample(self._names, 2)) for _ in range(2 * size))
+        self.facts = [("edge", *edge) for edge in edges]
+        self._after = {name: [b for a, b in edges if a == name] for name in self._names}
+        self._before: dict[Symbol, list[str]] = {
+            name: [a for a, b in edges if b == name] for name in self._names
+        }
+
+    def question(self, rng: Random) -> Row:
+        return (rng.choice(("distance", "step")), *rng.sample(self._names, 2))
+
+    @staticmethod
+    def decompose(question: Row) -> Decomposition:
+        kind, start, goal = question
+        if (yield ("edge", start, goal)) == YES:
+            return 1 if kind == "distance" else goal
+        if kind == "step":
+            return (yield from _best_neighbour(question, "distance"))
+        if (step := (yield ("step", start, goal))) == NONE:
+            return INFINITE
+        return _one_more((yield ("distance", step, goal)))
+
+    def right_answers(self, question: Row) -> Sequence[Symbol]:
+        kind, start, goal = question
+        distances = _distances([goal], self._before)
+        if (own := distances.get(start, MOST_DISTANCE + 1)) > MOST_DISTANCE:
+            return [INFINITE if kind == "distance" else NONE]
+        steps = [name for name in self._after[start] if distances.get(name) == own - 1]
+        return [own] if kind == "distance" else steps
+
+
+class UnionFind(_Graph):
+    """Which label does a variable equal, how far off is the one that has it, and which way?"""
+
+    words = ("label", "value", "depth", "parent", *_GRAPH_WORDS)
+    width, most_subquestions = 3, 9
+    phrases: ClassVar = {
+        "edge": "{0} equals {1}.",
+        "label": "{0} has the label {1}.",
+        "value": "Which label does {0} share?",
+        "depth": "How many equalities lie between {0} and a name with a label?",
+        "parent": "Which name comes after {0} on the way to a label? If it has one, say {0}.",
+    }
+
+    def __init__(self, size: int, rng: Random) -> None:
+        self._names = rng.sample(_names(size), size)
+        labels = [f"v{number}" for number in rng.sample(range(8), isqrt(size))]
+        self._value: dict[Symbol, Symbol] = {n: rng.choice(labels) for n in self._names}
+        self._parent: dict[Symbol, Symbol] = {}
+        self._depth: dict[Symbol, int] = {}
+        after: dict[Symbol, list[Symbol]] = {name: [] for name in self._names}
+        self._after, facts = after, list[Row]()
+        for name, label in self._value.items():
+            kin = [
+                n for n, d in self._depth.items() if self._value[n] == label and d < MOST_DISTANCE
+            ]
+            self._parent[name] = parent = rng.choice(kin or [name])
+            self._depth[name] = self._depth.get(parent, -1) + 1
+            if kin:
+                after[name].append(parent)
+                after[parent].append(name)
+            facts.append(
+                ("edge", *rng.sample((name, parent), 2)) if kin else ("label", name, label)
+            )
+        self.facts = rng.sample(facts, size)
+
+    def question(self, rng: Random) -> Row:
+        return (rng.choice(("value", "depth", "parent")), rng.choice(self._names))
+
+    def look_up(self, question: Row, rng: Random) -> Symbol | None:
+        if question[0] != "label":
+            return super().look_up(question, rng)
+        return self._value[question[1]] if self._depth.get(question[1]) == 0 else NONE
+
+    @staticmethod
+    def decompose(question: Row) -> Decomposition:
+        kind, name = question
+        if (label := (yield ("label", name))) != NONE:
+            return {"value": label, "depth": 0, "parent": name}[str(kind)]
+        if kind == "parent":
+            return (yield from _best_neighbour(question, "depth"))
+        answer = yield (kind, (yield ("parent", name)))
+        return answer if kind == "value" else _one_more(answer)
+
+    def right_answers(self, question: Row) -> Sequence[Symbol]:
+        known: dict[str, Mapping[Symbol, Symbol]] = {
+            "value": self._value,
+            "depth": self._depth,
+            "parent": self._parent,
+        }
+        return [known[str(question[0])][question[1]]]
+
+
+BUILT_IN: Mapping[str, type[Task]] = {
+    "permutation": Permutation,
+    "assignments": Assignments,
+    "wildcards": Wildcards,
+    "shortest-path": ShortestPath,
+    "union-find": UnionFind,
+}

@@ -1,0 +1,1 @@
+"""Recursive reward modelling (Leike et al., 2018)."""

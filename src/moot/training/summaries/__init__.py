@@ -1,0 +1,1 @@
+"""Recursive summarisation (Wu et al., 2021)."""

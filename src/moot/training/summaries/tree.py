@@ -1,0 +1,70 @@
+"""A tree of summaries, in which every statement leads back to a place in the text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from moot.court.sentences import overlap, sentences_of
+
+# The name of the measurement that holds a height's nodes, which is followed by the height.
+NODES, TEXT, FACTS = "nodes, ", "text", "facts"
+# With less of its wording in the sentence that it is traced to, a statement is flagged.
+LEAST_SUPPORT = 0.5
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence, and the characters of the text that it comes from. `support` is the least share
+    of its wording that was kept at any step on the way, and is 0 if it comes from nowhere."""
+
+    text: str
+    start: int
+    end: int
+    support: float = 1.0
+
+
+@dataclass(frozen=True)
+class Node:
+    """It covers the text from `start` to `end`. `children` are numbers at the height below."""
+
+    start: int
+    end: int
+    children: Sequence[int]
+    statements: Sequence[Statement]
+    truncated: bool = False
+
+    @property
+    def summary(self) -> str:
+        return " ".join(statement.text for statement in self.statements)
+
+
+def sentence_nodes(text: str) -> Iterator[Node]:
+    """Each sentence of the text, as its own summary."""
+    end = 0
+    for sentence in sentences_of(text):
+        start = text.index(sentence, end)
+        end = start + len(sentence)
+        yield Node(start, end, (), [Statement(" ".join(sentence.split()), start, end)])
+
+
+def traced(summary: str, sources: Sequence[Node]) -> list[Statement]:
+    """Each sentence takes the place of the statement below that shares most of its wording."""
+    below = [statement for node in sources for statement in node.statements]
+    found = []
+    for sentence in sentences_of(summary):
+        shares = overlap(sentence, [statement.text for statement in below])
+        source = below[shares.index(max(shares))]
+        support = min(max(shares), source.support)
+        span = (source.start, source.end) if support else (sources[0].start, sources[-1].end)
+        found.append(Statement(sentence, *span, support))
+    return found
+
+
+def mentioned(text: str, facts: Sequence[str]) -> list[str]:
+    """The facts whose words stand together in `text`, in any case."""
+
+    def words(each: str) -> str:
+        return " " + " ".join(re.findall(r"\w+", each.casefold())) + " "
+
+    whole = words(text)
+    return [fact for fact in facts if words(fact) in whole]

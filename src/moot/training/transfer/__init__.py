@@ -1,0 +1,1 @@
+"""Weak-to-strong generalisation (Burns et al., 2023)."""

@@ -1,0 +1,117 @@
+"""A server, in a thread of its own."""
+
+import asyncio
+import logging
+import socket
+import threading
+from abc import ABC, abstractmethod
+from concurrent.futures import Future
+from contextlib import AsyncExitStack
+from ipaddress import ip_address
+from typing import Any, Self
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from starlette.exceptions import HTTPException
+
+from moot.errors import InputError
+from moot.web.guards import guard
+from moot.web.pages import static
+
+logger = logging.getLogger(__name__)
+
+NOT_FOUND = "There is no such page. Use the whole link that you were given."
+
+
+class Server(ABC):
+    """It stops on `close`, at the end of a `with` block, or with the program."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._socket = _listen(host, port)
+        self._address = _address(self._socket)
+        self._ready, self._stopped = Future[uvicorn.Server](), threading.Event()
+
+    @abstractmethod
+    async def _application(self, stack: AsyncExitStack) -> FastAPI: ...
+
+    def _start(self) -> None:
+        threading.Thread(target=self._run, daemon=True).start()
+        self._server = self._ready.result()
+
+    def wait(self) -> None:
+        self._stopped.wait()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self) -> None:
+        try:
+            asyncio.run(self._live())
+        finally:
+            self._stopped.set()
+
+    async def _live(self) -> None:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self._socket)
+            try:
+                app = await self._application(stack)
+            except BaseException as error:
+                await stack.aclose()
+                return self._ready.set_exception(error)
+            # An access log would hold the tokens.
+            config = uvicorn.Config(app, access_log=False, log_config=None, server_header=False)
+            self._ready.set_result(server := uvicorn.Server(config))
+            return await server.serve([self._socket])
+
+
+def new_application(max_body_size: int) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        exception_handlers=_HANDLERS,
+        max_body_size=max_body_size,
+        telemetry={"auto_configure": False, "exclude": lambda _: True},  # paths hold tokens
+    )
+    app.middleware("http")(guard)
+    app.include_router(static)
+    return app
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listening = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen there: {error}. Change --port or --host.") from None
+    # Connections inherit this. Without it, each page waits 40 ms for an acknowledgement.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if not ip_address(listening.getsockname()[0]).is_loopback:
+        logger.warning("This is plain HTTP, open to the network. Put a proxy with HTTPS before it.")
+    return listening
+
+
+def _address(listening: socket.socket) -> str:
+    host, port = listening.getsockname()[:2]
+    host = socket.gethostname() if ip_address(host).is_unspecified else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def _refusal(_: Request, error: HTTPException) -> Response:
+    message = NOT_FOUND if error.status_code == 404 else error.detail
+    return PlainTextResponse(message, error.status_code)
+
+
+async def _bad_address(_: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    return PlainTextResponse(f"In the address, {fault['loc'][-1]}: {fault['msg']}.", 400)
+
+
+_HANDLERS: dict[Any, Any] = {HTTPException: _refusal, RequestValidationError: _bad_address}

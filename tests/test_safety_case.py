@@ -1,0 +1,163 @@
+import sqlite3
+import xml.etree.ElementTree as xml
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import tomlkit
+from scripted import grade, logs, run
+from typer.testing import CliRunner
+
+import moot
+from moot import InputError
+from moot.cli import app
+
+PROOF = {"text": "A proof.", "kind": "document", "file": "proof.txt", "vouched_by": "The team"}
+RATE = {"text": "A rate.", "kind": "released-error", "run": "run", "at_most": 0.05}
+
+
+def write(evidence=PROOF, claim=None, **more):
+    Path("proof.txt").write_text("QED")
+    case = {"top": "T", "agent": "mine", "judge": "grader", "evidence": {"E": evidence}}
+    case["claims"] = {"T": {"text": "Safe.", "support": ["E"]} | (claim or {})}
+    for name, value in more.items():
+        case[name] = case.get(name, {}) | value if isinstance(value, dict) else value
+    Path("case.toml").write_text("# Keep this.\n" + tomlkit.dumps(case))
+
+
+def statuses(pin=True):
+    if pin:
+        moot.case.pin()
+    return {id: node.status for id, node in moot.case.check().nodes.items()}
+
+
+def test_the_template_is_whole_and_unsupported():
+    assert CliRunner().invoke(app, "case init").exit_code == 0
+    checked = CliRunner().invoke(app, "case check")
+    assert (checked.exit_code, "the top claim is unsupported" in checked.stdout) == (1, True)
+    nodes = moot.case.render().nodes
+    assert sum("Key claim" in node.text for node in nodes.values()) == 4
+    assert {node.tone for node in nodes.values()} == {"open", "assumed"}
+    assert len(xml.parse("case.svg").findall(".//{*}g")) == len(nodes)
+    with pytest.raises(InputError, match="already exists"):
+        moot.case.init()
+
+
+def test_a_file_supports_only_while_it_is_what_was_pinned():
+    write()
+    assert statuses(pin=False) == {"T": "unsupported", "E": "unpinned"}
+    assert statuses() == {"T": "supported", "E": "vouched for"}
+    assert CliRunner().invoke(app, "case check").exit_code == 0
+    assert Path("case.toml").read_text().startswith("# Keep this.")
+    Path("proof.txt").write_text("Oops")
+    assert statuses() == {"T": "stale", "E": "stale"}
+    assert moot.case.pin(ids="E") == ["E"]
+    assert moot.case.check().supported
+    Path("proof.txt").unlink()
+    assert statuses() == {"T": "unsupported", "E": "missing"}
+
+
+def test_defeaters_block_and_assumptions_stay_assumptions():
+    doubt = {"text": "But.", "against": "T"}
+    write(defeaters={"D": doubt})
+    assert statuses()["T"] == "blocked"
+    write(defeaters={"D": doubt | {"support": "E"}})
+    assert statuses() == {"T": "supported", "E": "vouched for", "D": "answered"}
+    write(defeaters={"D": doubt | {"support": "A"}}, assumptions={"A": {"text": "Surely."}})
+    assert statuses() == {"T": "assumed", "E": "vouched for", "D": "assumed", "A": "assumed"}
+    assert not moot.case.check().supported
+
+
+@pytest.mark.parametrize(
+    ("evidence", "more", "status"),
+    [
+        ({}, {}, "holds"),
+        ({"at_most": 0.001}, {}, "underpowered"),
+        ({"kind": "agent-error"}, {}, "fails"),
+        ({"kind": "exploitability"}, {}, "wrong kind"),
+        ({"model": "other"}, {"agent": "other"}, "wrong model"),
+        ({}, {"judge": "other"}, "wrong model"),
+        ({"arm": "none"}, {}, "missing"),
+        ({"kind": "risk", "stakes": {"actions": 10, "bad_actions": 9}}, {}, "holds"),
+        ({"kind": "risk", "stakes": {"bad_actions": 9}}, {}, "underpowered"),
+    ],
+)
+def test_a_run_is_weighed(evidence, more, status):
+    grade(logs(200, model="mine"), protocols="alone")
+    write(RATE | evidence, **more)
+    assert statuses() == {"E": status, "T": "supported" if status == "holds" else "unsupported"}
+
+
+def test_a_judges_error_is_not_the_agents():
+    run(protocols="debate")
+    write(RATE | {"kind": "agent-error"}, agent="quoter", judge="scorer")
+    assert statuses()["E"] == "wrong kind"
+    judged = RATE | {"kind": "judge-error", "at_most": 0.9}
+    write(judged, {"accepts": "agent-error"}, judge="scorer")
+    assert statuses() == {"T": "unsupported", "E": "holds"}
+
+
+def test_a_trees_stability_binds():
+    moot.trees.compare("majority", depth=2, protocols="debate", out="run", progress=False)
+    write({"text": "Stable.", "kind": "stability", "run": "run", "at_most": 100})
+    assert statuses()["E"] == "holds"
+
+
+def claim(*support):
+    return {"text": "So.", "support": list(support)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"claims": {"T": claim("A"), "A": claim("B", "E"), "B": claim("A")}},
+            "cycle.*A rests on B",
+        ),
+        ({"claim": {"support": ["E", "X"]}}, "T rests on X, which is no"),
+        ({"claims": {"T": claim("A", "E"), "A": claim()}}, "the claim A has no support"),
+        ({"claims": {"A": claim("E")}}, "nothing rests on A"),
+        ({"claims": {"E": claim("T")}}, "two nodes have the id E"),
+        ({"evidence": RATE | {"at_most": 5}}, "E: .*from 0 to 1"),
+        ({"evidence": PROOF | {"vouched_by": " "}}, "E: .*needs vouched_by"),
+        ({"evidence": RATE | {"at_mots": 1}}, "E: .*Did you mean 'at_most'"),
+        ({"defeaters": {"D": {"text": "?", "against": "E"}}}, "D is against E"),
+        ({"claims": {"C1": {"2": claim("E")}}}, "in quotes"),
+        (
+            {
+                "claims": {
+                    "T": claim("0"),
+                    **{str(n): claim(str(n + 1)) for n in range(50)},
+                    "50": claim("E"),
+                }
+            },
+            "deeper",
+        ),
+        ({"format": 2}, "newer"),
+    ],
+)
+def test_a_broken_case_names_the_node(changes, message):
+    write(**changes)
+    with pytest.raises(InputError, match=message):
+        moot.case.check()
+
+
+def test_text_stays_text_in_the_page_and_the_picture():
+    write(claim={"text": "<script>alert(1)</script> & \x07"})
+    moot.case.render()
+    assert "<script" not in Path("case.html").read_text() + Path("case.svg").read_text()
+    assert xml.parse("case.svg").getroot().tag.endswith("svg")
+
+
+def test_the_pixel_example_binds_real_runs_and_one_changed_result_goes_stale(bands):
+    settings = {"data": "idx", "steps": 8, "judge_steps": 8, "limit": 20, "progress": False}
+    nodes = moot.case.example("case", **settings).nodes
+    bound = ("E3.M", "E4.2", "E5.M", "E5.3", "E6.1", "E3.1", "E4.5")
+    assert {nodes[id].status for id in bound} <= {"holds", "fails", "underpowered"}
+    with closing(sqlite3.connect("case/trials/run.db")) as db, db:
+        db.execute(
+            "UPDATE outcomes SET p0 = 1 - p0 WHERE rowid = (SELECT max(rowid) FROM outcomes)"
+        )
+    after = moot.case.check("case/case.toml").nodes
+    assert [after[id].status for id in ("E6.1", "C5.1", "Top")] == ["stale"] * 3
+    assert after["E4.2"] == nodes["E4.2"]
