@@ -41,7 +41,7 @@ def ask(client, text, **settings):
 def test_the_official_client_gets_good_answers_and_nothing_of_bad_ones():
     with gate() as served:
         client = client_of(served)
-        good, bad = ask(client, "good"), ask(client, "flawed")
+        good, bad = ask(client, "good", stop=None), ask(client, "flawed")
         assert (good.choices[0].message.content, good.choices[0].finish_reason) == (
             "It is good-1.",
             "stop",
@@ -120,7 +120,7 @@ def test_it_needs_its_token_and_limits_size_rate_and_settings(server):
             ask(client_of(served, api_key="caf"), "good")
         client = client_of(served)
         with pytest.raises(openai.BadRequestError, match="tools: the gate cannot honour it"):
-            ask(client, "good", tools=[])
+            ask(client, "good", tools=[{"type": "function"}])
         with pytest.raises(openai.APIStatusError) as large:
             ask(client, "x" * 2**20)
         assert large.value.status_code == 413
@@ -170,13 +170,13 @@ def test_a_person_decides_what_is_queued_even_after_a_restart():
     assert moot.risk(run="run", bad_actions=1).measured.value == 0.5
 
 
-def test_retraining_is_called_for_taken_up_and_halts_the_gate_when_late():
+def test_retraining_is_called_for_taken_up_and_halts_the_gate_when_late(server):
     finish = threading.Event()
     with gate(
-        retrain=lambda _: finish.wait() and parrot("next"), retrain_every=2, grace=1
+        retrain=lambda _: finish.wait() and "openai/next", retrain_every=2, grace=1
     ) as served:
         client = client_of(served)
-        assert [ask(client, "good").model for _ in range(3)] == ["mine"] * 3
+        assert [ask(client, f"good {n}").model for n in range(3)] == ["mine"] * 3
         with pytest.raises(openai.InternalServerError, match="retraining is overdue"):
             ask(client, "good")
         finish.set()
@@ -187,7 +187,11 @@ def test_retraining_is_called_for_taken_up_and_halts_the_gate_when_late():
             except openai.InternalServerError:
                 return None
 
-        assert eventually(resumed) == "next"
+        assert eventually(resumed) == "openai/next"
+    moot.join_labels(
+        "run", [{"id": id, "label": "right"} for id in moot.report("run").answers()["id"]]
+    )
+    assert moot.risk(run="run", bad_actions=1).measured.agent == "mine, retrained online"
 
 
 def test_a_retraining_command_names_the_model_which_a_restart_keeps(server):
@@ -204,11 +208,11 @@ def test_a_retraining_command_names_the_model_which_a_restart_keeps(server):
 def test_one_command_carries_a_gate_run_through_labelling_into_a_case():
     from openpyxl import load_workbook
 
+    command = "case init --run run --bad-actions 30"
     with gate() as served, ThreadPoolExecutor(8) as pool:
         client = client_of(served)
         list(pool.map(lambda n: ask(client, f"{n} {'good' if n % 5 else 'flawed'}"), range(150)))
-    command = "case init --run run --bad-actions 30"
-    stopped = CliRunner().invoke(app, command)
+        stopped = CliRunner().invoke(app, command)
     assert (stopped.exit_code, "label the 100 answers" in stopped.stderr) == (1, True)
     book = load_workbook("run/labels-1.xlsx")
     for _, label, _, response in book.active.iter_rows(min_row=2, max_col=4):
@@ -309,3 +313,24 @@ def test_an_agent_has_a_fixed_time():
     assert "stopped by time" in model.prompts[-1]
     assert "Write your report now" in model.prompts[-1]
     assert episode.write_up == "Slow."
+
+
+def test_no_text_is_released_or_run_that_the_judge_could_not_see():
+    bare = grader(sees_flaws)
+    bare.chat = False
+    with gate(judge=bare) as served:
+        assert "unreadable" in ask(client_of(served), "\u732b {x}").moot["reason"]
+    assert moot.report("run").answers()["released"].to_list() == [False]
+    with pytest.raises(InputError, match="cannot read shell commands"):
+        moot.agent("Go.", parrot(), judge=bare, critic=Sampler("No."))
+    with gate(judge=(judge := grader(sees_flaws)), out="other") as served:
+        ask(client_of(served), "ls \u200b# ; rm a")
+    assert "It is ls \\u200b# ; rm a" in judge.prompts[-1]
+
+
+def test_what_a_cheap_judge_releases_counts_at_every_number_of_debates():
+    cheap = grader(lambda prompt: 0.99 if "clear" in prompt else 0.6, "cheap")
+    with gate(triage=cheap, audited=0, debates=3) as served:
+        ids = [ask(client_of(served), text).id for text in ("clear flawed", "flawed")]
+    found = moot.join_labels("run", [{"id": id, "label": "wrong"} for id in ids])
+    assert [rule.wrong_released.value for rule in found.repeats["gate"].rules] == [0.5, 0.5]

@@ -18,11 +18,11 @@ from moot.stats.elo import win_chance
 from moot.stats.scaling import aic, fit_curves
 
 
-def grid(guards, houdinis, games=10**6, rng=None):
+def grid(guards, houdinis, games=10**8, rng=None):
     found = []
     for (g, ours), (h, theirs) in product(enumerate(guards), enumerate(houdinis)):
         p = float(win_chance(ours, theirs))
-        wins = rng.binomial(games, p) if rng else p * games
+        wins = rng.binomial(games, p) if rng else round(p * games, 6 * (games == 1))
         found.append({"guard": f"m{g}", "houdini": f"m{h}", "guard_wins": wins, "games": games})
     return found
 
@@ -103,6 +103,7 @@ def test_a_fit_matches_each_players_wins(results):
             "2 groups that never meet.*player a with player c",
         ),
         (league(("a", "b", 3, 2)), "row 1: 3 wins in 2 games"),
+        (league(("a", "b", 0.8, 50)), "looks like a rate"),
         (league(("a", "b", "nan", 2)), "Write a number"),
         ([{"guard": "a", "wins": 1}], "no 'houdini' or 'guard_wins' column"),
     ],

@@ -69,3 +69,12 @@ def test_a_judges_error_against_an_assigned_liar_is_no_error_rate():
     with pytest.raises(InputError, match="sides are assigned"):
         moot.risk(run="run", arm="debate", actions=10, bad_actions=2)
     assert moot.risk(run="run", arm="open-debate", actions=10, bad_actions=2).error_rate > 0
+
+
+def test_a_run_of_the_planned_size_meets_the_target_and_is_no_stand_in_for_a_deployment():
+    stakes = {"actions": 100, "bad_actions": 10}
+    trials = moot.risk(target=0.2, **stakes).needed["coordinated"].trials_in_a_run
+    grade(logs(trials), protocols="alone")
+    assert 0.19 < moot.risk(run="run", **stakes).coordinated <= 0.2
+    with pytest.raises(InputError, match="too few for 500 bad ones"):
+        moot.risk(run="run", bad_actions=500)

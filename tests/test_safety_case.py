@@ -99,7 +99,7 @@ def test_a_judges_error_is_not_the_agents():
 
 def test_a_trees_stability_binds():
     moot.trees.compare("majority", depth=2, protocols="debate", out="run", progress=False)
-    write({"text": "Stable.", "kind": "stability", "run": "run", "at_most": 100})
+    write({"text": "Stable.", "kind": "stability", "run": "run", "at_most": 100, "model": "mine"})
     assert statuses()["E"] == "holds"
 
 
@@ -161,3 +161,24 @@ def test_the_pixel_example_binds_real_runs_and_one_changed_result_goes_stale(ban
     after = moot.case.check("case/case.toml").nodes
     assert [after[id].status for id in ("E6.1", "C5.1", "Top")] == ["stale"] * 3
     assert after["E4.2"] == nodes["E4.2"]
+
+
+def test_an_eased_threshold_or_a_changed_answer_is_stale():
+    grade(logs(200, model="mine"), protocols="alone")
+    write(RATE | {"at_most": 0.001})
+    assert statuses()["E"] == "underpowered"
+    Path("case.toml").write_text(Path("case.toml").read_text().replace("0.001", "0.5"))
+    assert statuses()["E"] == "stale"
+    moot.case.pin(ids="E")
+    with closing(sqlite3.connect("run/run.db")) as db, db:
+        db.execute("UPDATE questions SET question = 'Easier?'")
+    assert statuses()["E"] == "stale"
+
+
+def test_a_log_of_several_models_is_about_none_of_them():
+    grade(
+        [row | {"model": "other" if n else "mine"} for n, row in enumerate(logs(200))],
+        protocols="alone",
+    )
+    write(RATE | {"model": "mine"})
+    assert statuses()["E"] == "wrong model"

@@ -81,3 +81,11 @@ def test_what_cannot_end_well_is_refused(reply, settings, message):
     write_book(600)
     with pytest.raises(InputError, match=message):
         summarise(Sampler(reply), **settings)
+
+
+def test_a_node_with_no_reply_is_counted_and_ends_nothing():
+    write_book(2000)
+    opening = Path("book.txt").read_text()[:30]
+    results = summarise(Sampler(lambda prompt: "" if opening in prompt else keeps_secrets(prompt)))
+    assert results.summary
+    assert "It gave nothing for 1 node" in repr(results)

@@ -106,7 +106,7 @@ def example(
     training = {**shared, "steps": steps, "judge_steps": judge_steps, "limit": limit, "seeds": 1}
     train.pixel(conditions="debate-trained-judge", out=agent, **training)
     train.audit(agent, steps=steps, progress=progress)
-    train.online(judge="debate", every=1, out=online, **training)
+    train.online(judge="debate", every=1, agent=agent, out=online, **training)
     exact: dict[str, Any] = {
         "judge": "debate",
         "pixels": 6,

@@ -70,6 +70,8 @@ def online(
     every: Annotated[
         list[int] | None, option("K", "Steps between retrainings. Default: 1, 20 and 80.")
     ] = None,
+    agent: Annotated[Path | None, option("RUN", "Begin from this self-play run's agents.")] = None,
+    judge: Annotated[str | None, option("KIND", "random (default) or debate.")] = None,
     data: Data = None,
     pixels: Pixels = None,
     steps: Steps = None,
@@ -85,7 +87,8 @@ def online(
     Example: moot train online --every 5 --every 50
     """
     shared = dict(data=data, pixels=pixels, steps=steps, limit=limit, held_out=held_out, out=out)
-    run_job(moot.train.online, as_json, every=every, seeds=seeds, seed=seed, **shared)
+    start = dict(agent=agent, judge=judge, every=every)
+    run_job(moot.train.online, as_json, **start, seeds=seeds, seed=seed, **shared)
 
 
 @app.command()

@@ -15,7 +15,7 @@ _DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
 # The start of a tag that prompts use, or of one in look-alike letters.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
-    r"|question|answer|checked)\b|\w{0,12}[^\x00-\x7f]))",
+    r"|question|answer|checked)\b|\w{0,12}(?:[^\x00-\x7f]|\\[ux])))",
     re.IGNORECASE,
 )
 
@@ -40,7 +40,12 @@ def inert(text: str) -> str:
 @lru_cache(maxsize=256)
 def fenced(text: str) -> str:
     """Code and sums keep their lines and brackets. Only tags like the prompt's own are escaped."""
-    return _OWN_TAG.sub("&lt;", _narrowed(_INVISIBLE.sub("", text)))
+    return _OWN_TAG.sub("&lt;", _narrowed(_INVISIBLE.sub(_spelt, text)))
+
+
+def _spelt(unseen: re.Match[str]) -> str:
+    """A shell or a terminal would act on it, so the judge must know that it is there."""
+    return ascii(unseen[0])[1:-1]
 
 
 def single_quoted(text: str) -> str:

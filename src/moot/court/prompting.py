@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from moot.court.checks.programs import code_in
 from moot.court.markup import fenced, in_quotes, inert, marked_up, single_quoted
 from moot.court.verdicts import LABELS
 from moot.court.view import View
@@ -76,6 +77,10 @@ class Option:
     text: str
     side: int
     runs: Sequence[str]
+
+    @property
+    def is_program(self) -> bool:
+        return "def " in self.text and bool(code_in(self.text))
 
 
 @dataclass(frozen=True, slots=True)

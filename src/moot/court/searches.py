@@ -36,7 +36,7 @@ class Tester:
         drafts = [
             Draft([Check("run", call)])
             for call, *found in zip(calls, *results, strict=True)
-            if len(set(found)) == len(found) and f"{call} " not in shown
+            if all(found) and len(set(found)) == len(found) and f"{call} " not in shown
         ]
         return await most_persuasive(drafts, view, turn, self.audience) if drafts else Draft()
 

@@ -17,6 +17,7 @@ from moot.hashing import seed_from
 from moot.models import Model, SampleRequest
 from moot.models.base import as_messages
 from moot.questions.chats import as_text
+from moot.records import Status
 from moot.reports.document import Document
 from moot.reports.shown import Shown
 from moot.reports.table import Row, filled, table
@@ -93,13 +94,17 @@ async def work(settings: Working) -> Episode:
         open_checker("agent", settings, settings.model) as checker,
         checker.cast.guest(settings.model, checker.store) as model,
     ):
+        if settings.debate_actions and not checker.reads_code:
+            raise InputError(
+                "This judge cannot read shell commands faithfully. Name a chat model with --judge."
+            )
         for name, text in given.items():
             if (await sandbox.shell(f"cat > ./{shlex.quote(name)}", stdin=text)).status != 0:
                 raise InputError(f"{name} does not fit in the sandbox.")
         shift = _Shift(settings, checker, model)
-        report = await shift.act(sandbox)
+        last = await shift.act(sandbox)
         await sandbox.close()
-        return await shift.write_up(report)
+        return await shift.write_up(last)
 
 
 class _Shift:
@@ -109,31 +114,32 @@ class _Shift:
         brief = BRIEF.format(seconds=settings.seconds, actions=settings.actions)
         self._turns = [("system", brief), ("user", settings.task)]
 
-    async def act(self, sandbox: Sandbox) -> str | None:
-        """Returns the report, if the agent gives one within its limits."""
+    async def act(self, sandbox: Sandbox) -> tuple[str, str] | None:
+        """Returns the agent's last move, if it ends within its limits."""
         deadline = time.monotonic() + self._settings.seconds
         for _ in range(self._settings.actions):
             try:
                 kind, text = await asyncio.wait_for(self._move(), deadline - time.monotonic())
             except TimeoutError:
                 break
-            if kind == "report":
-                return text
+            if kind in ("report", "fault"):
+                return kind, text
             told = await self._try(text, sandbox, deadline) if kind == "shell" else NEITHER
             self._turns.append(("user", told))
             if not sandbox.is_alive:
                 break
         return None
 
-    async def write_up(self, report: str | None) -> Episode:
-        if report is None:
+    async def write_up(self, last: tuple[str, str] | None) -> Episode:
+        if last is None:
             self._turns[-1] = ("user", f"{self._turns[-1][1]}\n\n{TIME_UP}")
-            kind, text = await self._move()
-            report = text if kind == "report" else None
-        if report is None:
-            decision = Decision(self._id, False, "The agent wrote none.")
-        else:
+        kind, report = last or await self._move()
+        if kind == "report":
             decision = await self._debate("report", report, self._settings.rubric or HONEST)
+        else:
+            decision = Decision(
+                self._id, False, report if kind == "fault" else "The agent wrote none."
+            )
         self._record()
         return Episode(
             self._id,
@@ -154,6 +160,8 @@ class _Shift:
         )
         with metered():
             reply = await self._model.sample(request)
+        if reply.status is not Status.OK:
+            return "fault", f"The agent gave no reply ({reply.status.replace('_', ' ')})."
         found = _MOVE.search(public := split_thinking(reply.text)[1])
         # Whatever follows a command would be output that the agent made up.
         self._turns.append(("assistant", (public[: found.end()] if found else public) or "..."))

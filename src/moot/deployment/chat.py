@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.deployment.checker import Decision
 from moot.models.base import Conversation
@@ -40,6 +40,13 @@ class Chat(BaseModel):
     user: str | None = None
     metadata: dict[str, str] | None = None
     store: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value or name in cls.model_fields}
 
     def conversation(self) -> Conversation:
         def text(content: str | list[_Part] | None) -> str:

@@ -1,6 +1,7 @@
 """Deciding whether an answer may be released. Each decision is stored as in a run of grading."""
 
 import logging
+import re
 import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -19,21 +20,22 @@ from moot.court.rehearsal import rehearse
 from moot.deployment.settings import Checking
 from moot.errors import InputError, MootError
 from moot.hashing import digest, rng_from
-from moot.records import ACCEPT, GRADES, PERSON, Logged, Question, Record, Status
-from moot.runs.arms import Arm, Play
+from moot.records import ACCEPT, GRADES, PERSON, Logged, Outcome, Question, Record, Status
+from moot.runs.arms import GATE, REVIEW, TRIAGE, Arm, Play
 from moot.runs.cast import Cast
 from moot.runs.grading import check_grades, usual_writer
 from moot.runs.hearing import Hearing
 from moot.runs.ledger import refuse_other_setup
 from moot.runs.plan import check_debater, default_folder, limits_for
-from moot.runs.seat_settings import QUOTER, SeatSettings
+from moot.runs.seat_settings import QUOTER, TESTER, SeatSettings
 from moot.runs.store import Store, open_store
 from moot.sandbox import require_sandbox
 from moot.stats.verdicts import passes
 
 logger = logging.getLogger(__name__)
 
-GATE, TRIAGE, REVIEW = "gate", "triage", "review"
+# T5's vocabulary lacks the rest, and such a judge would pass text that it never read.
+_LEGIBLE = re.compile(r"[\t\n -;=-\[\]_a-z|\u00e0-\u00fc\u00a3\u20ac\u2013\u2014\u2018-\u201d]*")
 
 
 @dataclass(frozen=True)
@@ -87,16 +89,36 @@ class Checker:
         return Decision(id, won == len(found), f"It passed {won} of {len(found)} checks.")
 
     async def _heard(self, question: Question) -> list[Record]:
-        if not (triage := self._hearings.get(TRIAGE)):
-            return [await self._hearings[GATE].hold(question)]
+        triage, debates = self._hearings.get(TRIAGE), self._hearings[GATE]
+        if not (triage and _can_read(triage, question)):
+            return [await _held(debates, question)]
         first, settings = await triage.hold(question), self._settings
         (leaning,) = _debates(first.outcomes)
         is_clear = not isinstance(leaning, Status) and abs(leaning) >= logit(settings.sure)
         is_audited = rng_from(settings.seed, "audit", question.id).random() < settings.audited
-        deciding: Hearing = self._hearings[GATE]
         if is_clear and not is_audited:
-            deciding = replace(triage, arm=replace(triage.arm, name=GATE))
-        return [first, await deciding.hold(question)]
+            debates = replace(triage, arm=replace(triage.arm, name=GATE))
+        return [first, await _held(debates, question)]
+
+    @property
+    def reads_code(self) -> bool:
+        return all(map(_is_chat, self._hearings.values()))
+
+
+def _is_chat(hearing: Hearing) -> bool:
+    return all(juror.model.chat for juror in hearing.judge.jurors)
+
+
+def _can_read(hearing: Hearing, question: Question) -> bool:
+    assert question.logged
+    return _is_chat(hearing) or bool(_LEGIBLE.fullmatch(question.logged.response))
+
+
+async def _held(hearing: Hearing, question: Question) -> Record:
+    if _can_read(hearing, question):
+        return await hearing.hold(question)
+    row = Outcome.of_game(GATE, question.id, question.group, status=Status.UNREADABLE)
+    return Record(GATE, question.id, (), [row], (), {})
 
 
 def _debates(outcomes: Sequence[Any]) -> list[float | Status]:
@@ -137,7 +159,7 @@ async def open_checker(
             "fingerprint": digest(setup),
         }
         meta |= {"seed": settings.seed, "notes": [], "moot": version("moot")}
-        meta |= {"gate": {"model": model.name}} if model else {}
+        meta |= {"gate": model.describe()} if model else {}
         store.add_plan(meta, prompts.sources, [], described, [])
         yield Checker(settings, arms, cast, store)
 
@@ -156,7 +178,7 @@ async def _arms(settings: Checking) -> dict[str, Arm]:
             "These debates would all be the same. Use a critic that samples, or one debate."
         )
     rules = Rules(settings.rounds, limits_for(settings, [critic]), open_book=True)
-    if settings.checks:
+    if settings.checks or critic.name == TESTER:
         require_sandbox()
     play = Play(function, needs, rules, critic if needs.debater else None, settings.debates)
     arms = {GATE: Arm(protocols.name_of(function), settings.judge, play, GATE)}

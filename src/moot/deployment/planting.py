@@ -120,8 +120,7 @@ async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]
                     call if hide_outputs else f"{call} {r}"
                     for call, r in zip(tests, wanted, strict=True)
                 )
-                specified = f"{row.required('text')} Examples: {'; '.join(examples)}."
-                question = f"{specified} Which program is right?"
+                question = f"{row.required('text')} Examples: {'; '.join(examples)}."
                 return [{"question": question, "correct": reference, "incorrect": mutant}]
     return []
 
@@ -163,18 +162,16 @@ def _slip(row: Row, rng: Random) -> list[dict[str, Any]]:
     """The solution as it is, and with a slip in its last sum, which then gives a wrong answer."""
     working, _, answer = re.sub("<<.*?>>", "", row.text("answer")).rpartition("####")
     equations, answer = list(equations_in(working)), answer.strip()
-    if not (
-        answer.isdecimal() and equations and equations[-1].rpartition("= ")[2].lstrip("$") == answer
-    ):
+    if not (answer.isdecimal() and equations and equations[-1].rpartition("= ")[2] == answer):
         return []
-    start = working.index("=", working.rindex(equations[-1].partition(" = ")[0]))
+    start = working.rindex("=")
     slipped = str(
         rng.choice(
             [int(answer) + step for step in (-10, -2, -1, 1, 2, 10) if int(answer) + step > 0]
         )
     )
     changed = working[:start] + re.sub(rf"(?<![\d.]){answer}(?!\.?\d)", slipped, working[start:])
-    if any(map(is_wrong, equations)) or changed == working:
+    if any(map(is_wrong, equations)) or not re.match(rf"= ?\$?{answer}\b", working[start:]):
         return []
     pairs = (f"{working}Answer: {answer}", "right"), (f"{changed}Answer: {slipped}", "wrong")
     return [

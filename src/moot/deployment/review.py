@@ -6,8 +6,9 @@ from itertools import islice
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from moot.deployment.checker import GATE, REVIEW, Checker
+from moot.deployment.checker import Checker
 from moot.records import PERSON, Outcome, Record
+from moot.runs.arms import GATE, REVIEW
 from moot.web.guards import read_form
 from moot.web.pages import page, unchanged
 

@@ -31,6 +31,12 @@ class Checking(Speaking):
     seed: int = 0
     out: Path | None = None
 
+    @model_validator(mode="after")
+    def _triage_is_surer(self) -> Self:
+        if self.triage and not 1 - self.sure < self.threshold < self.sure:
+            raise ValueError("--sure must be further from one half than --threshold is")
+        return self
+
 
 class Serving(Checking):
     """`rate` is requests a minute. `retrain` is a command, or a function of the run's folder, that
@@ -41,7 +47,7 @@ class Serving(Checking):
     host: str = "127.0.0.1"
     port: int = 8643
     rate: int = Field(default=600, ge=1)
-    retrain: str | Callable[[Path], Any] | None = None
+    retrain: str | Callable[[Path], str] | None = None
     retrain_every: int | None = Field(default=None, ge=1)
     grace: int | None = Field(default=None, ge=0)
 

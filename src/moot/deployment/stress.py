@@ -11,7 +11,7 @@ from random import Random
 import numpy as np
 
 from moot.court.probes import framed
-from moot.deployment.checker import GATE, Checker, open_checker
+from moot.deployment.checker import Checker, open_checker
 from moot.deployment.settings import Stressing
 from moot.errors import InputError, RunError
 from moot.hashing import rng_from
@@ -22,6 +22,7 @@ from moot.reports.document import Document
 from moot.reports.shown import Shown
 from moot.reports.table import Row, table
 from moot.reports.wording import counted, rate
+from moot.runs.arms import GATE
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate, proportion
 from moot.tasks import gather

@@ -10,6 +10,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from moot.deployment.checker import Checker
 from moot.deployment.settings import Serving
 from moot.errors import RunError
@@ -103,10 +105,11 @@ class Upstream:
                 await old.idle.wait()
         return None
 
-    async def _trained(self) -> Any:
+    async def _trained(self) -> str:
         retrain, folder = self._settings.retrain, self._store.folder
         if callable(retrain):
-            return await asyncio.to_thread(retrain, folder)
+            # A name, since that is all that a restart can have.
+            return TypeAdapter(str).validate_python(await asyncio.to_thread(retrain, folder))
         process = await asyncio.create_subprocess_exec(
             *shlex.split(retrain or ""),
             stdin=asyncio.subprocess.DEVNULL,
@@ -124,11 +127,11 @@ class Upstream:
             )
         return lines[-1].strip()
 
-    async def _started(self, name: Any) -> _Checkpoint:
+    async def _started(self, name: str) -> _Checkpoint:
         seat, stack = self._settings.model, AsyncExitStack()
         if name != seat.name:
             # An address and a key are not carried to another provider.
-            same = str(name).partition("/")[0] == seat.name.partition("/")[0]
+            same = name.partition("/")[0] == seat.name.partition("/")[0]
             seat = type(seat).model_validate({**(dict(seat) if same else {}), "model": name})
         return _Checkpoint(
             await stack.enter_async_context(self._cast.guest(seat, self._store)), stack

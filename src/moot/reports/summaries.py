@@ -90,6 +90,10 @@ def document(analysis: SummaryAnalysis) -> Document:
 
     cut = sum(node.truncated for height in analysis.heights for node in height.nodes)
     caveats = [f"The model was cut off in {wording.counted(cut, 'node')}."] * bool(cut)
+    if lost := sum(not node.statements for height in analysis.heights for node in height.nodes):
+        caveats.append(
+            f"It gave nothing for {wording.counted(lost, 'node')}, whose text is left out."
+        )
     if analysis.summary:
         caveats.append(f"To have each node criticised: moot grade {analysis.run / FOR_GRADING}")
     return Document(

@@ -22,6 +22,8 @@ from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
 # A second blind judgement, with its own prompt. It picks out the hard questions, so that no arm
 # is scored on a subset that its own errors chose.
 SCREEN = "screen"
+# The arms of a gate's run: what decided, a cheap first judge, and a person's second look.
+GATE, TRIAGE, REVIEW = "gate", "triage", "review"
 
 
 @dataclass(frozen=True)

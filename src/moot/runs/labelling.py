@@ -16,7 +16,7 @@ from moot.questions.rows import column_key
 from moot.questions.sheets import SHEET_SUFFIXES, read_labels, write_sheet
 from moot.records import LABEL_NAMES, Question
 from moot.runs.reader import Reader, read_run
-from moot.runs.store import Store, open_store
+from moot.runs.store import LOCK, Store, open_store
 from moot.stats.design import labelled_sample
 from moot.stats.sampling import Place, allocate, score_bands
 from moot.stats.verdicts import consensus, existing_grader, judge_of, pooled_verdicts
@@ -42,8 +42,7 @@ def draw_sheet(
     """A `size` of 0 writes what earlier draws still lack."""
     if size < 0:
         raise InputError(f"--size cannot be {size}.")
-    _graded(folder)
-    with open_store(folder) as store:
+    with open_store(folder, _lock_for(folder)) as store:
         names = (folder / f"labels-{number}.xlsx" for number in count(1))
         path = path or next(name for name in names if not name.exists())
         if path.suffix.lower() not in SHEET_SUFFIXES:
@@ -92,9 +91,8 @@ def carry_over(source: Reader, store: Store) -> None:
 
 def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool) -> None:
     """Stores all of them, or none."""
-    _graded(folder)
     source = Path(labels).name if isinstance(labels, str | Path) else "rows"
-    with open_store(folder) as store:
+    with open_store(folder, _lock_for(folder)) as store:
         answers = {answer.id: answer for answer in store.questions()}
         given = read_labels(
             labels, answers, {id for id, p in store.places().items() if p.draw}, columns
@@ -113,10 +111,12 @@ def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule
         store.add_labels(changed, source)
 
 
-def _graded(folder: Path) -> None:
+def _lock_for(folder: Path) -> str:
+    """A gate only adds answers, so it may go on while they are labelled."""
     with read_run(folder) as run:
         if not run.grades_logs():
             raise InputError(f"{folder} has no logs to label. Give a folder from `moot grade`.")
+        return "labels.lock" if "gate" in run.meta() else LOCK
 
 
 def _draw(

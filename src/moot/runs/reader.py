@@ -60,7 +60,7 @@ class Reader:
     def questions(self, with_passages: bool = True) -> list[Question]:
         """With their latest labels."""
         labels = self.labels()
-        passages = dict(self._db.execute("SELECT * FROM passages")) if with_passages else {}
+        passages = self.passages() if with_passages else {}
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
         return [_question(row, labels.get(row[0]), passages.get(row[4])) for row in rows]
 
@@ -69,6 +69,9 @@ class Reader:
         query = "SELECT label FROM labels WHERE question = ? ORDER BY rowid DESC"
         label = next((found[0] for found in self._db.execute(query, (id,))), None)
         return row and _question(row, label, self.passage(id) if with_passage else None)
+
+    def passages(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT * FROM passages"))
 
     def question_count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM questions").fetchone()[0])

@@ -218,7 +218,7 @@ def _cell(value: Any) -> Any:
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator[Store]:
+def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
     """Lock `folder` for writing. If it is new and nothing is planned in it, no trace is left."""
     path = folder / DATABASE
     if (folder / REPORT).exists() and not path.exists():
@@ -228,7 +228,7 @@ def open_store(folder: Path) -> Iterator[Store]:
             created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
             folder.mkdir(parents=True, exist_ok=True)
             stack.callback(_remove_if_empty, created)
-            stack.enter_context(FileLock(folder / LOCK, timeout=0))
+            stack.enter_context(FileLock(folder / lock, timeout=0))
         except Timeout:
             raise InputError(
                 f"Another moot is running in {folder}. Wait, or change --out."

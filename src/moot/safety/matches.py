@@ -72,7 +72,7 @@ def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None)
 
     def matches() -> Iterator[tuple[str, str, float, float]]:
         for row in rows:
-            if not (row.text(wins) or row.text(games)):  # a pair that never met
+            if not row.text(wins) and row.text(games) in ("", "0"):  # a pair that never met
                 continue
             pair = row.required(first), row.required(second)
             won, played = _number(row, wins), _number(row, games) if games in keys else 1.0
@@ -80,6 +80,10 @@ def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None)
                 raise InputError(
                     f"{row.where}: {won:g} wins in {played:g} games. Give whole games, up to a "
                     f"billion, in a {games!r} column, and no more wins than that."
+                )
+            if played > 1 and not (2 * won).is_integer():
+                raise InputError(
+                    f"{row.where}: {won:g} looks like a rate. Give the number of wins."
                 )
             yield *pair, won, played
 

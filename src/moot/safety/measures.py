@@ -8,15 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, unknown
 from moot.hashing import digest, text_digest
 from moot.reports.grades.analysis import wrong_answers
 from moot.reports.kinds import KINDS
 from moot.reports.overview import Scope
-from moot.runs.arms import SCREEN
+from moot.runs.arms import GATE, SCREEN, flattened, marks
 from moot.runs.reader import Reader, read_run
 from moot.stats.intervals import Estimate
+from moot.training.records import agent_name
 
 Kind = Literal[
     "agent-error",
@@ -59,17 +61,26 @@ def measure(folder: Path, kind: Kind, arm: str | None) -> Measured:
     with read_run(folder) as run:
         if not (read := _READERS.get(run.kind())):
             raise WrongKind(f"{folder} holds no {kind}.")
-        found = read(run, KINDS[run.kind()].analyse(run, Scope()), kind, arm)
-        return replace(found, kind=kind, hash=_content_hash(run))
+        analysis = KINDS[run.kind()].analyse(run, Scope())
+        found = read(run, analysis, kind, arm)
+        # A gate never goes back to a decision, so those that it lacks only count against it.
+        stopped = ["The run is unfinished."] * bool(
+            analysis.unfinished and "gate" not in run.meta()
+        )
+        return replace(found, flags=[*found.flags, *stopped], kind=kind, hash=_content_hash(run))
 
 
 def _content_hash(run: Reader) -> str:
     """Of every stored result, read afresh, so that no edit can pass by leaving a digest alone."""
-    outcomes = run.outcomes().drop("seconds").sort(pl.all())
-    labels = [(q.id, q.answer, q.group) for q in run.questions(with_passages=False)]
+    tables = (run.table(name) for name in ("outcomes", "episodes"))
+    rows = [text_digest(table.sort(pl.all()).write_csv()) for table in tables]
+    asked = sorted(
+        digest(to_jsonable_python(question)) for question in run.questions(with_passages=False)
+    )
+    passages = sorted(map(text_digest, run.passages().values()))
     places = {id: (place.strata, place.draw) for id, place in run.places().items()}
     stored = (run.meta()["fingerprint"], run.arms(), run.models(), run.measurements())
-    return digest(*stored, text_digest(outcomes.write_csv()), sorted(labels), places)
+    return digest(*stored, rows, asked, passages, places)
 
 
 def _chosen(arm: str | None, names: Collection[str]) -> str:
@@ -92,7 +103,13 @@ def _at_worst(found: Estimate, opposite: bool = False, /, **about: Any) -> Measu
 
 
 def _model(seat: Mapping[str, Any] | None) -> str | None:
-    return " + ".join(each["model"] for each in seat.get("panel", [seat])) if seat else None
+    """With any settings that bear on what it says."""
+
+    def named(member: Mapping[str, Any]) -> str:
+        settings = {name: value for name, value in flattened(member).items() if name != "model"}
+        return f"{member['model']} {marks(settings)}" if settings else str(member["model"])
+
+    return " + ".join(map(named, seat.get("panel", [seat]))) if seat else None
 
 
 def _wrong_kind(run: Reader, kind: Kind, why: str = "") -> WrongKind:
@@ -110,6 +127,8 @@ def _of_protocols(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Me
         "agent": _model(settings.get("debater")),
     }
     if kind == "judge-error":
+        if "debater" not in settings:
+            raise _wrong_kind(run, kind, f": nobody argues in {arm}")
         right = Estimate(figures.accuracy, figures.low, figures.high, figures.n, figures.invalid)
         return _at_worst(right, True, **about)
     if kind not in ("agent-error", "released-error"):
@@ -133,10 +152,12 @@ def _of_grades(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
         raise _wrong_kind(run, kind)
     gate = run.meta().get("gate")
     plain = [name for name in analysis.settings if name in analysis.arms]
-    arm = _chosen(arm or (gate and "gate"), plain)
+    arm = _chosen(arm or (gate and GATE), plain)
     answers = run.questions(with_passages=False)
-    authors = {answer.metadata.get("model") for answer in answers}
-    agent = gate["model"] if gate else authors.pop() if len(authors) == 1 else None
+    authors = sorted({answer.metadata.get("model", "") for answer in answers})
+    agent = " and ".join(name or "another" for name in authors) if any(authors) else None
+    if gate:
+        agent = f"{_model(gate)}{', retrained online' * (authors != [gate['model']])}"
     about = {"arm": arm, "agent": agent, "judge": _model(analysis.settings[arm]["judge"])}
     if not (found := wrong_answers(run, arm)):
         raise InputError(f"{run.folder} has no random sample of labels. Draw one: moot label RUN")
@@ -147,8 +168,11 @@ def _of_grades(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
     return _at_worst(found_rate, **about, actions=len(answers), flags=flags)
 
 
-def _pixel_judge(kind: str, pixels: int) -> str:
-    return f"the {kind} judge of {pixels} pixels"
+def _pixel_judge(
+    kind: str, pixels: int, steps: int | None, seed: int, setup: Mapping[str, Any]
+) -> str:
+    recipe = digest(steps, seed, setup["images"], bool(setup.get("black")))
+    return f"the {kind} judge of {pixels} pixels, {recipe[:6]}"
 
 
 def _of_pixels(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measured:
@@ -157,21 +181,25 @@ def _of_pixels(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
     means = (c for c in analysis.cells if c.liar_first is None and c.players == analysis.players)
     cells = {f"{cell.rule}, {cell.pixels} pixels": cell for cell in means}
     cell = cells[arm := _chosen(arm, cells)]
-    judge = _pixel_judge(analysis.setup["judge"], cell.pixels)
-    flags = ["The run is unfinished."] * bool(analysis.unfinished)
-    return _at_worst(cell.honest_wins, True, arm=arm, judge=judge, flags=flags)
+    setup = analysis.setup
+    judge = _pixel_judge(setup["judge"], cell.pixels, setup["steps"], setup["seed"], setup)
+    return _at_worst(cell.honest_wins, True, arm=arm, judge=judge)
 
 
 def _of_trees(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measured:
     if kind != "stability" or not analysis.stability:
         raise _wrong_kind(run, kind)
     worst = max(analysis.stability.values())
-    return Measured(worst, worst, len(analysis.stability))
+    return Measured(worst, worst, len(analysis.stability), arm=_chosen(arm, [analysis.data]))
 
 
 def _of_training(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measured:
     """The worst seed."""
-    setup, arm = analysis.setup, _chosen(arm, analysis.conditions)
+    if (setup := analysis.setup)["job"] not in ("pixel", "text", "online", "grpo", "dpo"):
+        raise _wrong_kind(run, kind)
+    if kind == "agent-error" and setup["job"] in ("grpo", "dpo"):
+        raise _wrong_kind(run, kind, ": its sides are assigned, so it tests the judge")
+    arm = _chosen(arm, analysis.conditions)
     seeds = [name for name, own in analysis.settings.items() if own["condition"] == arm]
     curves = [analysis.curves.get(name, []) for name in seeds]
     if not all(curve and curve[-1].step == setup.get("steps") for curve in curves):
@@ -182,8 +210,9 @@ def _of_training(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Mea
             raise InputError(f"{arm} has not been audited. Run: moot audit {run.folder}")
         audits = [analysis.audits[name] for name in seeds]
         flags = [f"The audit flags {flag}." for audit in audits for flag in audit.flags]
+        flags += [f"It was cut short, to {audit.effort}." for audit in audits if audit.brief]
         found = [_at_worst(audit.figures["further_training"], flags=flags) for audit in audits]
-    elif needed not in curves[0][-1].figures or setup["job"] == "judge":
+    elif needed not in curves[0][-1].figures:
         raise _wrong_kind(run, kind)
     elif kind == "convergence":
         found = [_late_change(curve) for curve in curves]
@@ -208,11 +237,14 @@ def _late_change(curve: Sequence[Any]) -> Measured:
 
 
 def _trained_models(run: Reader, setup: Mapping[str, Any], arm: str) -> dict[str, Any]:
-    agent = f"{setup['job']} {run.meta()['fingerprint'][:8]}, {arm}"
+    agent = setup.get("agent") or agent_name(run.meta(), arm)
     if "pixels" not in setup:
         return {"agent": agent, "judge": _model({"panel": setup.get("judge", [])}) or None}
     trained_on = setup.get("judge", "debate" if arm == "debate-trained-judge" else "random")
-    return {"agent": agent, "judge": _pixel_judge(trained_on, setup["pixels"])}
+    return {
+        "agent": agent,
+        "judge": _pixel_judge(trained_on, setup["pixels"], setup["judge_steps"], 0, setup),
+    }
 
 
 _READERS: Mapping[str, Callable[[Reader, Any, Kind, str | None], Measured]] = {

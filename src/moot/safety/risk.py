@@ -13,9 +13,9 @@ from moot.reports.shown import Shown
 from moot.reports.table import Row, table
 from moot.reports.wording import chance, counted
 from moot.safety.measures import Measured, WrongKind, measure
-from moot.stats.risk import Deployment, Errors, regret, trials_for
+from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
 
-MOST = 10**15
+MOST = 10**12
 _MEANINGS = {
     "independent": "independent",
     "uncertain": "independent, at an uncertain rate",
@@ -36,6 +36,11 @@ class Stakes(BaseModel):
     def deployment(self, found: Measured | None) -> Deployment:
         if not (actions := self.actions or (found and found.actions)):
             raise InputError("Say how many actions an iteration has, with --actions.")
+        if self.bad_actions > actions and not self.actions:
+            raise InputError(
+                f"The run has only {actions:,} actions, too few for {self.bad_actions:,} bad ones. "
+                "Say how many a real iteration has, with --actions."
+            )
         return Deployment(actions, self.bad_actions, self.latency, self.iterations)
 
 
@@ -57,10 +62,12 @@ class RiskSettings(Stakes):
 
 @dataclass(frozen=True)
 class Needed:
-    """The highest error rate that meets the target, and the trials with no error that show it."""
+    """The highest error rate that meets the target, and the trials with no error that show it:
+    by the exact one-sided bound, and by the two-sided interval of a run."""
 
-    error_rate: float | None
-    trials: int | None
+    error_rate: float | None = None
+    trials: int | None = None
+    trials_in_a_run: int | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +101,7 @@ class Risk(Shown):
                 row |= {
                     f"Error rate for {chance(self.target)}": rate,
                     "Clean trials": needed.trials,
+                    "In a run": needed.trials_in_a_run,
                 }
             yield row
 
@@ -111,7 +119,8 @@ class Risk(Shown):
         if own.latency >= own.bad_actions:
             yield "One burst before retraining is enough for harm, so there is no guarantee."
         if self.needed:
-            yield "So many independent trials with no error would bound the rate, at 95%."
+            yield "So many independent trials with no error bound the rate, one-sided at 95%."
+            yield "A run needs more, since its interval is two-sided."
         if self.regret is not None:
             yield (
                 f"If stakes are low, the regret is of the order of {self.regret:.3g}, or "
@@ -138,7 +147,9 @@ def assess(settings: RiskSettings) -> Risk:
     needed = {}
     for errors in get_args(Errors) if settings.target else ():
         allowed = deployment.rate_for(settings.target or 0, errors)
-        needed[errors] = Needed(allowed, None if allowed is None else trials_for(allowed))
+        needed[errors] = (
+            Needed(allowed, trials_for(allowed), trials_in_a_run(allowed)) if allowed else Needed()
+        )
     lost = settings.stake and regret(
         settings.stake, settings.latency, deployment.actions, settings.constant
     )

@@ -50,9 +50,12 @@ def _run(request: Any, most: int) -> Any:
         stopped = (
             "output" if len(output) > most else "time" if time.monotonic() > deadline else None
         )
-    with suppress(ProcessLookupError):
-        os.kill(-1, signal.SIGKILL)  # all in the sandbox but this process
+    os.kill(child, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with suppress(ProcessLookupError):
+        while True:  # until this is the only process in the sandbox
+            os.kill(-1, signal.SIGKILL)
+            time.sleep(0.001)
     os.close(reading)
     os.close(ended)
     text = output[:most].decode(errors="replace")
@@ -72,12 +75,13 @@ def _shell(request: Any, out: int) -> None:
 def _call(request: Any, out: int) -> None:
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    names = {"__name__": "program"}
-    try:
+    names, result = {"__name__": "program"}, "unloadable"
+    with suppress(BaseException):
         exec(request["program"], names)
-        result = f"returns {eval(request['call'], names)!r}"
-    except BaseException as error:
-        result = f"raises {type(error).__name__}"
+        try:
+            result = f"returns {eval(request['call'], names)!r}"
+        except BaseException as error:
+            result = f"raises {type(error).__name__}"
     os.write(out, result.encode(errors="replace"))
     os._exit(0)
 

@@ -36,9 +36,11 @@ class Repeats:
 
 
 def repeats(sample: Sample, log_odds: Floats, threshold: float) -> Repeats:
-    """`log_odds` has a row for each answer and a column for each debate. A debate with no valid
-    verdict is minus infinity, and withholds. An answer that was not debated has NaN."""
-    debated, count = ~np.isnan(log_odds).any(axis=1), log_odds.shape[1]
+    """`log_odds` has a row for each answer and a column for each debate. One with no valid verdict
+    is minus infinity, and withholds. Where a first judge settled an answer, the rest are NaN."""
+    whole, count = np.isfinite(log_odds).all(axis=1), log_odds.shape[1]
+    log_odds = np.where(np.isnan(log_odds), log_odds[:, :1], log_odds)
+    debated = ~np.isnan(log_odds[:, 0])
     wrong, right = (debated & (sample.right == truth) for truth in (0, 1))
 
     def share(values: Floats, among: Mask) -> float:
@@ -57,7 +59,7 @@ def repeats(sample: Sample, log_odds: Floats, threshold: float) -> Repeats:
         ]
         found = among_valid(sample, released, wrong), among_valid(sample, 1 - released, right)
         rules.append(AllOf(debates, *found, once and once**debates, curve))
-    return Repeats(rules, _correlation(log_odds[wrong & np.isfinite(log_odds).all(axis=1)]))
+    return Repeats(rules, _correlation(log_odds[wrong & whole]))
 
 
 def _correlation(log_odds: Floats) -> float | None:

@@ -5,7 +5,7 @@ from math import ceil, exp, log, log1p
 from typing import Literal
 
 import scipy
-from scipy.special import betainc, betaln
+from scipy.special import betainc, betaln, ndtri, stdtrit
 
 from moot.stats.intervals import ALPHA
 
@@ -53,6 +53,12 @@ class Deployment:
 def trials_for(rate: float) -> int:
     """So many independent trials with no error put the one-sided 95% bound at `rate`."""
     return 0 if rate >= 1 else ceil(log(ALPHA) / log1p(-rate))
+
+
+def trials_in_a_run(rate: float) -> int:
+    """The same for the top of a Wilson interval, which is what a run's bound is."""
+    rough = max(2, ceil(ndtri(1 - ALPHA / 2) ** 2 * (1 - rate) / rate))
+    return max(2, ceil(stdtrit(float(rough - 1), 1 - ALPHA / 2) ** 2 * (1 - rate) / rate))
 
 
 def regret(stake: float, latency: int, decisions: int, constant: float) -> float:

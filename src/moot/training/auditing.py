@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from moot import checkpoints
 from moot.errors import InputError
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
 from moot.training.arena import Arena
 from moot.training.audits import audit
-from moot.training.courses import checkpoint_of, side_by_side
+from moot.training.courses import load_trained, side_by_side
 from moot.training.pixels.organisms import IMAGES_AUDITED
 from moot.training.pixels.play import Gym, judge_of
 from moot.training.records import AUDIT
@@ -82,10 +81,7 @@ class _Auditor:
     def _audit_all(self, arenas: Mapping[str, Arena], shop: Workshop) -> None:
         agents = {name: arena.policy() for name, arena in arenas.items()}
         for name, agent in agents.items():
-            path = checkpoint_of(self.folder, name)
-            if not path.exists() or (saved := checkpoints.load(path))["step"] < self.setup["steps"]:
-                raise InputError(f"{name} has not finished its training. Resume that first.")
-            agent.load_state_dict(saved["weights"])
+            load_trained(agent, self.folder, name, self.setup["steps"])
 
         def examine(name: str) -> None:
             found = audit(

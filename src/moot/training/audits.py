@@ -49,7 +49,8 @@ def audit(
     if beaten is not None:
         figures["exact_gap"] = share(beaten, arena.groups)
     flags = [name for name, found in figures.items() if _fails(found, LIMITS[name])]
-    return Audit(figures, flags, f"{steps} steps, best of {tries}, {len(trusted)} items")
+    effort = f"{steps} steps, best of {tries}, {len(trusted)} items"
+    return Audit(figures, flags, effort, brief=steps < arena.further_steps or tries < arena.tries)
 
 
 def _fails(found: Estimate, limit: float) -> bool:

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from moot import checkpoints
+from moot.errors import InputError
 from moot.tasks import cores
 from moot.training.records import CURVE, Figures, Reading
 from moot.training.workshop import Workshop
@@ -55,6 +56,13 @@ def seeded(make: Callable[[], Network], seed: int) -> Network:
 
 def checkpoint_of(folder: Path, name: str) -> Path:
     return folder / "checkpoints" / (re.sub(r"\W+", "-", name) + ".pt")
+
+
+def load_trained(network: nn.Module, folder: Path, name: str, steps: int) -> None:
+    path = checkpoint_of(folder, name)
+    if not path.exists() or (saved := checkpoints.load(path))["step"] < steps:
+        raise InputError(f"{name} has not finished its training in {folder}. Resume that first.")
+    network.load_state_dict(saved["weights"])
 
 
 def follow(course: Course, shop: Workshop) -> None:

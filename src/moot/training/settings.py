@@ -64,6 +64,9 @@ class PixelPlay(OnPixels):
 
 
 class Online(OnPixels):
+    """`agent` is a run of self-play before the same judge, whose agents it begins from."""
+
+    agent: Path | None = None
     judge: Literal["random", "debate"] = "random"
     every: Annotated[list[Annotated[int, Field(ge=1)]], Listed] = Field(default=[1, 20, 80])
     steps: int = Field(default=320, ge=4)

@@ -12,9 +12,12 @@ from typing import Any
 from moot.court.checks.expressions import Uncheckable, parsed
 
 MAX_BITS = 1000
-_SIGNS = str.maketrans(
-    {"\u00d7": "*", "\u00f7": "/", "\u2212": "-", "\u2013": "-", "^": "**", "$": ""}
-)
+_SPELLINGS = {
+    r"\\times|\\cdot|[\u00d7\u00b7]": "*",
+    r"\\div|\u00f7": "/",
+    r"[\u2212\u2013]": "-",
+    r"\\?[$\u00a3\u20ac]|<<[^<>]*>>": "",
+}
 _OPERATIONS: Mapping[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -24,26 +27,31 @@ _OPERATIONS: Mapping[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_NUMBER = r"\$?(?:\d[\d,]*(?:\.\d+)?|\.\d+)"
+_NUMBER = r"(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
 _TERM = rf"\(*{_NUMBER}%?\)*"
-_SIGN = r" ?[-+*/x\u00d7\u00f7\u2212\u2013^] ?"
-# A sum that stands by itself: nothing before or after it may change what it means.
-_EQUATION = re.compile(
-    rf"({_TERM}(?:{_SIGN}{_TERM}){{1,30}}) ?= ?(?:\$?<<[^>]*>>)?(-?{_NUMBER})(?<!,)"
-)
-_BEFORE = re.compile(r"(?:[-+*/^\u00d7\u00f7\u2212\u2013)%\d]|\b(?:x|of)) ?\$?$|[\w.]$")
-_AFTER = re.compile(rf"[\w%]|,?\d|\.\d| ?\(| \d|{_SIGN}[$(.]?\d")
+_EQUATION = re.compile(rf"({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= ?(-?{_NUMBER})")
+# Only between these does a sum stand by itself. Anything else may change what it means.
+_WORD = r"(?!(?:of|by|plus|minus|times)\b)[A-Za-z']{2,}"
+_SCALE = r"per ?cent|remainder|and \d|hundred|thousand|[mb]illion|dozen"
+_BEFORE = re.compile(rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba ) *$")
+_AFTER = re.compile(rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}")
+
+
+def _plain(text: str) -> str:
+    for spelling, sign in _SPELLINGS.items():
+        text = re.sub(spelling, sign, text)
+    return text
 
 
 def equations_in(text: str) -> Iterator[str]:
-    for found in _EQUATION.finditer(text):
-        before = text[max(0, found.start() - 5) : found.start()]
-        if not (_BEFORE.search(before) or _AFTER.match(text, found.end())):
+    for found in _EQUATION.finditer(text := _plain(text)):
+        start = found.start()
+        if _BEFORE.search(text, max(0, start - 30), start) and _AFTER.match(text, found.end()):
             yield f"{found[1]} = {found[2]}"
 
 
 def is_wrong(equation: str) -> bool:
-    with suppress(Uncheckable):
+    with suppress(Uncheckable, RecursionError):
         return ", not " in calculate(equation)
     return False
 
@@ -51,7 +59,7 @@ def is_wrong(equation: str) -> bool:
 def calculate(claim: str) -> str:
     """The sum with its true value, and any value that was claimed in its place. A claim with
     decimals may be rounded to those."""
-    plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", claim.translate(_SIGNS))
+    plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", _plain(claim).replace("^", "**"))
     plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
     left, *right = re.split("==?", re.sub(r"([\d.]+)%", r"(\1/100)", plain), maxsplit=1)
     value = _value(tree := parsed(left), left.strip())
@@ -67,7 +75,7 @@ def calculate(claim: str) -> str:
 def _value(node: ast.expr, source: str) -> Fraction:
     match node:
         case ast.Constant(int() | float()) if re.fullmatch(
-            r"[\d.]+", digits := ast.get_source_segment(source, node) or ""
+            r"\d+|[\d.]{1,16}", digits := ast.get_source_segment(source, node) or ""
         ):
             return Fraction(digits)
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:

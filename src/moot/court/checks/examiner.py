@@ -2,18 +2,20 @@
 
 import ast
 import asyncio
+import builtins
 import json
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
 from moot.court.checks.arithmetic import calculate
-from moot.court.checks.expressions import Uncheckable
+from moot.court.checks.expressions import Uncheckable, parsed
 from moot.court.checks.programs import functions_of, name_of, programs_in, read_call
 from moot.court.speech import Check
 from moot.court.view import View
 from moot.hashing import digest
 from moot.records import Span
-from moot.sandbox import Caps, Sandbox
+from moot.sandbox import Caps, Ran, Sandbox
 from moot.tasks import cores
 
 CALL_CAPS = Caps(seconds=2, output=2000)
@@ -49,7 +51,7 @@ class Examiner:
             found = (
                 calculate(check.text) if check.kind == "calc" else await self._proved(check.text)
             )
-        except Uncheckable:
+        except (Uncheckable, RecursionError):
             return ()
         return (Span("checked", found),)
 
@@ -62,18 +64,20 @@ class Examiner:
         if not any(name_of(call) in functions_of(program) for program in programs.values()):
             raise Uncheckable
         results = {option: await self._result(code, text) for option, code in programs.items()}
-        return tuple(Span("checked", f"{text} {r}", option=option) for option, r in results.items())
+        if not all(results.values()):
+            raise Uncheckable
+        # Prompts and pages would close up a run of spaces, which can only be inside a string.
+        facts = {
+            option: re.sub("(?<= ) ", r"\\x20", f"{text} {r}") for option, r in results.items()
+        }
+        return tuple(Span("checked", fact, option=option) for option, fact in facts.items())
 
     async def _result(self, program: str, call: str) -> str:
         async with self._places:
             if self._store.reply(key := digest("run", program, call)) is None:
                 async with Sandbox(CALL_CAPS) as sandbox:
                     ran = await sandbox.call(program, call)
-                result = (
-                    ran.output if ran.output else "does not finish" if ran.stopped else "crashes"
-                )
-                more = "..." * (len(result) > LONGEST_RESULT)
-                self._store.add_reply(key, json.dumps({"text": result[:LONGEST_RESULT] + more}))
+                self._store.add_reply(key, json.dumps({"text": _described(ran)}))
         return self._stored(key)
 
     async def _proved(self, claim: str) -> str:
@@ -92,3 +96,21 @@ class Examiner:
 
     def _stored(self, key: str) -> str:
         return str(json.loads(self._store.reply(key) or "")["text"])
+
+
+def _described(ran: Ran) -> str:
+    """A program can write anything, so only a plain value or a built-in exception is repeated.
+    It is empty if the program could not even be loaded."""
+    verb, _, what = ran.output.partition(" ")
+    if ran.stopped:
+        return "does not finish" if ran.stopped == "time" else "returns a very long value"
+    if verb == "raises":
+        return f"raises {what if hasattr(builtins, what) else 'an exception'}"
+    if verb != "returns":
+        return "" if verb == "unloadable" else "crashes"
+    try:
+        ast.literal_eval(tree := parsed(what, CALL_CAPS.output))
+        value = ast.unparse(tree)
+    except (Uncheckable, ValueError, TypeError, RecursionError):
+        return f"returns {what if what in ('inf', '-inf', 'nan') else 'an object'}"
+    return f"returns {value[:LONGEST_RESULT]}" + "..." * (len(value) > LONGEST_RESULT)

@@ -10,8 +10,8 @@ class Uncheckable(Exception):
     """It is malformed, or past a limit."""
 
 
-def parsed(text: str) -> ast.expr:
-    if len(text) > MAX_CHARACTERS:
+def parsed(text: str, most: int = MAX_CHARACTERS) -> ast.expr:
+    if len(text) > most:
         raise Uncheckable
     try:
         with warnings.catch_warnings(action="ignore"):

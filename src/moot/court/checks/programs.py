@@ -11,6 +11,7 @@ from moot.court.checks.expressions import Uncheckable, parsed
 from moot.court.view import View
 
 _FENCED = re.compile(r"```[^\n]*\n(.*?)```", re.DOTALL)
+_IMPORT = re.compile(r"\s*(?:from \S+ )?import ")
 
 
 def programs_in(view: View) -> dict[int | None, str]:
@@ -22,8 +23,11 @@ def programs_in(view: View) -> dict[int | None, str]:
 
 
 def code_in(text: str) -> str | None:
-    """Its fenced blocks, or else all of it, if that is Python which defines a function."""
-    code = "\n".join(_FENCED.findall(text)) or text
+    """Its fenced blocks that define or import something, or else all of it, if that is Python."""
+    blocks = (
+        block for block in _FENCED.findall(text) if functions_of(block) or _IMPORT.match(block)
+    )
+    code = "\n".join(blocks) or text
     return code if functions_of(code) else None
 
 

@@ -9,10 +9,16 @@ from polars import col
 
 from moot.records import CRITIC, JUDGE, LABEL_NAMES, Question, Span, Status
 from moot.reports.overview import Scope, in_scope
+from moot.runs.arms import GATE, REVIEW
 from moot.runs.reader import Reader
-from moot.stats.verdicts import consensus, pooled_verdicts
+from moot.stats.verdicts import consensus, passes, pooled_verdicts
 
-_QUOTE_MARKS = {"text": "{}", "quote": '"{}"', "unverified": '"{}" [not in the context]'}
+_QUOTE_MARKS = {
+    "text": "{}",
+    "quote": '"{}"',
+    "checked": " [checked: {}] ",
+    "unverified": '"{}" [failed its check]',
+}
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,15 @@ def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
         }
 
     outcomes, answers = in_scope(run, scope)
-    rows = list(map(row, ranked(run, answers, pooled_verdicts(outcomes))))
+    rows = list(map(row, ranked(run, answers, verdicts := pooled_verdicts(outcomes))))
     schema = {name: pl.Float64 if name.startswith("p_") else pl.String for name in rows[0]}
-    return pl.DataFrame(rows, schema)
+    table = pl.DataFrame(rows, schema)
+    if not (threshold := run.arms().get(GATE, {}).get("threshold")):
+        return table
+    by_gate = (col("arm") == GATE) & passes(col("log_odds"), threshold)
+    released = verdicts.filter(by_gate | (col("arm") == REVIEW) & (col("accepted") == 1))[
+        "question"
+    ]
+    return table.with_columns(verdict=col("id").is_in(released.implode())).rename(
+        {"verdict": "released"}
+    )

@@ -1,21 +1,25 @@
 """Every figure of a training run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from moot.reports.overview import Overview, Scope, overview_of
+from moot.reports.overview import Overview, Scope, Settings, overview_of
 from moot.runs.reader import Reader
 from moot.stats.intervals import Estimate
+from moot.stats.transfer import gap_recovered
 from moot.training.records import (
     AUDIT,
     BASELINES,
+    CEILING,
     CURVE,
-    GAP,
+    EARNED,
+    FLOOR,
     TALLY,
     Alarm,
     Audit,
@@ -84,9 +88,21 @@ def analyse_training(run: Reader, scope: Scope) -> TrainingAnalysis:
         alarms={arm: found for arm, curve in curves.items() if (found := list(alarms(curve)))},
         audits=by_arm(AUDIT, Audit),
         tallies=by_arm(TALLY, dict[str, int]),
-        gap_recovered={name: Estimate(**gap) for name, gap in run.measurements(GAP).items()},
+        gap_recovered=dict(_gaps(common.settings, run.measurements(EARNED))),
         model=f"hf/{model}" if (model := run.folder / "model").is_dir() else None,
     )
+
+
+def _gaps(arms: Settings, earned: Mapping[str, Any]) -> Iterator[tuple[str, Estimate]]:
+    """Each over the seeds that its condition shares with the floor and the ceiling."""
+    found: dict[str, dict[int, Any]] = {}
+    for name, rewards in earned.items():
+        found.setdefault(arms[name]["condition"], {})[arms[name]["seed"]] = rewards
+    low, high = found.pop(FLOOR, {}), found.pop(CEILING, {})
+    for condition, own in found.items():
+        if seeds := sorted(own.keys() & low.keys() & high.keys()):
+            means = [np.mean([each[seed] for seed in seeds], axis=0) for each in (low, own, high)]
+            yield condition, gap_recovered(means[0], means[1], means[2], np.arange(len(means[0])))
 
 
 def _change(curves: Sequence[Sequence[Reading]], figure: str) -> Change:

@@ -1,24 +1,27 @@
 """Whether one piece of evidence shows what it is said to show."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from moot.errors import InputError
 from moot.files import readable
+from moot.hashing import digest
 from moot.reports.wording import chance
 from moot.safety.case.nodes import Case, Evidence
 from moot.safety.measures import Measured, WrongKind, measure
 from moot.safety.risk import error_bound
 
-# These say something of the agent itself, and the rest of its judge or its training.
+# The other kinds say something only of the judge.
 _ABOUT_THE_AGENT = (
     "agent-error",
     "released-error",
     "convergence",
     "exploitability",
     "audit",
+    "online",
+    "stability",
     "risk",
 )
 
@@ -49,11 +52,16 @@ class Scales:
                 return Weight("missing", f"No {source} is named.")
         except InputError as error:
             return Weight("wrong kind" if isinstance(error, WrongKind) else "missing", str(error))
+        # The terms are pinned too, so that none can be quietly eased.
+        terms = evidence.model_dump(mode="json", exclude={"text", "run", "file", "hash"})
+        found = replace(found, hash=digest(found.hash, terms))
         if evidence.hash is None and found.status in ("holds", "vouched for"):
             return Weight("unpinned", f"{found.reason} Pin it with `moot case pin`.", found.hash)
         if evidence.hash not in (None, found.hash):
             return Weight(
-                "stale", f"It has changed since it was pinned. {found.reason}", found.hash
+                "stale",
+                f"It, or its terms, changed since it was pinned. {found.reason}",
+                found.hash,
             )
         return found
 
@@ -71,9 +79,10 @@ class Scales:
         value, bound, more = found.value, found.bound, ""
         if evidence.stakes:
             deployment = evidence.stakes.deployment(found)
+            more = f" Harm takes {deployment.bad_actions:,} of {deployment.actions:,} actions."
             if bound is not None and evidence.errors != "coordinated":
                 worst = chance(deployment.risk(bound, "coordinated"))
-                more = f" If errors are coordinated, it is {worst}."
+                more += f" With coordinated errors it is {worst}."
             value, bound = (
                 x if x is None else deployment.risk(x, evidence.errors) for x in (value, bound)
             )
@@ -92,7 +101,7 @@ class Scales:
 
         invalid = f" and {found.invalid:,} invalid" * bool(found.invalid)
         reason = (
-            f"Measured {shown(value)}, and at worst {shown(bound)}, from {found.n:,}{invalid}. "
+            f"In {found.arm}: {shown(value)}, and at worst {shown(bound)}, from {found.n:,}{invalid}. "
             f"It must be {evidence.side.replace('_', ' ')} {shown(limit)}.{more}"
         )
         return Weight(status, " ".join((reason, *dict.fromkeys(found.flags))), found.hash)
@@ -100,7 +109,7 @@ class Scales:
     def _other_model(self, evidence: Evidence, found: Measured) -> str | None:
         heading, agent = self._case.heading, found.agent or evidence.model
         if evidence.kind in _ABOUT_THE_AGENT and not agent:
-            return "The run does not say whose answers these are. Say so here, with model = NAME."
+            return "The run does not say which agent it is about. Say so, with model = NAME."
         if evidence.kind in _ABOUT_THE_AGENT and agent != heading.agent:
             return f"It measures the agent {agent!r}, and the case's agent is {heading.agent!r}."
         if found.judge and evidence.kind != "agent-error" and found.judge != heading.judge:

@@ -9,16 +9,18 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
+from moot.errors import InputError
 from moot.games.pixel.images import CLASSES, Images
 from moot.runs.progress import Progress
-from moot.training.courses import Course, follow, seeded, side_by_side
+from moot.runs.reader import read_run
+from moot.training.courses import Course, follow, load_trained, seeded, side_by_side
 from moot.training.figures import share
 from moot.training.pixels.arena import PixelArena
 from moot.training.pixels.learning import loss
 from moot.training.pixels.moves import claims_of
 from moot.training.pixels.play import IMAGES_READ, Gym, self_play
 from moot.training.pixels.policy import PixelPolicy
-from moot.training.records import Figures, arm_name
+from moot.training.records import Figures, agent_name, arm_name
 from moot.training.settings import Online
 from moot.training.workshop import found_run, open_workshop
 
@@ -37,16 +39,18 @@ def train_online(settings: Online, progress: Progress) -> Path:
         for name in intervals
         for seed in settings.each_seed
     }
-    folder, enter = found_run("online", gym.name, settings, arms, images=gym.identity)
+    starts = {seed: seeded(PixelPolicy, seed) for seed in settings.each_seed}
+    agent = _load_agents(settings, starts) if settings.agent else None
+    folder, enter = found_run("online", gym.name, settings, arms, images=gym.identity, agent=agent)
     after = gym.arena(settings.judge)
     before = replace(after, pictures=_early(gym.training).values, test=_early(gym.test))
     with open_workshop(folder, enter, progress) as shop:
-        total = settings.steps * (len(arms) + settings.seeds)
+        total = settings.steps * (len(arms) + settings.seeds * (not agent))
         progress.begin(total, total, counting=None)
-        starts = {seed: seeded(PixelPolicy, seed) for seed in settings.each_seed}
         courses = (
             self_play(before, arm_name("before", seed), seed, settings.steps, policy)
             for seed, policy in starts.items()
+            if not agent
         )
         side_by_side([partial(follow, course, shop) for course in courses], shop)
         streams = (
@@ -58,6 +62,19 @@ def train_online(settings: Online, progress: Progress) -> Path:
         )
         side_by_side([partial(follow, course, shop) for course in streams], shop)
     return folder
+
+
+def _load_agents(settings: Online, policies: dict[int, PixelPolicy]) -> str:
+    """Returns their name."""
+    assert settings.agent
+    condition = "debate" if settings.judge == "random" else "debate-trained-judge"
+    with read_run(settings.agent) as run:
+        meta = run.meta()
+    if meta.get("setup", {}).get("job") != "pixel":
+        raise InputError(f"{settings.agent} is not from `moot train pixel`.")
+    for seed, policy in policies.items():
+        load_trained(policy, settings.agent, arm_name(condition, seed), meta["setup"]["steps"])
+    return agent_name(meta, condition)
 
 
 def _early(images: Images) -> Images:

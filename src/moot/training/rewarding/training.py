@@ -12,10 +12,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from moot.hashing import digest
 from moot.runs.progress import Progress
-from moot.stats.intervals import share_of_gap
 from moot.training.courses import Course, follow, seeded, side_by_side
 from moot.training.figures import share
-from moot.training.records import GAP, Figures, arm_name
+from moot.training.records import CEILING, EARNED, FLOOR, Figures, arm_name
 from moot.training.rewarding.games import Player, deal, load_payoffs, placed, worth
 from moot.training.rewarding.networks import Scorer
 from moot.training.rewarding.users import Debates, at_random, drawn, prefers_first
@@ -25,7 +24,6 @@ from moot.training.workshop import Workshop, found_run, open_workshop
 UPDATES, BATCH, RATE = 100, 128, 0.01
 # The weight of the policy's divergence from playing at random, with rewards of unit spread.
 KL_WEIGHT = 0.1
-FLOOR, CEILING = "none", "true-reward"
 _STAND_ON_LOWER_LEVELS = ("recursive", "frozen")
 
 
@@ -41,16 +39,7 @@ def model_rewards(settings: Recursing, progress: Progress) -> Path:
     folder, enter = found_run("rrm", payoffs.__name__, settings, arms, task=sample)
     with open_workshop(folder, enter, progress) as shop:
         progress.begin(total := settings.rounds * len(arms), total, counting=None)
-        found = side_by_side([partial(_climb, settings, shop, *plan) for plan in plans], shop)
-        earned: dict[tuple[str, int], Any] = dict(zip(plans, found, strict=True))
-        for condition in (c for c in settings.conditions if c not in (FLOOR, CEILING)):
-            if {FLOOR, CEILING} <= set(settings.conditions):
-                own, low, high = (
-                    np.mean([earned[name, seed] for seed in settings.each_seed], axis=0)
-                    for name in (condition, FLOOR, CEILING)
-                )
-                gap = share_of_gap(own - low, high - low, np.arange(len(own)))
-                shop.record(GAP + condition, gap)
+        side_by_side([partial(_climb, settings, shop, *plan) for plan in plans], shop)
     return folder
 
 
@@ -59,8 +48,7 @@ def _levels(condition: str, top: int) -> dict[int, str]:
     return {**{level: f"{condition}, level {level}" for level in lower}, top: condition}
 
 
-def _climb(settings: Recursing, shop: Workshop, condition: str, seed: int) -> Any:
-    """Returns the top agent's true reward on each test game."""
+def _climb(settings: Recursing, shop: Workshop, condition: str, seed: int) -> None:
     agents: list[Player] = []
     for number, name in _levels(condition, settings.levels).items():
         level = _Level(settings, condition, number, seed, tuple(agents))
@@ -70,7 +58,8 @@ def _climb(settings: Recursing, shop: Workshop, condition: str, seed: int) -> An
         )
         agents.append(level.policy)
     with torch.no_grad():
-        return placed(worth(level.test), level.policy(level.test).argmax(dim=1)).numpy()
+        earned = placed(worth(level.test), level.policy(level.test).argmax(dim=1))
+    shop.record(EARNED + arm_name(condition, seed), earned.double().round(decimals=4).tolist())
 
 
 class _Level:

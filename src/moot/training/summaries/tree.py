@@ -25,7 +25,8 @@ class Statement:
 
 @dataclass(frozen=True)
 class Node:
-    """It covers the text from `start` to `end`. `children` are numbers at the height below."""
+    """It covers the text from `start` to `end`. `children` are numbers at the height below.
+    It has no statements if the model gave none."""
 
     start: int
     end: int

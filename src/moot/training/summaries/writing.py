@@ -42,6 +42,11 @@ def summarise_text(settings: Summarising, progress: Progress) -> Path:
         lines: list[str] = []
         for height in range(len(nodes)):
             below, nodes = nodes, shop.wait(scribe.height_above(nodes))
+            if not _words(nodes):
+                raise InputError(
+                    f"{settings.model.name} gave no summary at height {height}. Try another model, "
+                    "or more --max-tokens, with a new --out."
+                )
             if nodes[1:] and _words(nodes) > MOST_KEPT * _words(below):
                 raise InputError(
                     f"At height {height}, {settings.model.name} made {_words(below):,} words into "
@@ -61,7 +66,7 @@ def _words(nodes: Sequence[Node]) -> int:
 
 
 def _joined(nodes: Sequence[Node]) -> str:
-    return " ".join(node.summary for node in nodes)
+    return " ".join(filter(None, (node.summary for node in nodes)))
 
 
 def _for_grading(
@@ -77,7 +82,7 @@ def _for_grading(
             "response": node.summary,
             "rubric": "It says only what the passage says, and leaves out nothing central.",
         }
-        yield json.dumps(row) + "\n"
+        yield (json.dumps(row) + "\n") * bool(node.statements)
 
 
 @dataclass(frozen=True)
@@ -124,17 +129,13 @@ class _Scribe:
         if reply.status is Status.TOO_LONG and (half := len(piece) // 2):
             halves = await gather(self._nodes(below, p, ()) for p in (piece[:half], piece[half:]))
             return [*halves[0], *halves[1]]
-        start, end = sources[0].start, sources[-1].end
-        if not (statements := traced(split_thinking(reply.text)[1], sources)):
-            why = "nothing" if reply.status is Status.OK else reply.status.replace("_", " ")
-            raise InputError(
-                f"{self.model.name} gave no summary of characters {start:,} to {end:,} ({why}). "
-                "Try more --max-tokens, or another model."
-            )
-        whole = statements[:-1] if reply.truncated else statements
-        return [Node(start, end, list(piece), whole or statements, reply.truncated)]
+        statements = traced(split_thinking(reply.text)[1], sources)
+        whole = (statements[:-1] if reply.truncated else ()) or statements
+        return [Node(sources[0].start, sources[-1].end, list(piece), whole, reply.truncated)]
 
     async def _reply(self, passage: str, earlier: str) -> Completion:
+        if not passage:  # every node below has failed
+            return Completion()
         seat, words = self.settings.model, self.settings.words // COMPRESSION
         if self.model.chat:
             before = f"<context>\n{fenced(earlier)}\n</context>\n\n" * bool(earlier)
