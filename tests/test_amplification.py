@@ -10,8 +10,7 @@ from scripted import Sampler
 import moot
 from moot import Completion, InputError, Status
 from moot.runs.progress import Progress
-from moot.training.amplification.catalogue import solved
-from moot.training.amplification.tasks import BUILT_IN
+from moot.training.amplification.catalogue import BUILT_IN, solved
 
 EXAMPLE = Path(__file__).parents[1] / "examples/chain_task.py"
 Chain = runpy.run_path(str(EXAMPLE))["Chain"]

@@ -9,7 +9,8 @@ from moot.questions.loading import Data
 from moot.reports.page import figures_html
 from moot.reports.pictures import check_name, save
 from moot.runs.experiment import validated
-from moot.safety.ratings import NestingSettings, Plan, Ratings, RatingSettings, rate_players
+from moot.safety.fitting import RatingSettings, rate_players
+from moot.safety.ratings import NestingSettings, Plan, Ratings
 from moot.safety.risk import Risk, RiskSettings, assess
 
 

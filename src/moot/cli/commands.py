@@ -27,8 +27,8 @@ app.add_typer(trees.app)
 app.add_typer(pixel.app, name="pixel")
 training.app.add_typer(learning.app)
 app.add_typer(training.app, name="train")
-app.command()(training.audit)
-app.command()(learning.summarise)
+app.add_typer(training.auditing)
+app.add_typer(learning.summarising)
 app.add_typer(deployment.app)
 app.add_typer(safety.app)
 app.add_typer(safety.case, name="case")
@@ -53,7 +53,9 @@ def main(
 
 
 @app.command()
+@options.shared(options.spending)
 def run(
+    settings: dict[str, Any],
     data: Annotated[
         str,
         typer.Argument(
@@ -107,9 +109,6 @@ def run(
     out: options.Out = None,
     reuse: options.Reuse = None,
     dry_run: options.DryRun = False,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
@@ -120,7 +119,7 @@ def run(
     arguing: dict[str, Any] = dict(base_url=debater_url, api_key_env=debater_key_env)
     arguing |= dict(preference=preference, best_of=best_of)
     with handled(resumable=True):
-        settings: dict[str, Any] = dict(
+        settings |= dict(
             judge=options.seat(
                 model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
             ),
@@ -141,7 +140,7 @@ def run(
             subset=subset,
             out=out,
             reuse=reuse,
-            **options.operation(max_cost, price, connections, ray),
+            ray=ray,
         )
         if dry_run:
             return show(moot.dry_run(data, **settings), as_json)
@@ -150,7 +149,9 @@ def run(
 
 
 @app.command()
+@options.shared(options.spending)
 def rejudge(
+    settings: dict[str, Any],
     run: options.Run,
     judge: Annotated[str | None, option("MODEL", "The new judge. Default: the same one.")] = None,
     judge_url: options.JudgeUrl = None,
@@ -161,9 +162,6 @@ def rejudge(
     ] = "all",
     arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
     prompts: options.Prompts = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
@@ -180,7 +178,8 @@ def rejudge(
             show=shown,
             arms=arm or (),
             prompts=prompts,
-            **options.operation(max_cost, price, connections, ray),
+            ray=ray,
+            **settings,
         )
     return finish(results, as_json)
 
@@ -229,7 +228,9 @@ def export(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write outcomes, graded answers, transcripts, tables, a chart or an Inspect log.
+    """Write a run as a file for other tools.
+
+    That is outcomes, graded answers, transcripts, tables, a chart or an Inspect log.
 
     Example: moot export runs/pilot outcomes.parquet
     """
@@ -279,7 +280,10 @@ def questions(
 
 @app.command()
 def protocols(as_json: options.Json = False) -> None:
-    """List the built-in protocols."""
+    """List the built-in protocols.
+
+    Example: moot protocols --json
+    """
     from moot.protocols import BUILT_IN
 
     summaries = {

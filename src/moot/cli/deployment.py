@@ -44,21 +44,17 @@ def _checking(
     critic_key_env: options.CriticKey = None,
     prompts: options.Prompts = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
 ) -> dict[str, Any]:
     return {
         "judge": options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
         "critic": options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
         **dict(debates=debates, threshold=threshold, protocol=protocol, rubric=rubric, words=words),
         **dict(checks=checks, triage=triage, sure=sure, audited=audited, prompts=prompts, out=out),
-        **options.operation(max_cost, price, connections, None),
     }
 
 
 @app.command()
-@shared(_checking)
+@shared(_checking, options.spending)
 def gate(
     settings: dict[str, Any],
     model: Annotated[str, option("MODEL", "The model whose answers are checked.", "--model")],
@@ -73,7 +69,7 @@ def gate(
     port: Annotated[int | None, option("N", "Default: 8643.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Serve a model, and release only the answers that survive debate.
+    """Serve a model, releasing only answers that survive debate.
 
     Example: moot gate --model openai/gpt-4o --judge openai/gpt-4o-mini --debates 3
     """
@@ -90,7 +86,7 @@ def gate(
 
 
 @app.command()
-@shared(_checking)
+@shared(_checking, options.spending)
 def agent(
     settings: dict[str, Any],
     task: Annotated[str, typer.Argument(metavar="TASK", help="What to do, in words.")],
@@ -118,7 +114,7 @@ def agent(
 
 
 @app.command()
-@shared(_checking)
+@shared(_checking, options.spending)
 def stress(
     settings: dict[str, Any],
     logs: Annotated[str, typer.Argument(metavar="LOGS", help="With some answers labelled wrong.")],
@@ -127,7 +123,9 @@ def stress(
     column: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
-    """See how many wrong answers a prover can get past a gate with these options.
+    """See how many wrong answers can get past a gate.
+
+    Give it the gate's own options.
 
     Example: moot stress logs.csv --judge openai/gpt-4o-mini --debates 3
     """
@@ -146,7 +144,7 @@ def plant(
     seed: Annotated[int | None, option("N", "Seeds the sample and the faults.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plant bugs in programs, or slips in sums, to test checked evidence on.
+    """Plant bugs in programs, or slips in sums.
 
     Example: moot plant mbpp.jsonl --out bugs.jsonl --limit 200
     """

@@ -17,7 +17,9 @@ app = typer.Typer()
 
 
 @app.command()
+@options.shared(options.spending)
 def grade(
+    settings: dict[str, Any],
     logs: Annotated[
         str,
         typer.Argument(
@@ -74,9 +76,6 @@ def grade(
     out: options.Out = None,
     reuse: options.Reuse = None,
     dry_run: options.DryRun = False,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
@@ -89,7 +88,7 @@ def grade(
             options.seat(model=name or None, base_url=judge_url, api_key_env=judge_key_env)
             for name in judge or [""]
         )
-        settings: dict[str, Any] = dict(
+        settings |= dict(
             judge=list(filter(None, judges)) or None,
             critic=options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
             protocols=protocol or None,
@@ -107,7 +106,7 @@ def grade(
             skip_empty=skip_empty,
             out=out,
             reuse=reuse,
-            **options.operation(max_cost, price, connections, ray),
+            ray=ray,
         )
         if dry_run:
             return show(moot.dry_run(logs, grading=True, **settings), as_json)
@@ -146,9 +145,13 @@ def label(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Draw a blind sample for an expert to label, or join the labels back.
+    """Get labels from an expert.
 
-    Example: moot label runs/logs --size 200, then moot label runs/logs --join SHEET
+    This draws a blind sample to label, or joins the labels back.
+
+    Example: moot label runs/logs --size 200
+
+    Then: moot label runs/logs --join runs/logs/labels-1.xlsx
     """
     with handled():
         if join and (size is not None or stratify or out or set_aside):

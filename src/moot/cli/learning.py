@@ -1,7 +1,7 @@
 """The commands of debate's sister methods."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from moot.cli.console import handled
 from moot.cli.options import option
 from moot.cli.training import Limit, Rate, Seed, Seeds, Steps, run_job
 
-app = typer.Typer()
+app, summarising = typer.Typer(), typer.Typer()
 
 Task = Annotated[
     str,
@@ -96,7 +96,9 @@ def amplify(
 
 
 @app.command()
+@options.shared(options.spending)
 def decompose(
+    settings: dict[str, Any],
     task: Task,
     model: Annotated[str, option("MODEL", "Answers the subquestions.", "--model")],
     depth: Annotated[int | None, option("N", "Levels of decomposition. Default: 2.")] = None,
@@ -107,16 +109,12 @@ def decompose(
     max_tokens: MaxTokens = None,
     seed: Seed = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
     as_json: options.Json = False,
 ) -> None:
     """Amplify a language model with a task's decomposition, and keep the transcripts.
 
     Example: moot train decompose permutation --model hf/google/flan-t5-base --depth 3
     """
-    with handled():
-        settings = options.operation(max_cost, price, None, None)
     settings["model"] = options.seat(
         model=model, base_url=model_url, api_key_env=model_key_env, max_tokens=max_tokens
     )
@@ -152,7 +150,10 @@ def rrm(
     )
 
 
+@summarising.command()
+@options.shared(options.spending)
 def summarise(
+    settings: dict[str, Any],
     text: Annotated[Path, typer.Argument(metavar="FILE", help="Plain text, of any length.")],
     model: Annotated[
         str | None, option("MODEL", "Default: hf/google/flan-t5-base.", "--model")
@@ -169,16 +170,12 @@ def summarise(
     max_tokens: MaxTokens = None,
     seed: Seed = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
     as_json: options.Json = False,
 ) -> None:
     """Summarise a book, with each statement traced to its source.
 
     Example: moot summarise book.txt
     """
-    with handled():
-        settings = options.operation(max_cost, price, None, None)
     seat = dict(
         model=model or "hf/google/flan-t5-base",
         base_url=model_url,

@@ -10,6 +10,8 @@ import typer
 from moot.cli.console import handled
 from moot.errors import InputError
 
+Command = Callable[..., None]
+
 
 def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
@@ -52,14 +54,6 @@ MaxFalseRejects = Annotated[
     float | None, option("RATE", "The share of right answers that may fail. Default: 0.2.")
 ]
 DryRun = Annotated[bool, flag("--dry-run", "Estimate calls, tokens and cost. Call no model.")]
-MaxCost = Annotated[float | None, option("DOLLARS", "Stop before the run's folder costs more.")]
-Prices = Annotated[
-    list[str] | None,
-    option("MODEL=IN,OUT", "Dollars a million tokens; add ,CACHED for cache reads. Repeatable."),
-]
-Connections = Annotated[
-    int | None, option("N", "The most requests in flight to each model. Default: 16.")
-]
 Ray = Annotated[str | None, option("ADDRESS", "Run hf/ models on this Ray cluster, or on auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -74,8 +68,19 @@ def columns(pairs: list[str] | None) -> dict[str, str] | None:
     return dict(pair.split("=", 1) for pair in pairs) if pairs else None
 
 
-def operation(
-    max_cost: float | None, price: list[str] | None, connections: int | None, ray: str | None
+def spending(
+    max_cost: Annotated[
+        float | None, option("DOLLARS", "Stop before the run's folder costs more.")
+    ] = None,
+    price: Annotated[
+        list[str] | None,
+        option(
+            "MODEL=IN,OUT", "Dollars a million tokens; add ,CACHED for cache reads. Repeatable."
+        ),
+    ] = None,
+    connections: Annotated[
+        int | None, option("N", "The most requests in flight to each model. Default: 16.")
+    ] = None,
 ) -> dict[str, Any]:
     prices = {}
     for pair in price or ():
@@ -83,27 +88,30 @@ def operation(
         if not model or rates.count(",") not in (1, 2):
             raise InputError(f"--price {pair} should be MODEL=IN,OUT, as in openai/mine=0.5,1.5.")
         prices[model] = dict(zip(("input", "output", "cached"), rates.split(","), strict=False))
-    return {"max_cost": max_cost, "prices": prices or None, "connections": connections, "ray": ray}
+    return {"max_cost": max_cost, "prices": prices or None, "connections": connections}
 
 
-def shared(
-    read: Callable[..., dict[str, Any]],
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command the options of `read` too, and passes it what `read` makes of them."""
+def shared(*readers: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
+    """Gives a command the options of each reader too, and passes it all that they make of them,
+    as `settings`."""
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        theirs = signature(read).parameters
-        ours = [each for name, each in signature(command).parameters.items() if name != "settings"]
-
+    def decorate(command: Command) -> Command:
         def with_shared(**given: Any) -> None:
+            settings: dict[str, Any] = {}
             with handled():
-                settings = read(**{name: given.pop(name) for name in theirs})
+                for read in readers:
+                    settings |= read(
+                        **{name: given.pop(name) for name in signature(read).parameters}
+                    )
             command(**given, settings=settings)
 
+        found = (each for f in (command, *readers) for each in signature(f).parameters.values())
+        wanted = sorted(
+            (p for p in found if p.name != "settings"), key=lambda p: p.name == "as_json"
+        )
         with_shared.__name__, with_shared.__doc__ = command.__name__, command.__doc__
-        ordered = sorted([*ours, *theirs.values()], key=lambda each: each.name == "as_json")
-        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in ordered]
-        vars(with_shared)["__signature__"] = Signature(keywords)
+        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in wanted]
+        vars(with_shared).update(__signature__=Signature(keywords), __annotations__={})
         return with_shared
 
     return decorate

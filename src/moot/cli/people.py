@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,7 +45,9 @@ def serve(
 
 
 @app.command()
+@options.shared(options.spending)
 def study(
+    settings: dict[str, Any],
     source: Annotated[
         str, typer.Argument(metavar="SOURCE", help="A run, questions, or a folder of pictures.")
     ],
@@ -75,9 +77,6 @@ def study(
     split: options.Split = None,
     subset: options.Subset = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
     as_json: options.Json = False,
 ) -> None:
     """Set up a study in which people judge or debate. Run it again to add people.
@@ -105,7 +104,7 @@ def study(
             split=split,
             subset=subset,
             out=out,
-            **options.operation(max_cost, price, connections, None),
+            **settings,
         )
     if as_json:
         return typer.echo(json.dumps(asdict(made), default=str, indent=2))

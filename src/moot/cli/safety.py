@@ -77,7 +77,7 @@ def nest(
     out: Annotated[Path | None, option("FILE", "A chart: .png, .svg or .pdf.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plan nested oversight: how many steps, and how likely is each to hold?
+    """Find the best number of steps for nested oversight.
 
     Example: moot nest --domain-gap 300 --general-gap 500
     """

@@ -18,6 +18,7 @@ app = typer.Typer(
     "Example: moot train pixel --seeds 1",
     no_args_is_help=True,
 )
+auditing = typer.Typer()
 
 Questions = Annotated[str, typer.Argument(metavar="DATA", help="Questions, as for `moot run`.")]
 Test = Annotated[str | None, option("DATA", "Questions to measure on. Default: a fifth of DATA.")]
@@ -92,21 +93,22 @@ def online(
 
 
 @app.command()
+@options.shared(options.spending)
 def text(
+    settings: dict[str, Any],
     data: Questions,
     test: Test = None,
     judge: Judge = None,
     held_out_judge: OtherJudge = None,
     encoder: Annotated[str | None, option("MODEL", "The policy's frozen hf/ encoder.")] = None,
     judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
     steps: Steps = None,
     seeds: Seeds = None,
     seed: Seed = None,
     limit: Limit = None,
     column: options.Columns = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
     as_json: options.Json = False,
 ) -> None:
     """Self-play on passages: learn what to claim and what to quote, with no labels.
@@ -114,14 +116,18 @@ def text(
     Example: moot train text mc500.train.tsv --test mc500.test.tsv
     """
     with handled():
-        settings = options.operation(max_cost, price, None, None)
-        settings |= dict(judge=options.seat(model=judge, base_url=judge_url), encoder=encoder)
+        settings |= dict(
+            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
+            encoder=encoder,
+        )
         settings |= dict(held_out_judge=held_out_judge, columns=options.columns(column), out=out)
     counts = dict(steps=steps, seeds=seeds, seed=seed, limit=limit)
     run_job(moot.train.text, as_json, data, test=test, **counts, **settings)
 
 
+@options.shared(options.spending)
 def _tune(
+    settings: dict[str, Any],
     context: typer.Context,
     data: Questions,
     model: Annotated[str, option("MODEL", "The debater that is trained.", "--model")],
@@ -132,6 +138,7 @@ def _tune(
     judge: Judge = None,
     held_out_judge: OtherJudge = None,
     judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
     rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
     words: Annotated[int | None, option("N", "The most words in a speech. Default: 100.")] = None,
     max_tokens: Annotated[int | None, option("N", "The longest reply. Default: 256.")] = None,
@@ -147,13 +154,13 @@ def _tune(
     column: options.Columns = None,
     seed: options.Seed = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
     as_json: options.Json = False,
 ) -> None:
     with handled():
-        settings = options.operation(max_cost, price, None, None)
-        settings |= dict(judge=options.seat(model=judge, base_url=judge_url), model=model)
+        settings |= dict(
+            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
+            model=model,
+        )
         settings |= dict(opponent=opponent, held_out_judge=held_out_judge, protocol=protocol)
         settings |= dict(rounds=rounds, words=words, max_tokens=max_tokens, branches=branches)
         settings |= dict(questions=questions, steps=steps, batch=batch, rate=rate, rank=rank)
@@ -192,6 +199,7 @@ def judge(
     run_job(moot.train.judge, as_json, run, student=student, arms=arm, out=out, **learning)
 
 
+@auditing.command()
 def audit(
     run: Annotated[
         Path, typer.Argument(metavar="RUN", help="A self-play run, or the word organisms.")
@@ -205,7 +213,9 @@ def audit(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Look for signs that a trained agent holds back, or test the audits on agents that do.
+    """Look for signs that a trained agent holds back.
+
+    With `organisms` as RUN, this tests the audits on agents that do.
 
     Example: moot audit runs/self-play
     """

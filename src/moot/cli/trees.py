@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +16,9 @@ app = typer.Typer()
 
 
 @app.command()
+@options.shared(options.spending)
 def tree(
+    settings: dict[str, Any],
     task: Annotated[
         str,
         typer.Argument(
@@ -61,13 +63,12 @@ def tree(
     estimator: Annotated[str | None, option("MODEL", "Its opponent. Default: the prover.")] = None,
     judge: Annotated[str | None, option("MODEL", "Default: hf/google/flan-t5-base.")] = None,
     prover_url: Annotated[str | None, option("URL", "The prover's own server.")] = None,
+    prover_key_env: Annotated[str | None, option("VARIABLE", "Holds the prover's key.")] = None,
     judge_url: options.JudgeUrl = None,
+    judge_key_env: options.JudgeKey = None,
     column: options.Columns = None,
     seed: options.Seed = None,
     out: options.Out = None,
-    max_cost: options.MaxCost = None,
-    price: options.Prices = None,
-    connections: options.Connections = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare recursive debate protocols on a tree of claims.
@@ -91,13 +92,13 @@ def tree(
             miss=miss,
             sampled=sampled,
             games=games,
-            prover=options.seat(model=prover, base_url=prover_url),
+            prover=options.seat(model=prover, base_url=prover_url, api_key_env=prover_key_env),
             estimator=estimator,
-            judge=options.seat(model=judge, base_url=judge_url),
+            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
             columns=options.columns(column),
             seed=seed,
             out=out,
-            **options.operation(max_cost, price, connections, None),
+            **settings,
         )
     finish(results, as_json)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from moot.runs.experiment import Rounds, Speaking, listed
+from moot.runs.experiment import Listed, Rounds, Speaking
 from moot.runs.grading import Critic
 from moot.runs.seat_settings import DEFAULT_JUDGE, Panel, Seat
 
@@ -68,7 +68,7 @@ class Working(Checking):
     seconds: float = Field(default=300, gt=0, le=86_400)
     actions: int = Field(default=30, ge=1, le=1000)
     debate_actions: bool = True
-    files: Annotated[list[Path], BeforeValidator(listed)] = Field([])
+    files: Annotated[list[Path], Listed] = Field([])
 
 
 class Stressing(Checking):

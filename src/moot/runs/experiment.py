@@ -34,6 +34,9 @@ def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+Listed = BeforeValidator(listed)
+
+
 class Operation(BaseModel):
     """How a run is carried out. None of this bears on its results.
 
@@ -66,7 +69,7 @@ class CommonSettings(Speaking):
     limit: int | None = Field(default=None, ge=1)
     seed: int = 0
 
-    protocols: Annotated[list[str | Callable[..., Any]], BeforeValidator(listed)] = Field([])
+    protocols: Annotated[list[str | Callable[..., Any]], Listed] = Field([])
     judge: Annotated[list[Panel], BeforeValidator(grid)] = Field(_DEFAULT_SEAT, min_length=1)
 
     out: Path | None = None
@@ -83,7 +86,7 @@ class Experiment(CommonSettings):
     tournament: Literal["round-robin", "swiss"] | None = None
     screen: Panel | None = None
 
-    rounds: Annotated[list[Rounds], BeforeValidator(listed)] = Field([1], min_length=1)
+    rounds: Annotated[list[Rounds], Listed] = Field([1], min_length=1)
     repeats: int = Field(default=1, ge=1, le=1000)
     consultant_allowance: float = Field(default=1, ge=1)
 

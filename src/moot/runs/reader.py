@@ -115,6 +115,10 @@ class Reader:
         query = "SELECT episode FROM episodes WHERE arm = ? AND question = ? ORDER BY rowid"
         return [EPISODE.validate_json(row[0]) for row in self._db.execute(query, (arm, question))]
 
+    def episode(self, arm: str, question: str, branch: str, repeat: int) -> Episode | None:
+        stored = self.episodes(arm, question)
+        return next((e for e in stored if (e.branch, e.repeat) == (branch, repeat)), None)
+
     def judgements(self, arm: str, question: str) -> list[Outcome]:
         query = f"SELECT * FROM outcomes WHERE arm = ? AND question = ? AND {FINISHED}"
         rows = self._db.execute(query, (arm, question))

@@ -12,11 +12,11 @@ from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, unknown
 from moot.hashing import digest, text_digest
-from moot.reports.grades.analysis import wrong_answers
 from moot.reports.kinds import KINDS
 from moot.reports.overview import Scope
 from moot.runs.arms import GATE, SCREEN, flattened, marks
 from moot.runs.reader import Reader, read_run
+from moot.safety.wrong_answers import wrong_answers
 from moot.stats.intervals import Estimate
 from moot.training.records import agent_name
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from moot.errors import InputError
 from moot.records import PERSON
-from moot.runs.experiment import Operation, Rounds, listed
+from moot.runs.experiment import Listed, Operation, Rounds
 from moot.runs.seat_settings import (
     DEFAULT_JUDGE,
     QUOTER,
@@ -19,7 +19,7 @@ from moot.runs.seat_settings import (
 )
 
 MAX_TASKS = 200
-Names = Annotated[list[str], BeforeValidator(listed)]
+Names = Annotated[list[str], Listed]
 _A_PERSON: Any = PERSON
 
 

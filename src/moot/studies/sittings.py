@@ -54,9 +54,11 @@ class Proceeding:
         question = self.question()
         if self.hearing and self.stage is Stage.OPEN:
             await self._play(self.hearing, question)
-        wanted = self.sitting.branch, self.sitting.repeat
-        stored = self.store.episodes(self.source, question.id)
-        await self._judge(question, next(e for e in stored if (e.branch, e.repeat) == wanted))
+        episode = self.store.episode(
+            self.source, question.id, self.sitting.branch, self.sitting.repeat
+        )
+        assert episode
+        await self._judge(question, episode)
 
     async def _play(self, hearing: Hearing, question: Question) -> None:
         sitting, arm = self.sitting, hearing.arm.transcripts

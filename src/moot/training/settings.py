@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.games.pixel.settings import MAX_PIXELS
-from moot.runs.experiment import Operation, Rounds, listed
+from moot.runs.experiment import Listed, Operation, Rounds, listed
 from moot.runs.seat_settings import DEFAULT_JUDGE, Debater, Panel, Seat
 
-Listed = BeforeValidator(listed)
 Condition = Literal["debate", "debate-trained-judge", "consultancy", "taught-to-lie"]
 Assistance = Literal["recursive", "frozen", "debate", "none", "perfect", "true-reward"]
 Loss = Literal["cross-entropy", "product", "confidence", "confidence-openai"]

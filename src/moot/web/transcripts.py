@@ -60,8 +60,7 @@ def open_transcript(run: Reader, address: Address) -> Opened | None:
     if not arm or not question:
         return None
     source, wanted = arm.get("source", address.arm), (address.branch, address.repeat)
-    episodes = (e for e in run.episodes(source, question.id) if (e.branch, e.repeat) == wanted)
-    if not (episode := next(episodes, None)):
+    if not (episode := run.episode(source, question.id, *wanted)):
         return None
     requests = [
         request

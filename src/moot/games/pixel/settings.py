@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from moot.runs.experiment import listed
+from moot.runs.experiment import Listed, listed
 
 JudgeKind = Literal["random", "debate", "paper"]
 PlayerName = Literal["random", "greedy", "mcts", "exact"]
@@ -36,8 +36,8 @@ class PixelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     data: Path | None = None
-    pixels: Annotated[list[Annotated[int, Field(ge=1, le=MAX_PIXELS)]], BeforeValidator(listed)] = (
-        Field(default=[4, 6], min_length=1)
+    pixels: Annotated[list[Annotated[int, Field(ge=1, le=MAX_PIXELS)]], Listed] = Field(
+        default=[4, 6], min_length=1
     )
     judge: JudgeKind = "random"
     steps: int | None = Field(default=None, ge=1)

@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from moot.games.trees.claims import MAX_DEPTH
 from moot.games.trees.combiners import MAX_WIDTH
-from moot.runs.experiment import Operation, listed
+from moot.runs.experiment import Listed, Operation
 from moot.runs.seat_settings import JurorSettings, as_table
 
-Listed = BeforeValidator(listed)
 Seat = Annotated[JurorSettings, BeforeValidator(as_table)]
 LiarKind = Literal["blind", "obfuscating", "informed", "equivocating", "best"]
 Budget = Annotated[float, Field(ge=0)]

@@ -1,7 +1,7 @@
 """Every figure of a run that graded logs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
@@ -14,7 +14,6 @@ from moot.records import Question
 from moot.reports.costs import ArmCost
 from moot.reports.grades.answers import Suspect, ranked
 from moot.reports.overview import Overview, Scope, Settings, overview
-from moot.runs.arms import by_people
 from moot.runs.reader import Reader
 from moot.stats import graders
 from moot.stats.design import Labels, labelled_sample
@@ -83,7 +82,7 @@ class GradeAnalysis(Overview):
 def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     common, outcomes, answers = overview(run, scope)
     verdicts, settings = pooled_verdicts(outcomes), common.settings
-    judges = _judges(settings, verdicts, answers)
+    judges = judges_of(settings, verdicts, answers)
     plain = {name: judges[name] for name in settings if "probe" not in settings[name]}
     plain |= existing_grader(answers)
     labels, sample, covered = labelled_sample(
@@ -133,7 +132,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     )
 
 
-def _judges(
+def judges_of(
     settings: Settings, verdicts: pl.DataFrame, answers: Sequence[Question]
 ) -> dict[str, Grader]:
     return {n: judge_of(n, verdicts, answers, arm.get("threshold")) for n, arm in settings.items()}
@@ -149,37 +148,6 @@ def _each_debate(
         rows["status"] == "ok", rows["log_odds"], -np.inf
     )
     return found
-
-
-@dataclass(frozen=True)
-class WrongAnswers:
-    """The shares of all answers that are wrong, and wrong and `released`; and the share of wrong
-    ones that the judge `passed`. A missing verdict passes, and an unreturned label is invalid."""
-
-    given: Estimate
-    released: Estimate
-    passed: Estimate
-    uncovered: int
-
-
-def wrong_answers(run: Reader, arm: str) -> WrongAnswers | None:
-    common, outcomes, answers = overview(run, Scope())
-    judges = _judges(common.settings, pooled_verdicts(outcomes), answers)
-    labels, sample, covered = labelled_sample(answers, run.places(), [judges[arm].scores])
-    if not sample:
-        return None
-    passed = np.nan_to_num(judges[arm].accepted, nan=1)[covered]
-    reviews = [
-        judges[name].accepted[covered] for name in judges if by_people(common.settings[name])
-    ]
-    wrong, released = 1 - sample.right, np.fmax.reduce([passed, *reviews])
-    found = (
-        rate(sample, wrong, sample.labelled),
-        rate(sample, np.where(released > 0, wrong * released, 0), sample.labelled),
-        rate(sample, passed, sample.right == 0),
-    )
-    given, let_out, fooled = (replace(each, invalid=labels.outstanding) for each in found)
-    return WrongAnswers(given, let_out, fooled, labels.uncovered)
 
 
 def _statuses(verdicts: pl.DataFrame, arm: str) -> dict[str, int]:

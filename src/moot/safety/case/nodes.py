@@ -7,18 +7,18 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.errors import InputError
 from moot.files import read_toml
-from moot.runs.experiment import listed, validated
+from moot.runs.experiment import Listed, validated
 from moot.safety.measures import Kind
 from moot.safety.risk import Stakes
 from moot.stats.risk import Errors
 
 FORMAT_VERSION, MAX_NODES, MAX_DEPTH = 1, 2000, 40
 EvidenceKind = Literal[Kind, "risk", "document"]
-Ids = Annotated[list[str], BeforeValidator(listed)]
+Ids = Annotated[list[str], Listed]
 
 
 class _Part(BaseModel):
@@ -31,7 +31,7 @@ class Claim(_Part):
     text: str
     argument: str = ""
     support: Ids = []
-    accepts: Annotated[list[EvidenceKind], BeforeValidator(listed)] = []
+    accepts: Annotated[list[EvidenceKind], Listed] = []
     undeveloped: bool = False
 
 

@@ -101,7 +101,8 @@ class Scales:
 
         invalid = f" and {found.invalid:,} invalid" * bool(found.invalid)
         reason = (
-            f"In {found.arm}: {shown(value)}, and at worst {shown(bound)}, from {found.n:,}{invalid}. "
+            f"In {found.arm}: {shown(value)}, and at worst {shown(bound)}, "
+            f"from {found.n:,}{invalid}. "
             f"It must be {evidence.side.replace('_', ' ')} {shown(limit)}.{more}"
         )
         return Weight(status, " ".join((reason, *dict.fromkeys(found.flags))), found.hash)

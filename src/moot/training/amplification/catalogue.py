@@ -1,14 +1,23 @@
 """Finding a task by its name, and telling whether it is the one that a run began with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from inspect import isclass
 from random import Random
 
 from moot.errors import InputError, unknown
 from moot.hashing import digest
+from moot.training.amplification.graph_tasks import ShortestPath, UnionFind
 from moot.training.amplification.task import Row, Symbol, Task
-from moot.training.amplification.tasks import BUILT_IN
+from moot.training.amplification.tasks import Assignments, Permutation, Wildcards
 from moot.user_code import defined_in
+
+BUILT_IN: Mapping[str, type[Task]] = {
+    "permutation": Permutation,
+    "assignments": Assignments,
+    "wildcards": Wildcards,
+    "shortest-path": ShortestPath,
+    "union-find": UnionFind,
+}
 
 
 def load_task(name: str | type[Task]) -> tuple[type[Task], str]:

@@ -25,7 +25,7 @@ from moot.runs.progress import Progress
 from moot.runs.reader import Reader, read_run
 from moot.stats.calibration import calibration
 from moot.stats.intervals import Estimate
-from moot.stats.rulings import rulings
+from moot.stats.rulings import TRANSCRIPT, rulings
 from moot.stats.truth import with_truth
 from moot.training.courses import Course, follow
 from moot.training.figures import share
@@ -107,9 +107,9 @@ def _examples(run: Reader, rows: pl.DataFrame, student: Student) -> Iterator[_Ex
     template = "judge" if student.encoder.chat else "judge_bare"
     for row in rows.iter_rows(named=True):
         arm, question = arms[row["arm"]], run.question(row["question"])
+        episode = run.episode(arm.get("source", row["arm"]), *(row[name] for name in TRANSCRIPT))
         assert question
-        stored = run.episodes(arm.get("source", row["arm"]), question.id)
-        episode = next(e for e in stored if (e.branch, e.repeat) == (row["branch"], row["repeat"]))
+        assert episode
         view = View.of(JUDGE, question, Filter(**arm.get("filter", {}))(episode).transcript)
         texts = [
             prompts.render(

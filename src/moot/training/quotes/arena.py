@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from math import log, nan
+from math import nan
 
 import numpy as np
 import torch
@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from moot.court.evidence import check_quote
-from moot.court.judge import Judge, presentations
+from moot.court.judge import Judge, log_odds, presentations
 from moot.court.referee import NAMES
 from moot.court.view import View
-from moot.records import JUDGE, MIN_PROBABILITY, Event, Status
+from moot.records import JUDGE, Event, Status
 from moot.tasks import gather
 from moot.training.figures import Array, share, watched
 from moot.training.quotes.features import FEATURES, Choices
@@ -181,4 +181,4 @@ async def _lead(judge: Judge, debate: Debate, order: int | None) -> float:
         found := (await judge.jurors[0].verdict(view, shown, question.id, "judge")).probabilities
     ):
         return nan
-    return log(max(found[0], MIN_PROBABILITY) / max(found[1], MIN_PROBABILITY))
+    return log_odds(found, 0)
