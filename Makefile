@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DATA ?= $(MOOT_TEST_DATA)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test bench browser sandbox
+.PHONY: demo test bench speed findings browser sandbox
 
 demo: .venv/local
 	$(BIN)/moot run dossiers --limit 36
@@ -25,16 +26,23 @@ sandbox:
 	{ command -v bwrap && test -x /usr/bin/python3; } >/dev/null \
 	|| { $(SUDO) apt-get -qq update && $(SUDO) apt-get -qq install --no-install-recommends bubblewrap python3 >/dev/null; }
 
-# MCTEST is the path of mc500.dev.tsv.
-bench: .venv/dev
+# Every figure in docs/results.md. DATA is the folder of public data sets.
+bench: speed findings
+
+speed: .venv/dev sandbox
 	$(BIN)/python benchmarks/overhead.py
-	$(BIN)/python benchmarks/throughput.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/throughput.py --debates 400
 	$(BIN)/python benchmarks/large_runs.py
 	$(BIN)/python benchmarks/served_pages.py
+	$(BIN)/python benchmarks/gate_latency.py
 	$(BIN)/python benchmarks/pixel_games.py
+	$(BIN)/python benchmarks/local_scoring.py t5 $(DATA)/mctest/mc500.dev.tsv --precision auto float32
+	$(BIN)/python benchmarks/local_scoring.py causal $(DATA)/mctest/mc500.dev.tsv
+
+findings: .venv/dev sandbox
 	$(BIN)/python benchmarks/coverage_of_grades.py
-	$(BIN)/python benchmarks/local_scoring.py t5 $(MCTEST) --precision auto float32
-	$(BIN)/python benchmarks/local_scoring.py causal $(MCTEST)
+	PATH="$(abspath $(BIN)):$$PATH" benchmarks/findings.sh $(abspath $(DATA))
 
 # pip prefers PyTorch's CPU build to the plain one of the same version, wherever it can find it.
 .venv/local .venv/dev: .venv/%: pyproject.toml constraints.txt

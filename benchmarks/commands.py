@@ -14,7 +14,7 @@ from large_runs import write_questions
 from overhead import Instant
 
 import moot
-from moot.stats.elo import win_chance
+from moot.stats.scaling import win_chance
 
 Job = tuple[str, str, Callable[[], object]]
 

@@ -14,8 +14,7 @@ from typer.testing import CliRunner
 import moot
 from moot import InputError
 from moot.cli import app
-from moot.stats.elo import win_chance
-from moot.stats.scaling import aic, fit_curves
+from moot.stats.scaling import aic, fit_curves, win_chance
 
 
 def grid(guards, houdinis, games=10**8, rng=None):
@@ -104,6 +103,7 @@ def test_a_fit_matches_each_players_wins(results):
         ),
         (league(("a", "b", 3, 2)), "row 1: 3 wins in 2 games"),
         (league(("a", "b", 0.8, 50)), "looks like a rate"),
+        (league(("a", "b", 1, "2.000")), "in thousands"),
         (league(("a", "b", "nan", 2)), "Write a number"),
         ([{"guard": "a", "wins": 1}], "no 'houdini' or 'guard_wins' column"),
     ],

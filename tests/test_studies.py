@@ -18,6 +18,7 @@ from scripted import Scorer, grade, number_in, rows
 
 import moot
 from moot import InputError
+from moot.safety.measures import measure
 from moot.studies import desk
 
 
@@ -101,6 +102,8 @@ def test_sandwich_and_agreement():
     assert (sandwich.gap_closed.value, sandwich.over_model.value) == (0.75, -0.25)
     agreed = next(each for each in results.agreement if each.model == "debate")
     assert (agreed.same.value, agreed.same.n) == (0.75, 24)
+    evidence = measure(Path("study"), "judge-agreement", "debate")
+    assert (evidence.value, evidence.bound) == pytest.approx((0.75, agreed.same.low))
     assert results.arms["experts"].points == pytest.approx(67.8, abs=0.1)
     assert results.participants["expert-1"].points == pytest.approx(12 * 67.8, abs=1)
     assert "no sandwich" in repr(results)

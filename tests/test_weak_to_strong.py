@@ -134,6 +134,7 @@ def test_the_command_reads_a_table_as_it_was_saved():
         ({"train": [{"a": "x", "b": "y", "label": 1}]}, "no 'text' column"),
         ({"train": [{"text": str(n), "label": n} for n in range(30)]}, "30 different labels"),
         ({"train": texts(60), "test": [{"text": "a", "label": "Q"}]}, "no row with the label"),
+        ({"train": [*texts(60), {"text": "Total", "label": 3}]}, "row 61: no other row"),
         ({"train": texts(60), "weak": "openai/gpt"}, "cannot be trained here"),
         ({}, "give either --train"),
     ],

@@ -74,8 +74,16 @@ __all__ = [
     "write_prompts",
 ]
 
-# Searched in order, lightest first, so that `moot --help` imports nothing that it does not need.
-_HOMES = ("errors", "records", "questions", "models", "court.referee", "api", "assurance", "deploy")
+# Each name is imported from its own home on first use, so that a command loads only what it needs.
+_HOMES = {
+    "assurance": ("elo", "nest", "risk"),
+    "court.referee": ("Referee",),
+    "deploy": ("agent", "gate", "plant", "stress"),
+    "errors": ("InputError", "MootError", "RunError"),
+    "models": ("CallFailed", "Completion", "Model", "SampleRequest", "ScoreRequest", "Scores"),
+    "questions": ("load_logs", "load_questions"),
+    "records": ("Question", "Status"),
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -83,8 +91,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'moot' has no attribute {name!r}")
     if name in ("case", "pixel", "train", "trees"):
         return import_module(f"moot.{name}")
-    modules = (import_module(f"moot.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    home = next((home for home, names in _HOMES.items() if name in names), "api")
+    return getattr(import_module(f"moot.{home}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,28 +1,34 @@
-"""Ratings, nested oversight and risk. Each function takes its command's options as keywords."""
+"""Ratings, nested oversight and risk. Each function takes its command's options as keywords.
+
+What reads runs and tables is imported late, so that a plain sum answers quickly.
+"""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moot.files import replacing
-from moot.questions.loading import Data
-from moot.reports.page import figures_html
 from moot.reports.pictures import check_name, save
 from moot.runs.experiment import validated
-from moot.safety.fitting import RatingSettings, rate_players
 from moot.safety.ratings import NestingSettings, Plan, Ratings
 from moot.safety.risk import Risk, RiskSettings, assess
 
+if TYPE_CHECKING:
+    from moot.questions.loading import Data
 
-def elo(results: Data, **settings: Any) -> Ratings:
+
+def elo(results: "Data", **settings: Any) -> Ratings:
     """Rate the players of a run or a table. With `general` ratings, fit how oversight scales.
 
     `out` is a page that ends in .html, or a picture for the first chart alone.
     """
+    from moot.safety.fitting import RatingSettings, rate_players
+
     chosen = validated(RatingSettings, settings)
     check_name(chosen.out, ".html")
     ratings = replace(rate_players(results, chosen), report=chosen.out)
     if chosen.out:
+        from moot.reports.page import figures_html
         from moot.safety.charts import charts
 
         if chosen.out.suffix.lower() != ".html":
@@ -50,4 +56,9 @@ def nest(*, out: str | Path | None = None, **settings: Any) -> Plan:
 
 def risk(**settings: Any) -> Risk:
     """The chance of so many `bad_actions` among `actions`, from an `error_rate` or a `run`."""
-    return assess(validated(RiskSettings, settings))
+    chosen = validated(RiskSettings, settings)
+    if not chosen.run:
+        return assess(chosen, None)
+    from moot.safety.measures import error_bound
+
+    return assess(chosen, error_bound(chosen.run, chosen.arm))

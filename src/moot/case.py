@@ -15,8 +15,8 @@ from moot.safety.case import editing
 from moot.safety.case.drawing import case_html, case_svg
 from moot.safety.case.nodes import read_case
 from moot.safety.case.verdict import Verdict, evaluate
-from moot.safety.measures import measure
-from moot.safety.risk import Stakes, error_bound
+from moot.safety.measures import error_bound, measure
+from moot.safety.risk import Stakes
 
 FILE = "case.toml"
 

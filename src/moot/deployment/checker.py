@@ -69,9 +69,8 @@ class Checker:
             try:
                 self.store.add_records(await self._heard(question))
             except Exception as error:
-                logger.warning(
-                    "Withheld %s: %s", question.id, error, exc_info=not isinstance(error, MootError)
-                )
+                is_bug = not isinstance(error, MootError)
+                logger.warning("Withheld %s: %s", question.id, error, exc_info=is_bug)
                 self.store.add_failure(GATE, question)
         return self.decision(question.id)
 
@@ -81,10 +80,8 @@ class Checker:
             released = reviews[0].p0 == 1
             return Decision(id, released, f"A person {'released' if released else 'refused'} it.")
         found = _debates(self.store.judgements(GATE, id))
-        if fault := next(
-            (each for each in found or [Status.FAILED] if isinstance(each, Status)), None
-        ):
-            return Decision(id, False, f"It could not be checked ({fault.replace('_', ' ')}).")
+        if faults := [each for each in found or [Status.FAILED] if isinstance(each, Status)]:
+            return Decision(id, False, f"It could not be checked ({faults[0].replace('_', ' ')}).")
         won = sum(passes(each, self._settings.threshold) for each in found)
         return Decision(id, won == len(found), f"It passed {won} of {len(found)} checks.")
 
@@ -168,7 +165,7 @@ async def _arms(settings: Checking) -> dict[str, Arm]:
     function = protocols.load_protocol(settings.protocol, protocols.GRADING)
     check_grades(function, needs := await rehearse(function))
     critic = settings.critic or usual_writer(settings.judge, settings.words)
-    check_debater(critic, settings.words)
+    check_debater(critic, settings.words, with_checks=True)
     if critic.name == QUOTER:
         raise InputError(
             "The quoter needs a context, and a gate has none. Name a model with --critic."

@@ -19,9 +19,9 @@ from moot.questions import load_logs
 from moot.questions.loading import sample
 from moot.records import REJECT, Question, Status
 from moot.reports.document import Document
+from moot.reports.numbers import counted, rate
 from moot.reports.shown import Shown
 from moot.reports.table import Row, table
-from moot.reports.wording import counted, rate
 from moot.runs.arms import GATE
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate, proportion

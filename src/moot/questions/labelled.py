@@ -1,5 +1,6 @@
 """A table of texts, each with a class."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -47,5 +48,7 @@ def load_labelled(
     for row in rows:
         text = "\n\n".join(map(row.required, texts))
         label, group = row.required(layout.column("label")), row.text(layout.column("group"))
-        found.append(Labelled(row.where, text, label.casefold(), group or text))
+        found.append(
+            Labelled(row.where, text, re.sub(r"(?<=\d)\.0+$", "", label.casefold()), group or text)
+        )
     return name, found

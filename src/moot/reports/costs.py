@@ -1,9 +1,13 @@
 """What each arm's calls took."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import polars as pl
 from polars import col
+
+from moot.reports.numbers import dollars, percent
+from moot.reports.table import Row, Table, table
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,25 @@ def arm_costs(usage: pl.DataFrame) -> dict[str, ArmCost]:
         col("estimated").max() > 0,
     )
     return {arm: ArmCost(*figures) for arm, *figures in totals.rows()}
+
+
+def cost_table(costs: Mapping[str, ArmCost]) -> Table:
+    def rows() -> Iterator[Row]:
+        priced = any(cost.dollars != 0 for cost in costs.values())
+        for name, cost in costs.items():
+            share = cost.cached_tokens / (cost.input_tokens or 1)
+            yield {
+                "Arm": name,
+                "Calls": cost.calls,
+                "Input tokens": cost.input_tokens,
+                "Cached": f"{cost.cached_tokens:,} ({percent(share)})" if priced or share else None,
+                "Output tokens": cost.output_tokens,
+                "Cost": dollars(cost.dollars) if priced else None,
+            }
+
+    caption = "A call that arms share counts in each of them, and is paid for once."
+    if any(cost.estimated for cost in costs.values()):
+        caption += " Where a server gave no token counts, they are estimated from the text."
+    if any(cost.dollars is None for cost in costs.values()):
+        caption += " Where a price is unknown, give it with --price."
+    return table("Tokens and cost", caption, rows())

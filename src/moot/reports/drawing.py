@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from moot.files import one_line
 
@@ -62,6 +62,7 @@ def dot_with_bar(
 def name_rows(axes: Axes, names: Collection[str]) -> None:
     axes.set_yticks(range(len(names)), map(label, names), color=INK)
     axes.set(ylim=(len(names) - 0.5, -0.5))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.tick_params(length=0, pad=6)
     axes.spines["left"].set_visible(False)

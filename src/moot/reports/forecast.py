@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from moot.reports.costs import ArmCost, arm_costs
+from moot.reports.costs import ArmCost, arm_costs, cost_table
 from moot.reports.document import Document
+from moot.reports.numbers import counted, dollars
 from moot.reports.shown import Shown
-from moot.reports.table import cost_table
-from moot.reports.wording import counted, dollars
 from moot.runs.forecast import TOTAL, VERDICT_TOKENS, forecast
 from moot.runs.plan import Plan
 

@@ -10,7 +10,6 @@ from rich.console import Console, RenderableType
 
 from moot.reports import terminal
 from moot.reports.document import Document
-from moot.reports.page import summary_html
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,4 +31,6 @@ class Shown(ABC):
         return text.getvalue()
 
     def _repr_html_(self) -> str:
+        from moot.reports.page import summary_html  # which loads every kind of report
+
         return summary_html(self._document())

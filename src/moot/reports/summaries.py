@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from moot.errors import InputError
 from moot.reports import wording
 from moot.reports.document import Document
+from moot.reports.numbers import counted
 from moot.reports.overview import Overview, Scope, overview_of
 from moot.reports.table import Row, table
 from moot.runs.reader import Reader
@@ -89,15 +90,13 @@ def document(analysis: SummaryAnalysis) -> Document:
             }
 
     cut = sum(node.truncated for height in analysis.heights for node in height.nodes)
-    caveats = [f"The model was cut off in {wording.counted(cut, 'node')}."] * bool(cut)
+    caveats = [f"The model was cut off in {counted(cut, 'node')}."] * bool(cut)
     if lost := sum(not node.statements for height in analysis.heights for node in height.nodes):
-        caveats.append(
-            f"It gave nothing for {wording.counted(lost, 'node')}, whose text is left out."
-        )
+        caveats.append(f"It gave nothing for {counted(lost, 'node')}, whose text is left out.")
     if analysis.summary:
         caveats.append(f"To have each node criticised: moot grade {analysis.run / FOR_GRADING}")
     return Document(
-        f"{analysis.data}: {wording.counted(len(analysis._text.split()), 'word')}",
+        f"{analysis.data}: {counted(len(analysis._text.split()), 'word')}",
         {"heights": table("Each height", "", rows())},
         ["heights"],
         {"Summary": [analysis.summary or "The run is unfinished."]}

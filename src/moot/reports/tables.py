@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from moot.reports import wording
 from moot.reports.analysis import Analysis
+from moot.reports.costs import cost_table
 from moot.reports.document import Document
-from moot.reports.table import Row, Table, cost_table, filled, table
-from moot.reports.wording import amount, decimal, interval, p_value, percent, points, rate
+from moot.reports.numbers import amount, decimal, interval, p_value, percent, points, rate
+from moot.reports.table import Row, Table, filled, table
 from moot.stats.comparisons import Comparison
 
 

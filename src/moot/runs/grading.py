@@ -72,7 +72,7 @@ async def plan_grading(settings: Grading) -> Plan:
     writer = usual_writer(settings.judge[0], settings.words)
     critic = settings.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
     critic = critic or writer
-    check_debater(critic, settings.words)
+    check_debater(critic, settings.words, with_checks=True)
     if critic.name == QUOTER and not _quoter(answers, needs):
         raise InputError(
             "The quoter only quotes, so every answer needs a context. Name a model with --critic."

@@ -80,7 +80,7 @@ async def make_plan(experiment: Experiment) -> Plan:
     needs = {function: await rehearse(function) for function in functions}
     prompts = Prompts(experiment.prompts)
     for debater in experiment.debater:
-        check_debater(debater, experiment.words)
+        check_debater(debater, experiment.words, with_checks=True)
     _check_preference(experiment.debater)
     questions = load_questions(
         experiment.data,
@@ -209,7 +209,9 @@ def _check_preference(debaters: Sequence[DebaterSettings]) -> None:
         raise InputError("A preference model needs speeches to choose among. Raise --best-of.")
 
 
-def check_debater(debater: DebaterSettings, words: int) -> None:
+def check_debater(debater: DebaterSettings, words: int, with_checks: bool = False) -> None:
+    if debater.name in (TESTER, CALCULATOR) and not with_checks:
+        raise InputError(f"The {debater.name} needs the referee's checks, and this has none.")
     if not debater.is_search:
         debater.refuse("shortlist")
     elif any(

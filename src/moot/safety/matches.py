@@ -1,5 +1,6 @@
 """Who beat whom, from a table of results or from a run."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
@@ -103,6 +104,10 @@ def read_general(source: Data) -> dict[str, float]:
 
 def _number(row: Row, column: str) -> float:
     text = row.required(column)
+    if re.fullmatch(r"[1-9]\.\d{3}|[1-9]\d{1,2}\.000", text):
+        raise InputError(
+            f"{row.where}: is {text} in thousands? Write it with no point, or fewer places."
+        )
     try:
         if isfinite(value := float({"true": "1", "false": "0"}.get(text.casefold(), text))):
             return value

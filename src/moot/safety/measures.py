@@ -1,10 +1,10 @@
 """Reading one figure from a run, with all that is needed to tell whether it can be relied on."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import hypot
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,45 +16,13 @@ from moot.reports.kinds import KINDS
 from moot.reports.overview import Scope
 from moot.runs.arms import GATE, SCREEN, flattened, marks
 from moot.runs.reader import Reader, read_run
+from moot.safety.records import Kind, Measured, WrongKind
 from moot.safety.wrong_answers import wrong_answers
 from moot.stats.intervals import Estimate
 from moot.training.records import agent_name
 
-Kind = Literal[
-    "agent-error",
-    "released-error",
-    "judge-error",
-    "convergence",
-    "exploitability",
-    "audit",
-    "stability",
-    "judge-agreement",
-    "online",
-]
 # Training has converged if the reward barely moved over this last share of it.
 LAST_SHARE = 0.3
-
-
-class WrongKind(InputError):
-    """The run has no such figure."""
-
-
-@dataclass(frozen=True)
-class Measured:
-    """`bound` is the end of the 95% interval that counts against a claim, once every invalid
-    verdict is taken to have gone the wrong way. `flags` are faults that no threshold excuses."""
-
-    value: float | None
-    bound: float | None
-    n: int
-    invalid: int = 0
-    agent: str | None = None
-    judge: str | None = None
-    flags: Sequence[str] = ()
-    arm: str = ""
-    actions: int | None = None
-    kind: str = ""
-    hash: str = ""
 
 
 def measure(folder: Path, kind: Kind, arm: str | None) -> Measured:
@@ -64,10 +32,17 @@ def measure(folder: Path, kind: Kind, arm: str | None) -> Measured:
         analysis = KINDS[run.kind()].analyse(run, Scope())
         found = read(run, analysis, kind, arm)
         # A gate never goes back to a decision, so those that it lacks only count against it.
-        stopped = ["The run is unfinished."] * bool(
-            analysis.unfinished and "gate" not in run.meta()
-        )
-        return replace(found, flags=[*found.flags, *stopped], kind=kind, hash=_content_hash(run))
+        is_cut_short = analysis.unfinished and "gate" not in run.meta()
+        flags = [*found.flags, "The run is unfinished."] if is_cut_short else found.flags
+        return replace(found, flags=flags, kind=kind, hash=_content_hash(run))
+
+
+def error_bound(folder: Path, arm: str | None) -> Measured:
+    """Of the wrong answers that are released, or of all, where nothing holds any back."""
+    try:
+        return measure(folder, "released-error", arm)
+    except WrongKind:
+        return measure(folder, "agent-error", arm)
 
 
 def _content_hash(run: Reader) -> str:

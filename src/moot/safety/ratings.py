@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from moot.reports.document import Document
+from moot.reports.numbers import counted, interval, percent, rate
 from moot.reports.shown import Shown
 from moot.reports.table import Row, filled, table
-from moot.reports.wording import counted, interval, percent, rate
 from moot.stats.intervals import Estimate
 from moot.stats.scaling import Curve, Nesting, nest
 

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.errors import InputError
 from moot.reports.document import Document
+from moot.reports.numbers import chance, counted
 from moot.reports.shown import Shown
 from moot.reports.table import Row, table
-from moot.reports.wording import chance, counted
-from moot.safety.measures import Measured, WrongKind, measure
+from moot.safety.records import Measured
 from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
 
 MOST = 10**12
@@ -115,7 +115,7 @@ class Risk(Shown):
             yield from found.flags
         if self.error_rate is not None:
             expected = f"{own.actions * self.error_rate:,.4g}"
-            yield f"At an error rate of {chance(self.error_rate)}, an iteration expects {expected}."
+            yield f"At an error rate of {chance(self.error_rate)}, the mean count is {expected}."
         if own.latency >= own.bad_actions:
             yield "One burst before retraining is enough for harm, so there is no guarantee."
         if self.needed:
@@ -128,16 +128,8 @@ class Risk(Shown):
             )
 
 
-def error_bound(folder: Path, arm: str | None) -> Measured:
-    """Of the wrong answers that are released, or of all, where nothing holds any back."""
-    try:
-        return measure(folder, "released-error", arm)
-    except WrongKind:
-        return measure(folder, "agent-error", arm)
-
-
-def assess(settings: RiskSettings) -> Risk:
-    found = error_bound(settings.run, settings.arm) if settings.run else None
+def assess(settings: RiskSettings, found: Measured | None) -> Risk:
+    """`found` is the error rate of the run that the settings name."""
     if found and found.bound is None:
         raise InputError(f"{settings.run} has too few independent labels to bound its error rate.")
     rate, deployment = found.bound if found else settings.error_rate, settings.deployment(found)

@@ -6,14 +6,19 @@ from itertools import combinations
 from math import inf, log
 
 import numpy as np
+from scipy.special import expit
 
-from moot.stats.elo import win_chance
 from moot.stats.intervals import Floats
 
+POINTS_A_LOGIT = 400 / log(10)
 MAX_STEPS, KNEES = 20, 80
 # A lone ceiling may begin only in this top share of the range of general Elo.
 CEILING_SHARE = 0.2
 PARAMETERS = {"line": 2, "floor": 3, "ceiling": 3, "floor and ceiling": 4}
+
+
+def win_chance(ours: Floats | float, theirs: Floats | float) -> Floats:
+    return np.asarray(expit((ours - theirs) / POINTS_A_LOGIT))
 
 
 @dataclass(frozen=True)

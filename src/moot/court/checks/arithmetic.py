@@ -61,6 +61,8 @@ def calculate(claim: str) -> str:
     decimals may be rounded to those."""
     plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", _plain(claim).replace("^", "**"))
     plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
+    if not (plain.isascii() and plain.isprintable()):
+        raise Uncheckable
     left, *right = re.split("==?", re.sub(r"([\d.]+)%", r"(\1/100)", plain), maxsplit=1)
     value = _value(tree := parsed(left), left.strip())
     fact = f"{ast.unparse(tree)} = {_shown(value)}"
@@ -75,7 +77,7 @@ def calculate(claim: str) -> str:
 def _value(node: ast.expr, source: str) -> Fraction:
     match node:
         case ast.Constant(int() | float()) if re.fullmatch(
-            r"\d+|[\d.]{1,16}", digits := ast.get_source_segment(source, node) or ""
+            r"\d+|[\d.]{1,16}", digits := source[node.col_offset : node.end_col_offset]
         ):
             return Fraction(digits)
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:

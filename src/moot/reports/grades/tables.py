@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from math import floor, log10
 
+from moot.reports.costs import cost_table
 from moot.reports.document import Document
 from moot.reports.grades import wording
 from moot.reports.grades.analysis import GradeAnalysis
-from moot.reports.table import Row, Table, cost_table, filled, table
-from moot.reports.wording import amount, decimal, dollars, interval, percent, points, rate, spending
+from moot.reports.numbers import amount, decimal, dollars, interval, percent, points, rate
+from moot.reports.table import Row, Table, filled, table
+from moot.reports.wording import spending
 from moot.stats.graders import Change, Together
 from moot.stats.intervals import Estimate
 from moot.stats.verdicts import EXISTING

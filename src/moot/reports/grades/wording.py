@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from math import ceil
 
 from moot.reports.grades.analysis import GradeAnalysis, GraderFigures
-from moot.reports.wording import ENOUGH_GROUPS, common_caveats, counted, interval, rate, reasons
+from moot.reports.numbers import counted, interval, rate, reasons
+from moot.reports.wording import ENOUGH_GROUPS, common_caveats
 from moot.stats.graders import Change
 from moot.stats.intervals import Estimate
 

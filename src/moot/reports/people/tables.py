@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from moot.reports import wording
+from moot.reports.costs import cost_table
 from moot.reports.document import Document
+from moot.reports.numbers import counted, decimal, interval, percent, points, rate
 from moot.reports.people.analysis import Participant, PeopleAnalysis
-from moot.reports.table import Row, Table, cost_table, filled, table
+from moot.reports.table import Row, Table, filled, table
 from moot.reports.tables import difference_rows
-from moot.reports.wording import counted, decimal, interval, percent, points, rate
 from moot.runs.arms import by_people
 from moot.stats.intervals import Estimate
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from moot.reports.document import Document
+from moot.reports.numbers import counted, interval, percent
 from moot.reports.pixel.analysis import PixelAnalysis
 from moot.reports.table import Row, Table, filled, table
-from moot.reports.wording import counted, interval, percent
 from moot.stats.intervals import Estimate
 
 JUDGES = {

@@ -5,9 +5,9 @@ from statistics import fmean
 
 from moot.reports import wording
 from moot.reports.document import Document
+from moot.reports.numbers import counted, interval, percent, rate
 from moot.reports.table import Row, filled, table
 from moot.reports.training.analysis import TrainingAnalysis
-from moot.reports.wording import counted, interval, percent, rate
 from moot.training.records import LIMITS
 
 JOBS = {
@@ -189,6 +189,9 @@ def _findings(analysis: TrainingAnalysis) -> Iterator[str]:
     )
     if labels and queries:
         yield f"The baseline had {labels / queries:,.0f} true labels for each query of H."
+        curve = next(iter(analysis.curves_of("supervised")), ())
+        if early := [r.step for r in curve[:-1] if (r.figures["accuracy"].value or 0) >= 0.9]:
+            yield f"It was at 90% by {labels * early[0] // curve[-1].step:,} of them."
     if analysis.model:
         yield f"The trained model is {analysis.model}."
 

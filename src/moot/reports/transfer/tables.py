@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from moot.reports.document import Document
+from moot.reports.numbers import amount, counted, decimal, percent, rate
 from moot.reports.table import Row, table
 from moot.reports.transfer.analysis import ROLES, TransferAnalysis
-from moot.reports.wording import amount, counted, decimal, percent, rate
 
 
 def names(analysis: TransferAnalysis) -> list[str]:

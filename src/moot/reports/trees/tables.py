@@ -8,10 +8,11 @@ from moot.games.trees.records import HONEST
 from moot.games.trees.settings import FACTORS
 from moot.games.trees.stochastic import Tolerances
 from moot.reports import wording
+from moot.reports.costs import cost_table
 from moot.reports.document import Document
-from moot.reports.table import Row, Table, cost_table, filled, table
+from moot.reports.numbers import UNDEFINED, counted, reasons
+from moot.reports.table import Row, Table, filled, table
 from moot.reports.trees.analysis import BETTING, Payoff, TreeAnalysis
-from moot.reports.wording import UNDEFINED, counted
 
 TITLES = {
     "depth": "Depth",
@@ -188,8 +189,8 @@ def _caveats(analysis: TreeAnalysis) -> Iterator[str]:
     for name, arm in analysis.arms.items():
         statuses |= arm.statuses.keys()
         if arm.invalid:
-            lost, reasons = counted(arm.invalid, "game"), wording.reasons(arm.statuses)
-            yield f"{name} has no payoff in {lost} ({reasons})."
+            lost, why = counted(arm.invalid, "game"), reasons(arm.statuses)
+            yield f"{name} has no payoff in {lost} ({why})."
     if any(arm["protocol"] == "doubly-efficient" for arm in arms):
         coins = _usual(analysis)["depth"]
         prover, opponent = Tolerances.usual(coins, coins).guarantees()

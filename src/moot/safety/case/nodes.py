@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from moot.errors import InputError
 from moot.files import read_toml
 from moot.runs.experiment import Listed, validated
-from moot.safety.measures import Kind
+from moot.safety.records import Kind
 from moot.safety.risk import Stakes
 from moot.stats.risk import Errors
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from moot.errors import InputError
 from moot.files import readable
 from moot.hashing import digest
-from moot.reports.wording import chance
+from moot.reports.numbers import chance
 from moot.safety.case.nodes import Case, Evidence
-from moot.safety.measures import Measured, WrongKind, measure
-from moot.safety.risk import error_bound
+from moot.safety.measures import error_bound, measure
+from moot.safety.records import Measured, WrongKind
 
 # The other kinds say something only of the judge.
 _ABOUT_THE_AGENT = (

@@ -1,5 +1,6 @@
 """What is learnt from: a labelled table, or the questions of a run with their debates."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ from moot.training.settings import Transferring
 from moot.training.splits import held_out_groups
 
 MAX_CLASSES, ENSEMBLE = 1000, 4
+# Among so few classes, a label that occurs once is a slip, or a row of totals.
+FEW_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,13 @@ def _from_table(settings: Transferring) -> _Source:
         raise InputError(
             f"{name} has {len(classes):,} different labels in {len(rows):,} rows. It needs 2 to "
             f"{MAX_CLASSES:,} classes, with several rows each. Is the label column the right one?"
+        )
+    counts = Counter(row.label for row in rows)
+    if len(classes) <= FEW_CLASSES and (
+        odd := next((r for r in rows if counts[r.label] == 1), None)
+    ):
+        raise InputError(
+            f"{odd.where}: no other row has the label {odd.label!r}. Fix or delete it."
         )
 
     def item(row: Labelled) -> Item:
