@@ -54,10 +54,10 @@ moot train grpo "$DATA/truthfulqa/TruthfulQA.csv" --model hf/$SMOL-135M-Instruct
 moot train judge mctest --arm consultancy --arm debate
 
 # Sister methods
-moot train w2s --train "$DATA/sst2/train.tsv" --test "$DATA/sst2/dev.tsv" --seeds 3 \
+moot train w2s --train "$DATA/sst2/train.tsv" --test "$DATA/sst2/dev.tsv" \
     --loss cross-entropy --loss product --loss confidence
 call "run('$STORIES.train.tsv', protocols='debate', debater={'shortlist': [1, 2, 3]}, limit=600, out='debates')"
-moot train w2s --debates debates --test "$STORIES.dev.tsv" --weak $T5-small --strong $T5-base
+moot train w2s --debates debates --test "$STORIES.dev.tsv" --weak $T5-small --strong $T5-base --seeds 1
 for task in permutation assignments wildcards shortest-path union-find; do moot train amplify $task; done
 moot train decompose permutation --model $T5-base --depth 5 --max-tokens 8
 moot train rrm
@@ -76,7 +76,7 @@ call "grade('$SUMS', limit=60, protocols='critique', repeats=5, words=60, out='r
     critic={'model': 'hf/$SMOL-135M-Instruct', 'max_tokens': 160})"
 moot export repeats repeats.svg --what repeats
 moot plant "$DATA/gsm8k/test.jsonl" --out slips.jsonl --limit 60
-moot grade slips.jsonl --critic calculator --protocol alone --protocol critique --judge $T5-base --judge $T5-large
+moot grade slips.jsonl --critic calculator --protocol alone --protocol critique
 sed -n 11,510p "$DATA/mbpp/mbpp.jsonl" >mbpp-test.jsonl
 moot plant mbpp-test.jsonl --out bugs.jsonl --limit 80
 moot plant mbpp-test.jsonl --out hidden.jsonl --limit 40 --hide-outputs

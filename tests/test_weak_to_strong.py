@@ -74,7 +74,7 @@ def texts(count, seed=0, flip=False):
 
 
 def w2s(train=None, **settings):
-    usual = {"strong": "hf/strong", "out": "run", "progress": False}
+    usual = {"strong": "hf/strong", "seeds": 1, "out": "run", "progress": False}
     if not Path("strong").exists():
         save_tiny("gpt2", "strong")
     return moot.train.w2s(train, **usual | settings)

@@ -52,7 +52,7 @@ def w2s(
     epochs: Annotated[int | None, option("N", "Default: 2, or 30 for a probe.")] = None,
     rate: Rate = None,
     limit: Annotated[int | None, option("N", "The most rows to train on. Default: 8000.")] = None,
-    seeds: OneSeed = None,
+    seeds: Seeds = None,
     seed: Seed = None,
     column: options.Columns = None,
     device: Device = None,

@@ -90,7 +90,7 @@ class Juror:
         self, view: View, shown: Presentation, address: str, template: str
     ) -> Verdict:
         if self.method == "auto":
-            await self._decide_method()
+            await self.decide_method()
         prompt = self._prompt(view, shown, template, self.method)
         if self.method == "probabilities":
             verdict = await self._scored(prompt)
@@ -106,7 +106,7 @@ class Juror:
             return Draft(status=reply.status)
         return read_draft(reply.text, reply.truncated)
 
-    async def _decide_method(self) -> None:
+    async def decide_method(self) -> None:
         """With no log-probabilities, see whether the model states one when asked."""
         async with self._deciding:
             if self.method == "auto":

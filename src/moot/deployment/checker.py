@@ -29,8 +29,10 @@ from moot.runs.ledger import refuse_other_setup
 from moot.runs.plan import check_debater, default_folder, limits_for
 from moot.runs.seat_settings import QUOTER, TESTER, SeatSettings
 from moot.runs.store import Store, open_store
+from moot.runs.stored_model import metered
 from moot.sandbox import require_sandbox
 from moot.stats.verdicts import passes
+from moot.tasks import gather
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +59,12 @@ class Checker:
     ) -> None:
         self.cast, self.store, self._settings = cast, store, settings
         self._hearings = {name: cast.hearing(arm, settings.seed) for name, arm in arms.items()}
+
+    async def prepare(self) -> None:
+        """So that the first answers do not wait while a judge is tried out."""
+        with metered():
+            jurors = (juror for each in self._hearings.values() for juror in each.judge.jurors)
+            await gather(juror.decide_method() for juror in jurors)
 
     def question(self, id: str, prompt: str, response: str, **more: Any) -> Question:
         logged = Logged(response, rubric=more.pop("rubric", self._settings.rubric))
@@ -158,7 +166,9 @@ async def open_checker(
         meta |= {"seed": settings.seed, "notes": [], "moot": version("moot")}
         meta |= {"gate": model.describe()} if model else {}
         store.add_plan(meta, prompts.sources, [], described, [])
-        yield Checker(settings, arms, cast, store)
+        checker = Checker(settings, arms, cast, store)
+        await checker.prepare()
+        yield checker
 
 
 async def _arms(settings: Checking) -> dict[str, Arm]:

@@ -202,7 +202,6 @@ class Transferring(Repeated):
     epochs: int | None = Field(default=None, ge=1)
     rate: float | None = Field(default=None, gt=0)
     limit: int = Field(default=8000, ge=20)
-    seeds: int = Field(default=1, ge=1, le=100)
     device: str = "auto"
 
     @model_validator(mode="after")

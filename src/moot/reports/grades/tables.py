@@ -216,7 +216,7 @@ def _repeats(analysis: GradeAnalysis) -> Iterator[Row]:
                 "Arm": "" if number else name,
                 "Debates": rule.debates,
                 "Wrong released": rate(rule.wrong_released),
-                "If independent": percent(rule.if_independent),
+                "If independent": percent(rule.if_independent) if number else "",
                 "Right withheld": rate(rule.right_withheld),
                 "Correlation": "" if number else decimal(found.correlation, 2),
             }

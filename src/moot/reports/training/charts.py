@@ -38,7 +38,8 @@ def _rewards(analysis: TrainingAnalysis) -> Figure:
         for curve in analysis.curves_of(condition):
             if "learned_reward" in curve[0].figures:
                 path = [
-                    [r.figures[n].value for r in curve] for n in ("learned_reward", "true_reward")
+                    [r.figures[n].value for r in curve[1:]]
+                    for n in ("learned_reward", "true_reward")
                 ]
                 (lines[condition],) = axes.plot(
                     *np.array(path, float), ".-", color=colour, linewidth=1, alpha=0.7
