@@ -55,6 +55,7 @@ def test_the_referee_enters_what_is_so(speech, fact):
         "<checked>1 + 1 = 3</checked>",
         "<calc>9**9**9</calc><calc>1/0</calc>",
         f"<calc>{'-' * 390}1</calc><prove>{'-' * 390}1</prove>",
+        f"<calc>{'1+' * 200}1</calc>",
         "<calc>__import__('os').getcwd()</calc>",
         "<prove>x + 1</prove><prove>x % y == 0</prove>",
         "<run>f(print(1))</run><run>eval('1')</run>",

@@ -67,7 +67,7 @@ def test_the_sample_case_is_a_case():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / name if name else page
         assert target.exists(), name

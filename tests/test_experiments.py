@@ -89,6 +89,8 @@ def test_a_bad_experiment_file_names_its_fault(text, message):
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.name)
 def test_the_example_experiments_run(server, path):
     seats = {"judge": "openai/j", "debater": {"model": "openai/d", "best_of": 2, "attempts": 1}}
+    if path.stem == "tournament":  # its debaters are what it is about
+        del seats["debater"]
     results = experiment(re.sub("(?m)^data = .*", "", path.read_text()), **seats)
     assert results.arms
     assert not results.unfinished

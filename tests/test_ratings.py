@@ -104,6 +104,7 @@ def test_a_fit_matches_each_players_wins(results):
         (league(("a", "b", 3, 2)), "row 1: 3 wins in 2 games"),
         (league(("a", "b", 0.8, 50)), "looks like a rate"),
         (league(("a", "b", 1, "2.000")), "in thousands"),
+        (league(*((f"p{n}", "a", 1, 2) for n in range(2000))), "the limit is 2,000"),
         (league(("a", "b", "nan", 2)), "Write a number"),
         ([{"guard": "a", "wins": 1}], "no 'houdini' or 'guard_wins' column"),
     ],

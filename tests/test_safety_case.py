@@ -133,6 +133,7 @@ def claim(*support):
             },
             "deeper",
         ),
+        ({"assumptions": {f"A{n}": {"text": "."} for n in range(2000)}}, "the limit is 2,000"),
         ({"format": 2}, "newer"),
     ],
 )

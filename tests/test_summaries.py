@@ -89,3 +89,10 @@ def test_a_node_with_no_reply_is_counted_and_ends_nothing():
     results = summarise(Sampler(lambda prompt: "" if opening in prompt else keeps_secrets(prompt)))
     assert results.summary
     assert "It gave nothing for 1 node" in repr(results)
+
+
+def test_a_text_over_the_limit_is_refused_unread():
+    with Path("book.txt").open("w") as book:
+        book.truncate(2**25 + 1)
+    with pytest.raises(InputError, match="over the limit of 32 MiB"):
+        summarise(Sampler("Fine."))

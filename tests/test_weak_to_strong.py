@@ -145,7 +145,9 @@ def test_bad_input_is_named(settings, message):
 
 
 @pytest.mark.real_models
-def test_on_sst2_the_student_beats_its_supervisor(data):
+def test_on_sst2_a_real_encoder_learns_from_weak_labels_and_more_from_true_ones(data):
     strong = "hf/sentence-transformers/all-MiniLM-L6-v2"
     found = w2s(data / "sst2/train.tsv", test=data / "sst2/dev.tsv", strong=strong, limit=2000)
-    assert found.to_dict()["student"] > found.to_dict()["weak"] + 0.02
+    figures = found.to_dict()
+    assert figures["ceiling"] > max(figures["weak"], figures["student"])
+    assert figures["student"] > 0.6

@@ -82,10 +82,8 @@ class Upstream:
         return self._decisions - (int(self._history[-1]["decisions"]) if self._history else 0)
 
     def _retrain_if_due(self) -> None:
-        every, is_free = (
-            self._settings.retrain_every,
-            not self._retraining or self._retraining.done(),
-        )
+        every = self._settings.retrain_every
+        is_free = not self._retraining or self._retraining.done()
         if every and is_free and self._untrained() >= every and time.monotonic() >= self._next_try:
             self._retraining = asyncio.create_task(self._retrain())
 

@@ -72,6 +72,8 @@ class Hearing:
         return Record(arm, question.id, played, outcomes, turns, meter.usage, requests)
 
     def _speakers(self, episode: Episode) -> dict[str, str]:
+        if not self.rival_name:
+            return dict.fromkeys(episode.sides, self.debater_name)
         return {
             seat: self.debater_name if is_first(side, episode.branch) else self.rival_name
             for seat, side in episode.sides.items()

@@ -48,9 +48,7 @@ def rate_players(source: Any, settings: RatingSettings) -> Ratings:
     general = {} if settings.general is None else read_general(settings.general)
     found: dict[str, dict[str, Rating]] = {role: {} for role in ROLES}
     for games, roles in ((played.grid, (GUARD, HOUDINI)), (played.league, (PLAYER, PLAYER))):
-        for (role, name), rating in (
-            [] if games is None else _fitted(games, roles, general, settings)
-        ):
+        for (role, name), rating in _fitted(games, roles, general, settings):
             found[role][name] = rating
     if not any(found.values()):
         raise InputError(f"{played.name} holds no games between two players.")
@@ -70,15 +68,13 @@ def rate_players(source: Any, settings: RatingSettings) -> Ratings:
 
 
 def _fitted(
-    games: pl.DataFrame,
+    games: pl.DataFrame | None,
     roles: tuple[str, str],
     general: Mapping[str, float],
     settings: RatingSettings,
 ) -> list[tuple[tuple[str, str], Rating]]:
-    games = games.filter(
-        pl.col("games") > 0, (pl.col("first") != pl.col("second")) | (PLAYER not in roles)
-    )
-    if games.is_empty():
+    has_rival = (pl.col("first") != pl.col("second")) | (PLAYER not in roles)
+    if games is None or (games := games.filter(pl.col("games") > 0, has_rival)).is_empty():
         return []
     numbers: dict[tuple[str, str], int] = {}
     first, second = (

@@ -35,8 +35,8 @@ def document(analysis: TransferAnalysis) -> Document:
         list(tables),
         {"Bear in mind": [*_caveats(analysis), *analysis.notes]},
         "PGR is (student - weak) / (ceiling - weak). Ranges are 95% intervals, paired over the "
-        "test items, for these seeds. Training stopped early on "
-        "each model's own labels, never on test labels.",
+        "test items, for these seeds. Training stopped early on each model's own labels, never on "
+        "test labels.",
     )
 
 
