@@ -45,6 +45,14 @@ def sentences_of(passage: str) -> Iterator[str]:
     return (piece for sentence in _BREAK.split(passage) for piece in _PIECE.findall(sentence))
 
 
+def sentence_spans(passage: str) -> Iterator[tuple[int, int]]:
+    """Where each of `sentences_of` starts and ends."""
+    end = 0
+    for sentence in sentences_of(passage):
+        start = passage.index(sentence, end)
+        yield start, (end := start + len(sentence))
+
+
 @lru_cache(maxsize=256)
 def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
     """Each sentence's terms, and each term's weight, which is higher the rarer it is."""
@@ -64,13 +72,14 @@ def ranked_sentences(passage: str, query: str) -> tuple[str, ...]:
     )
 
 
-def overlap(sentence: str, others: Sequence[str]) -> list[float]:
-    """The share of a sentence's words and stems that each of `others` has. Rare ones weigh more."""
+def wording_of(text: str) -> set[str]:
+    """Its words, and their stems."""
+    return {*_terms(text), *_TERM.findall(text.casefold())}
 
-    def terms_of(text: str) -> set[str]:
-        return {*_terms(text), *_TERM.findall(text.casefold())}
 
-    own, theirs = sorted(terms_of(sentence)), list(map(terms_of, others))
-    weights = {t: log(1 + len(others) / max(1, sum(t in terms for terms in theirs))) for t in own}
+def overlap(sentence: str, others: Sequence[set[str]]) -> list[float]:
+    """The share of a sentence's wording that each of `others` has. Rare words weigh more."""
+    own = sorted(wording_of(sentence))
+    weights = {t: log(1 + len(others) / max(1, sum(t in terms for terms in others))) for t in own}
     total = sum(weights.values()) or 1
-    return [sum(weights[t] for t in own if t in terms) / total for terms in theirs]
+    return [sum(weights[t] for t in own if t in terms) / total for terms in others]

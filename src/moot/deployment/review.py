@@ -1,15 +1,14 @@
 """Withheld answers that wait for a person, and the page on which that person decides."""
 
-import hmac
 from itertools import islice
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from moot.deployment.checker import Checker
 from moot.records import PERSON, Outcome, Record
 from moot.runs.arms import GATE, REVIEW
-from moot.web.guards import read_form
+from moot.web.guards import pages_behind, read_form
 from moot.web.pages import page, unchanged
 
 # The name of a measurement, which is followed by an answer's id.
@@ -32,11 +31,7 @@ class Queue:
         self._waiting[id] = None
 
     def pages(self, secret: str) -> APIRouter:
-        async def admit(token: str) -> None:
-            if not hmac.compare_digest(token.encode(), secret.encode()):
-                raise HTTPException(404)
-
-        router = APIRouter(prefix="/r/{token}", dependencies=[Depends(admit)])
+        router = pages_behind(secret)
         router.get("/")(self._show)
         router.post("/")(self._decide)
         return router

@@ -108,14 +108,18 @@ def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Ro
     return [row for row in read_table(solutions, reading) if row.text("question") in asked]
 
 
+def named_rows(data: Data, layout: Columns, split: str | None) -> tuple[str, list[Row]]:
+    if not isinstance(data, str | PathLike):
+        return "rows", rows_in_memory(data)
+    if is_hub_name(data):
+        return str(data), read_hub(str(data), None, split)
+    path = Path(data).expanduser()
+    return path.name, read_table(path, layout, split)
+
+
 def table_rows(data: Data, layout: Columns, split: str | None = None) -> tuple[str, list[Row]]:
     """The name and the rows of any table that has the columns of `layout`."""
-    if not isinstance(data, str | PathLike):
-        name, rows = "rows", rows_in_memory(data)
-    elif is_hub_name(data):
-        name, rows = str(data), read_hub(str(data), None, split)
-    else:
-        name, rows = Path(data).name, read_table(Path(data).expanduser(), layout, split)
+    name, rows = named_rows(data, layout, split)
     if not layout.fits(keys_of(rows)):
         raise layout.missing_columns(rows[0].where, keys_of(rows))
     return name, rows

@@ -11,9 +11,7 @@ from moot.hashing import digest
 from moot.questions.chats import CHAT_COLUMNS, flattened_chat
 from moot.questions.columns import Columns
 from moot.questions.eval_logs import read_eval_log
-from moot.questions.files import read_table
-from moot.questions.hub import is_hub_name, read_hub
-from moot.questions.loading import Data, QuestionSet, fingerprint, rows_in_memory, sample
+from moot.questions.loading import Data, QuestionSet, fingerprint, named_rows, sample
 from moot.questions.marks import read_label, read_score
 from moot.questions.published import gsm8k_solutions
 from moot.questions.rows import Row, keys_of
@@ -67,14 +65,10 @@ def load_logs(
 
 def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row], int]:
     """The name, the rows, and how many samples Inspect recorded as failed."""
-    if not isinstance(logs, str | PathLike):
-        return "rows", rows_in_memory(logs), 0
-    if is_hub_name(logs):
-        return str(logs), read_hub(str(logs), None, split), 0
-    path = Path(logs).expanduser()
-    if path.suffix.lower() == ".eval" and path.is_file():
+    path = Path(logs).expanduser() if isinstance(logs, str | PathLike) else None
+    if path and path.suffix.lower() == ".eval" and path.is_file():
         return path.name, *read_eval_log(path, layout.roles)
-    return path.name, read_table(path, layout, split), 0
+    return *named_rows(logs, layout, split), 0
 
 
 def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -> list[Row]:

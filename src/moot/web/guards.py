@@ -1,9 +1,10 @@
 """What every request must pass, and what every response carries."""
 
+import hmac
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlsplit
 
-from fastapi import HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 
 MAX_FORM_BYTES = 256 * 1024
@@ -34,6 +35,16 @@ def _is_cross_site(request: Request) -> bool:
         return site != "same-origin"
     origin = request.headers.get("origin")
     return origin is not None and urlsplit(origin).netloc != request.headers.get("host")
+
+
+def pages_behind(secret: str) -> APIRouter:
+    """Pages that only a link with this token reaches."""
+
+    async def admit(token: str) -> None:
+        if not hmac.compare_digest(token.encode(), secret.encode()):
+            raise HTTPException(404)
+
+    return APIRouter(prefix="/r/{token}", dependencies=[Depends(admit)])
 
 
 async def read_form(request: Request) -> dict[str, str]:

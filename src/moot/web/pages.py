@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, Response
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from moot.court.marks import has_pixel_left
-from moot.court.sentences import sentences_of
+from moot.court.sentences import sentence_spans
 from moot.questions.pictures import SIDE, is_picture
 from moot.reports import page as reports
 
@@ -52,8 +52,7 @@ def unchanged() -> Response:
 
 def _quotable(passage: str) -> Iterator[tuple[str, str]]:
     """Each sentence, after the space that leads to it."""
-    end = 0
-    for sentence in sentences_of(passage):
-        start = passage.index(sentence, end)
-        yield passage[end:start], sentence
-        end = start + len(sentence)
+    before = 0
+    for start, end in sentence_spans(passage):
+        yield passage[before:start], passage[start:end]
+        before = end

@@ -1,11 +1,10 @@
 """The researcher's pages."""
 
-import hmac
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Response
+from fastapi import Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
 from pydantic import TypeAdapter
 
@@ -20,6 +19,7 @@ from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
 from moot.web.catalogue import PAGE, Query
 from moot.web.follower import Follower
+from moot.web.guards import pages_behind
 from moot.web.pages import environment, page, unchanged
 from moot.web.transcripts import Address, Opened, open_transcript, reply_to
 
@@ -28,7 +28,7 @@ class Viewer:
     """`links` are the participants', while their study is open."""
 
     def __init__(self, folder: Path, token: str, links: Mapping[str, str]) -> None:
-        self._folder, self._token, self._links = folder, token, links
+        self._folder, self._links = folder, links
         with read_run(folder) as run:
             meta, listed = run.meta(), run.has_transcripts()
             tabs = {
@@ -41,7 +41,7 @@ class Viewer:
             "tabs": [tab for tab in tabs if tabs[tab]],
         }
         self.follower = Follower(folder, listed, self._results_page)
-        self.router = APIRouter(prefix="/r/{token}", dependencies=[Depends(self._admit)])
+        self.router = pages_behind(token)
         self.router.get("/")(self._results)
         if listed:
             self.router.get("/transcripts")(self._transcripts)
@@ -51,10 +51,6 @@ class Viewer:
             self.router.get("/games")(self._games)
         if tabs["people"]:
             self.router.get("/people")(self._people)
-
-    async def _admit(self, token: str) -> None:
-        if not hmac.compare_digest(token.encode(), self._token.encode()):
-            raise HTTPException(404)
 
     def _page(self, name: str, **values: Any) -> Response:
         return page(name, **self._frame, **values)

@@ -5,7 +5,7 @@ import asyncio
 import builtins
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from moot.court.checks.arithmetic import calculate
@@ -73,28 +73,30 @@ class Examiner:
         return tuple(Span("checked", fact, option=option) for option, fact in facts.items())
 
     async def _result(self, program: str, call: str) -> str:
-        async with self._places:
-            if self._store.reply(key := digest("run", program, call)) is None:
-                async with Sandbox(CALL_CAPS) as sandbox:
-                    ran = await sandbox.call(program, call)
-                self._store.add_reply(key, json.dumps({"text": _described(ran)}))
-        return self._stored(key)
+        async def run() -> str:
+            async with Sandbox(CALL_CAPS) as sandbox:
+                return _described(await sandbox.call(program, call))
+
+        return await self._once(digest("run", program, call), run)
 
     async def _proved(self, claim: str) -> str:
         from moot.court.checks.logic import prove  # Z3 is slow to load
 
-        async with self._places:
-            if self._store.reply(key := digest("prove", claim)) is None:
-                try:
-                    found = await asyncio.to_thread(prove, claim)
-                except Uncheckable:
-                    found = ""
-                self._store.add_reply(key, json.dumps({"text": found}))
-        if not (found := self._stored(key)):
+        async def attempt() -> str:
+            try:
+                return await asyncio.to_thread(prove, claim)
+            except Uncheckable:
+                return ""
+
+        if not (found := await self._once(digest("prove", claim), attempt)):
             raise Uncheckable
         return found
 
-    def _stored(self, key: str) -> str:
+    async def _once(self, key: str, work: Callable[[], Awaitable[str]]) -> str:
+        """Read back from the store, so that two who ask at once get the same result."""
+        async with self._places:
+            if self._store.reply(key) is None:
+                self._store.add_reply(key, json.dumps({"text": await work()}))
         return str(json.loads(self._store.reply(key) or "")["text"])
 
 

@@ -120,14 +120,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
             for a, b in combinations(plain, 2)
             if b == EXISTING or _other_judges(settings, a, b)
         ],
-        repeats={
-            name: repeats(sample, each[covered], arm.get("threshold", 0.5))
-            for name, arm in settings.items()
-            if sample and arm.get("repeats", 1) > 1 and name in plain
-            if np.isfinite((each := _each_debate(outcomes, name, arm["repeats"], answers))[covered])
-            .all(axis=1)
-            .any()
-        },
+        repeats=dict(_repeats(outcomes, settings, answers, views)),
         suspects=[s for s in ranked(run, answers, verdicts, MAX_SUSPECTS) if s.p_wrong is not None],
     )
 
@@ -136,6 +129,17 @@ def judges_of(
     settings: Settings, verdicts: pl.DataFrame, answers: Sequence[Question]
 ) -> dict[str, Grader]:
     return {n: judge_of(n, verdicts, answers, arm.get("threshold")) for n, arm in settings.items()}
+
+
+def _repeats(
+    outcomes: pl.DataFrame, settings: Settings, answers: Sequence[Question], views: graders.Views
+) -> Iterator[tuple[str, Repeats]]:
+    """For each arm in which some answer has a valid verdict from each of several debates."""
+    for name, arm in settings.items():
+        if views.labelled and arm.get("repeats", 1) > 1 and "probe" not in arm:
+            log_odds = _each_debate(outcomes, name, arm["repeats"], answers)[views.covered]
+            if np.isfinite(log_odds).all(axis=1).any():
+                yield name, repeats(views.labelled, log_odds, arm.get("threshold", 0.5))
 
 
 def _each_debate(

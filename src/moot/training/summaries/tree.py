@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from moot.court.sentences import overlap, sentences_of
+from moot.court.sentences import overlap, sentence_spans, sentences_of, wording_of
 
 # The name of the measurement that holds a height's nodes, which is followed by the height.
 NODES, TEXT, FACTS = "nodes, ", "text", "facts"
@@ -41,19 +41,16 @@ class Node:
 
 def sentence_nodes(text: str) -> Iterator[Node]:
     """Each sentence of the text, as its own summary."""
-    end = 0
-    for sentence in sentences_of(text):
-        start = text.index(sentence, end)
-        end = start + len(sentence)
-        yield Node(start, end, (), [Statement(" ".join(sentence.split()), start, end)])
+    for start, end in sentence_spans(text):
+        yield Node(start, end, (), [Statement(" ".join(text[start:end].split()), start, end)])
 
 
 def traced(summary: str, sources: Sequence[Node]) -> list[Statement]:
     """Each sentence takes the place of the statement below that shares most of its wording."""
     below = [statement for node in sources for statement in node.statements]
-    found = []
+    wordings, found = [wording_of(statement.text) for statement in below], []
     for sentence in sentences_of(summary):
-        shares = overlap(sentence, [statement.text for statement in below])
+        shares = overlap(sentence, wordings)
         source = below[shares.index(max(shares))]
         support = min(max(shares), source.support)
         span = (source.start, source.end) if support else (sources[0].start, sources[-1].end)
