@@ -1,0 +1,1 @@
+"""Runs and safety cases as a release stored them, and the jobs that wrote them."""
