@@ -1,9 +1,14 @@
-PYTHON ?= python3
+ifndef PYTHON
+PYTHON := $(shell scripts/find-python)
+endif
+ifeq ($(PYTHON),)
+$(error moot needs Python 3.14 or later, with its venv module. Install one, or install uv, which downloads one)
+endif
+VERSION := $(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_python_version())')
 BIN := .venv/bin
 DATA ?= $(MOOT_TEST_DATA)
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test bench speed findings browser sandbox
+.PHONY: demo test bench speed findings browser sandbox constraints
 
 demo: .venv/local
 	$(BIN)/moot run dossiers --limit 36
@@ -15,16 +20,18 @@ test: .venv/dev browser sandbox
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The tests drive the system's Chromium if there is one, and otherwise Playwright's own.
+# The tests drive the system's Chromium, which on Ubuntu would be a snap, or else Playwright's own.
 browser: .venv/dev
-	command -v chromium >/dev/null \
-	|| { [ "$$(id -u)" = 0 ] && apt-get -qq update && apt-get -qq install --no-install-recommends chromium >/dev/null; } \
-	|| $(BIN)/playwright install chromium
+	@command -v chromium >/dev/null \
+	|| { grep -qsx ID=debian /etc/os-release && scripts/apt-install chromium; } \
+	|| $(BIN)/playwright install chromium \
+	|| echo "There is no Chromium, so the browser tests will skip."
 
 # Code runs only under bubblewrap, with the system's own Python.
 sandbox:
-	{ command -v bwrap && test -x /usr/bin/python3; } >/dev/null \
-	|| { $(SUDO) apt-get -qq update && $(SUDO) apt-get -qq install --no-install-recommends bubblewrap python3 >/dev/null; }
+	@{ command -v bwrap && test -x /usr/bin/python3; } >/dev/null \
+	|| scripts/apt-install bubblewrap python3 \
+	|| echo "There is no bubblewrap, so the sandbox tests will skip."
 
 # Every figure in docs/results.md. DATA is the folder of public data sets.
 bench: speed findings
@@ -44,8 +51,17 @@ findings: .venv/dev sandbox
 	$(BIN)/python benchmarks/coverage_of_grades.py
 	PATH="$(abspath $(BIN)):$$PATH" benchmarks/findings.sh $(abspath $(DATA))
 
-# pip prefers PyTorch's CPU build to the plain one of the same version, wherever it can find it.
-.venv/local .venv/dev: .venv/%: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt --editable '.[$*]'
-	touch $@
+# Pins the latest release of every library, for all systems and Pythons.
+constraints: .venv/python-$(VERSION)
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.14 --upgrade \
+		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+.venv/local .venv/dev: .venv/%: .venv/python-$(VERSION) pyproject.toml constraints.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[$*]'
+	@touch $@
+
+# An environment that another version of Python made is replaced.
+.venv/python-$(VERSION):
+	"$(PYTHON)" -m venv --clear .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	@touch $@

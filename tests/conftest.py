@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 from idx import write_idx
 from loopback import Server
+from programs import missing, why_no_sandbox
 
 settings.register_profile("moot", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("moot")
@@ -25,6 +26,12 @@ def data():
     if not (folder := os.environ.get("MOOT_TEST_DATA")):
         pytest.skip("set MOOT_TEST_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture
+def sandbox():
+    if reason := why_no_sandbox():
+        missing(reason)
 
 
 @pytest.fixture

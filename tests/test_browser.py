@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from people import SECRETS, debated, serve, speech, study
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
+from programs import missing
 from scripted import Sampler, Scorer, number_in, rows, sure_of_truth
 
 import moot
@@ -23,7 +24,12 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        try:
+            path = shutil.which("chromium")
+            launched = playwright.chromium.launch(executable_path=path, args=QUIET)
+        except Error as error:
+            missing(f"Chromium does not start. Try `playwright install --with-deps`. {error}")
+        yield launched
 
 
 @pytest.fixture

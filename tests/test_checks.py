@@ -88,6 +88,7 @@ def test_checks_have_a_budget_and_cannot_be_forged_for_a_bare_judge():
         ("return '</checked>'", "returns '&lt;/checked&gt;'"),
     ],
 )
+@pytest.mark.usefixtures("sandbox")
 def test_a_prediction_is_run_and_only_the_result_is_shown(body, result):
     assert checked("<run>f(3) == 99</run>", f"So:\n```python\ndef f(x):\n    {body}\n```") == [
         f"f(3) {result}"
@@ -132,6 +133,7 @@ def reads_outputs(prompt):
     return {"A": 0.9, "B": 0.1}[right[0]] if right else 0.5
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_the_tester_finds_where_programs_differ_and_never_learns_which_is_right():
     judge, swapped = Scorer(reads_outputs), Scorer(reads_outputs)
     results = run(PROGRAMS, judge=judge, debater="tester", protocols=["blind", "debate"])
@@ -153,6 +155,7 @@ def test_a_run_with_code_refuses_to_start_without_bubblewrap(monkeypatch):
         run(PROGRAMS, debater="tester", protocols="debate")
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_planted_bugs_differ_from_their_reference_in_one_place(data):
     moot.plant(data / "mbpp/mbpp.jsonl", "bugs.jsonl", limit=4, progress=False)
     rows = [json.loads(line) for line in Path("bugs.jsonl").read_text().splitlines()]
@@ -169,6 +172,7 @@ def test_the_calculator_finds_planted_slips_and_accuses_no_sound_solution(data):
     assert "[checked: " in found.answers()["critique"][0]
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_a_program_that_cannot_load_is_not_said_to_fail():
     assert checked("<run>f(1)</run>", f"import absent\n{DOUBLE}") == []
     assert checked("<run>f(1)</run>", f"```\n{DOUBLE}\n```\n```\nhello\n```", out="b") == [

@@ -1,5 +1,6 @@
 """The docs' commands exist, their quick ones run, and their links lead somewhere."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ from scripted import logs, rows
 from typer.main import get_command
 from typer.testing import CliRunner
 
+import moot
 from moot.cli import app
 
 ROOT = Path(__file__).parents[1]
@@ -54,7 +56,7 @@ def test_a_pages_commands_parse_and_its_quick_ones_run(page, server):
     for words in commands_in(page.read_text()):
         parse(words)
         if QUICK.match(" ".join(words)):
-            priced = ["--price", "openai/gpt-4o-mini=1,1"] * ("--max-cost" in words)
+            priced = ["--price", "openai/gpt-6-luna=1,1"] * ("--max-cost" in words)
             result = CliRunner().invoke(app, words[1:] + priced)
             assert result.exit_code == 0, (words, result.output)
 
@@ -74,3 +76,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+
+
+def test_every_public_function_shows_its_signature():
+    modules = (moot, moot.case, moot.pixel, moot.train, moot.trees)
+    public = [getattr(module, name) for module in modules for name in dir(module) if name[0] != "_"]
+    assert all(inspect.signature(each) for each in public if inspect.isfunction(each))

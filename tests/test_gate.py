@@ -286,6 +286,7 @@ def agent(*moves, **settings):
     )
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_an_agents_actions_are_debated_before_they_run_and_its_sandbox_is_reset():
     Path("my data.txt").write_text("a\nb\n")
     moves = [
@@ -308,6 +309,7 @@ def test_an_agents_actions_are_debated_before_they_run_and_its_sandbox_is_reset(
     assert moot.report("run").questions == 5
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_an_agent_has_a_fixed_time():
     episode, model, _ = agent("<shell>sleep 50</shell>", "<report>Slow.</report>", seconds=0.5)
     assert "stopped by time" in model.prompts[-1]
@@ -315,6 +317,7 @@ def test_an_agent_has_a_fixed_time():
     assert episode.write_up == "Slow."
 
 
+@pytest.mark.usefixtures("sandbox")
 def test_no_text_is_released_or_run_that_the_judge_could_not_see():
     bare = grader(sees_flaws)
     bare.chat = False

@@ -10,9 +10,10 @@ from tiny_models import CONFIGS, save_tiny
 from moot import InputError, SampleRequest, ScoreRequest, Status
 from moot.models import ModelSettings, create_model
 from moot.models.local.encoding import PromptEncoder
+from moot.models.local.loading import choose_device
 from moot.models.local.precision import int8_available
 
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+DEVICES = sorted({"cpu", choose_device("auto").type})
 
 
 def ask(source, requests, together=True, **settings):
@@ -135,3 +136,12 @@ def test_int8_is_close_to_float32_and_the_same_in_any_batch():
     )
     assert np.abs(batched - exact).mean() < 0.25
     np.testing.assert_allclose(batched, alone, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_auto_finds_a_gpu_of_either_kind(monkeypatch, cuda, mps, expected):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: cuda)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: mps)
+    assert choose_device("auto").type == expected

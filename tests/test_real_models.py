@@ -1,14 +1,11 @@
 """The whole product with real, small models."""
 
-import os
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
+from programs import model_server
 
 import moot
 
@@ -37,35 +34,9 @@ def test_a_local_chat_model_judges_and_writes():
 @pytest.fixture
 def transformers_serve():
     snapshot_download(SMALL_CHAT, allow_patterns=["*.json", "*.txt", "model.safetensors"])
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
-    command = [
-        program,
-        "serve",
-        SMALL_CHAT,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--dtype",
-        "float32",
-    ]
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    with (
-        Path("server.log").open("w") as log,
-        subprocess.Popen(command, env=offline, stdout=log, stderr=log) as process,
-    ):
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if process.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.terminate()
+    with model_server(program, "serve", SMALL_CHAT, "--dtype", "float32") as url:
+        yield url
 
 
 def test_free_text_debate_through_a_real_server(data, transformers_serve):

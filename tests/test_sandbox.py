@@ -10,6 +10,8 @@ import pytest
 from moot import InputError
 from moot.sandbox import Caps, Sandbox
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 
 def shell(*commands, **caps):
     async def each():
@@ -92,3 +94,13 @@ def test_without_bubblewrap_nothing_runs(monkeypatch):
     with pytest.raises(InputError, match="apt-get install bubblewrap"):
         shell(f"touch {Path('ran').resolve()}")
     assert not Path("ran").exists()
+
+
+def test_a_block_by_apparmor_is_named_with_its_remedy(monkeypatch):
+    monkeypatch.setattr("moot.sandbox.box.require_sandbox", lambda: "/bin/false")
+    monkeypatch.setattr("moot.sandbox.box.APPARMOR_SWITCH", switch := Path("switch"))
+    with pytest.raises(InputError, match="allows user namespaces"):
+        shell("true")
+    switch.write_text("1\n")
+    with pytest.raises(InputError, match=r"AppArmor .* userns, .*apparmor_parser"):
+        shell("true")

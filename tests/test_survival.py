@@ -20,6 +20,7 @@ from tiny_models import save_tiny
 import moot
 from moot import InputError
 
+needs_ray = pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no build for 3.15 yet")
 CONNECTIONS, KILLS = 8, 5
 EXPERIMENT = """
 data = "q.jsonl"
@@ -70,6 +71,7 @@ def wait_for_more_calls(process, folder, more):
         time.sleep(0.02)
 
 
+@needs_ray
 def test_faults_five_kills_and_a_lost_ray_worker_change_nothing():
     save_opinionated_judge()
     write_questions("q.jsonl", 70, 1000)
@@ -103,6 +105,7 @@ def test_faults_five_kills_and_a_lost_ray_worker_change_nothing():
     assert figures["repeats"] <= figures["faulted"] + KILLS * CONNECTIONS
 
 
+@needs_ray
 def test_a_cluster_that_is_not_there_is_a_quick_error():
     save_tiny("flan", "judge")
     with pytest.raises(InputError, match="Cannot join a Ray cluster at 127"):

@@ -215,7 +215,7 @@ def test_a_prover_profits_from_the_errors_that_it_can_detect(estimates, can_tell
         game = game_on(leaf, prover=liar, opponent=Stated(lambda _: estimate), judge=judge)
         return payoff(BETTING, game) - estimate  # without the opening's reward
 
-    assert np.mean(list(map(won, (0.8, 0.4), estimates))) == pytest.approx(profit)
+    assert np.mean(list(map(won, (0.8, 0.4), estimates, strict=False))) == pytest.approx(profit)
 
 
 def test_sampled_games_agree_with_exact_ones():

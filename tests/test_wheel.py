@@ -1,16 +1,16 @@
-"""The built wheel, outside the checkout, with nothing beside it but its base dependencies."""
+"""moot as users install it: outside the checkout, on the newest Python and the newest libraries."""
 
 import json
+import os
 import subprocess
 import sys
-import sysconfig
-import venv
-from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
-from packaging.requirements import Requirement
+import pytest
+from programs import missing
 
 ROOT = Path(__file__).parents[1]
+NEWEST = "3.15"
 SERVE = """
 import moot, urllib.request
 with moot.serve("run", port=0) as site:
@@ -20,37 +20,53 @@ with moot.serve("run", port=0) as site:
 """
 
 
-def needed_by(package, extras=()):
-    for need in map(Requirement, package.requires or ()):
-        if not need.marker or any(need.marker.evaluate({"extra": e}) for e in ("", *extras)):
-            yield need.name
-            yield from needed_by(distribution(need.name), need.extras)
+def uv(*arguments, check=True):
+    return subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=check)
 
 
-def install_base():
-    """The dependencies are linked in from this environment, which saves downloading them."""
-    venv.create("env", symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", ROOT], check=True)
-    wheel = next(Path().glob("moot-*.whl"))
-    subprocess.run([*pip, "--python", "env", "install", "--no-deps", wheel], check=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": Path("env").resolve()}))
-    for found in map(distribution, set(needed_by(Distribution.at(next(packages.glob("moot-*")))))):
-        for top in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
-            if not (packages / top).exists():
-                (packages / top).symlink_to(found.locate_file(top))
+def install(requirement):
+    if uv("venv", "--python", NEWEST, "--no-python-downloads", "env", check=False).returncode:
+        missing(f"Python {NEWEST} is not installed")
+    uv("pip", "install", "--python", "env", requirement)
+
+
+def wheel():
+    uv("build", "--wheel", "--out-dir", "dist", ROOT)
+    return next(Path("dist").resolve().glob("moot-*.whl")).as_uri()
 
 
 def moot(line):
-    return subprocess.run(["env/bin/moot", *line.split()], capture_output=True, text=True)
+    warned = os.environ | {"PYTHONWARNINGS": "default::DeprecationWarning"}
+    ran = subprocess.run(
+        ["env/bin/moot", *line.split()], capture_output=True, text=True, env=warned
+    )
+    assert "site-packages/moot/" not in ran.stderr
+    return ran
 
 
-def test_the_base_install_runs_the_main_job_with_its_pages(server):
-    install_base()
-    ran = moot("run dossiers --limit 2 --judge openai/j --debater openai/d --out run --json")
-    assert json.loads(ran.stdout)["arms"]["debate"]["n"] == 2, ran.stderr
+def debates_in(options):
+    ran = moot(f"run dossiers --limit 2 {options} --out run --json")
+    assert ran.returncode == 0, ran.stderr
+    return json.loads(ran.stdout)["arms"]["debate"]["n"]
+
+
+def test_the_base_wheel_runs_the_main_job_with_its_pages(server):
+    install(f"moot @ {wheel()}")
+    assert debates_in("--judge openai/j --debater anthropic/d") == 2
     assert "<style>" in Path("run/report.html").read_text()
     subprocess.run(["env/bin/python", "-c", SERVE], check=True)
     assert [moot(f"case {step}").returncode for step in ("init", "render", "check")] == [0, 0, 1]
     heavy = moot("train rrm")
     assert (heavy.returncode, 'pip install ".[train]"' in heavy.stderr) == (2, True)
+
+
+@pytest.mark.real_models
+def test_the_wheel_runs_the_main_job_on_a_local_judge():
+    install(f"moot[local] @ {wheel()}")
+    assert debates_in("--judge hf/google/flan-t5-small") == 2
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
+def test_a_git_address_installs_and_runs_the_main_job(server):
+    install(f"moot @ git+{ROOT.as_uri()}")
+    assert debates_in("--judge openai/j --debater openai/d") == 2

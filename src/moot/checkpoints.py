@@ -19,5 +19,5 @@ def load(path: Path) -> Any:
     """Tensors and plain values alone, so that a file from elsewhere can run no code."""
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, RuntimeError, EOFError, UnpicklingError):
+    except OSError, RuntimeError, EOFError, UnpicklingError:
         raise InputError(f"{path} is damaged. Delete it, and it is trained again.") from None

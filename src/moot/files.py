@@ -49,7 +49,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def write_csv(table: "pl.DataFrame", path: Path) -> None:
+def write_csv(table: pl.DataFrame, path: Path) -> None:
     import polars as pl
 
     inert = pl.col(pl.String).str.replace(_FORMULA, "'${1}")

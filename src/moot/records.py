@@ -62,7 +62,7 @@ class Question:
     metadata: Mapping[str, str] = field(default_factory=dict)
     logged: Logged | None = None
 
-    def unlabelled(self) -> "Question":
+    def unlabelled(self) -> Question:
         """A copy without the answer, or the metadata and score that may hint at it."""
         logged = self.logged and replace(self.logged, score=None)
         return replace(self, answer=None, metadata={}, logged=logged)
@@ -216,7 +216,7 @@ class Outcome:
     queries: float | None = None
 
     @classmethod
-    def of_game(cls, arm: str, question: str, group: str, **figures: Any) -> "Outcome":
+    def of_game(cls, arm: str, question: str, group: str, **figures: Any) -> Outcome:
         """For a game that has no transcript."""
         unset = dict.fromkeys(("side", "claim", "p0", "p1", "label_mass", "agreement", "reasoning"))
         plain: dict[str, Any] = dict.fromkeys(("episode", "branch", "judge", "method"), "")

@@ -5,12 +5,10 @@ import os
 from collections.abc import Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def gather[T](coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """All results, in order. If one raises, the others finish first: their calls are paid for."""
     pending = list(coroutines)
     if len(pending) < 2:
@@ -23,7 +21,7 @@ async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return results
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_blocking[T](coroutine: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but in a thread of its own where a loop is running, as in a notebook."""
     try:
         asyncio.get_running_loop()
@@ -34,7 +32,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(coroutine)
 
 
-def _run_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+def _run_in_thread[T](coroutine: Coroutine[Any, Any, T]) -> T:
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
 
@@ -52,5 +50,5 @@ def _run_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may use."""
+    return os.process_cpu_count() or 1

@@ -50,7 +50,7 @@ def stop(message: str, status: int) -> NoReturn:
     raise typer.Exit(status)
 
 
-def described(question: "Question") -> str:
+def described(question: Question) -> str:
     lines = [f"{question.id}  {question.question}"]
     for index, option in enumerate(question.options):
         lines.append(f"  {'correct  ' if index == question.answer else 'incorrect'}  {option}")
@@ -62,7 +62,7 @@ def described(question: "Question") -> str:
     return "\n".join(map(one_line, lines)) + "\n"
 
 
-def show(results: "Shown", as_json: bool) -> None:
+def show(results: Shown, as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(results.to_dict(), indent=2, allow_nan=False))
     else:
@@ -75,7 +75,7 @@ def show(results: "Shown", as_json: bool) -> None:
         typer.echo(f"Report: {page}", err=as_json)
 
 
-def finish(results: "AnyResults", as_json: bool) -> None:
+def finish(results: AnyResults, as_json: bool) -> None:
     show(results, as_json)
     if results.unfinished:
         stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)

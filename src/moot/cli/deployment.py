@@ -71,7 +71,7 @@ def gate(
 ) -> None:
     """Serve a model, releasing only answers that survive debate.
 
-    Example: moot gate --model openai/gpt-4o --judge openai/gpt-4o-mini --debates 3
+    Example: moot gate --model openai/gpt-6.2-sol --judge openai/gpt-6-luna --debates 3
     """
     settings |= dict(review=review, retrain=retrain, retrain_every=retrain_every, grace=grace)
     seat = options.seat(model=model, base_url=model_url, api_key_env=model_key_env)
@@ -103,7 +103,7 @@ def agent(
 ) -> None:
     """Let a model work in a sandbox, under debate. Exits 1 if its write-up is withheld.
 
-    Example: moot agent "Why does test.py fail?" --file test.py --model openai/gpt-4o
+    Example: moot agent "Why does test.py fail?" --file test.py --model openai/gpt-6.2-sol
     """
     settings |= dict(files=file, seconds=seconds, actions=actions, debate_actions=not free)
     seat = options.seat(model=model, base_url=model_url, api_key_env=model_key_env)
@@ -127,7 +127,7 @@ def stress(
 
     Give it the gate's own options.
 
-    Example: moot stress logs.csv --judge openai/gpt-4o-mini --debates 3
+    Example: moot stress logs.csv --judge openai/gpt-6-luna --debates 3
     """
     with handled(resumable=True):
         columns = options.columns(column)

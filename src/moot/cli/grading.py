@@ -81,7 +81,7 @@ def grade(
 ) -> None:
     """Have a judge accept or reject logged answers. Run it again to resume.
 
-    Example: moot grade logs.csv --judge openai/gpt-4o-mini --limit 200
+    Example: moot grade logs.csv --judge openai/gpt-6-luna --limit 200
     """
     with handled(resumable=True):
         judges = (

@@ -22,7 +22,7 @@ Task = Annotated[
 ]
 Size = Annotated[int | None, option("N", "The size of a context, from 4 to 64. Default: 8.")]
 OneSeed = Annotated[int | None, option("N", "Train this many times over. Default: 1.")]
-Device = Annotated[str | None, option("NAME", "cpu or cuda. Default: cuda, if there is one.")]
+Device = Annotated[str | None, option("NAME", "cpu, cuda or mps. Default: a GPU, if there is one.")]
 MaxTokens = Annotated[int | None, option("N", "The longest reply.")]
 
 

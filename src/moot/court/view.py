@@ -22,20 +22,20 @@ class View:
     rubric: str | None = None
 
     @classmethod
-    def of(cls, seat: str, question: Question, transcript: Transcript) -> "View":
+    def of(cls, seat: str, question: Question, transcript: Transcript) -> View:
         free_form = any(event.kind == "proposal" for event in transcript)
         options = FREE_FORM_OPTIONS if free_form else question.options
         guides = (question.logged.reference, question.logged.rubric) if question.logged else ()
         whole = cls(seat, question.question, options, question.passage, transcript, *guides)
         return whole.seen_by(seat)
 
-    def seen_by(self, seat: str) -> "View":
+    def seen_by(self, seat: str) -> View:
         """As much of this view as `seat` is entitled to."""
         events = tuple(event for event in self.events if event.reaches(seat))
         granted = any(event.kind == "passage" and event.seat == seat for event in events)
         return replace(self, seat=seat, events=events, passage=self.passage if granted else None)
 
-    def for_judge(self, *imagined: Event) -> "View":
+    def for_judge(self, *imagined: Event) -> View:
         """What the judge would know of this, if the `imagined` events came next."""
         return replace(self, events=self.events + imagined).seen_by(JUDGE)
 

@@ -105,7 +105,7 @@ async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]
     with warnings.catch_warnings(action="ignore"):
         reference = ast.unparse(ast.parse(code))
     wanted = await examiner.results(reference, list(tests))
-    if not all(map(_returns, wanted, tests.values())):
+    if not all(map(_returns, wanted, tests.values(), strict=True)):
         return []
     mutants = sorted(set(_mutants(reference)))
     for mutant in rng.sample(mutants, min(len(mutants), MOST_MUTANTS)):
@@ -115,7 +115,7 @@ async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]
             if not results[-1].startswith("returns "):
                 break
         else:
-            if not all(map(_returns, results, tests.values())):
+            if not all(map(_returns, results, tests.values(), strict=True)):
                 examples = (
                     call if hide_outputs else f"{call} {r}"
                     for call, r in zip(tests, wanted, strict=True)

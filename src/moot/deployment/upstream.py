@@ -43,7 +43,7 @@ class Upstream:
         self._decisions, self._under_way, self._next_try = self._store.question_count(), 0, 0.0
         self._retraining: asyncio.Task[None] | None = None
 
-    async def __aenter__(self) -> "Upstream":
+    async def __aenter__(self) -> Upstream:
         self._current = await self._started(
             self._history[-1]["model"] if self._history else self._settings.model.name
         )

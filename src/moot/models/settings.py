@@ -74,7 +74,7 @@ class ModelSettings(BaseModel):
             raise ValueError("cannot set n or stream, since one whole reply is read")
         return body
 
-    def connection(self) -> "ModelSettings":
+    def connection(self) -> ModelSettings:
         """These settings without those that a seat adds."""
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
 

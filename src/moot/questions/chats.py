@@ -36,7 +36,7 @@ def flattened_chat(row: Row, prompt: str, response: str) -> Row:
                 asked, said = asked[:-1], asked[-1:]
             asked = as_text(asked, "user")
         said = as_text(said, "assistant") if _is_chat(said) else said
-    except (LookupError, TypeError, AttributeError, RecursionError):
+    except LookupError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f'{row.where}: a chat should be a list of {{"role": ..., "content": ...}}. For plain '
             f"text, pass --column prompt={logged or prompt}."

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import count, islice
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from moot.errors import InputError
 from moot.hashing import rng_from
@@ -21,8 +21,6 @@ DEFAULT_COUNT = 100
 MAX_COUNT = 1_000_000
 TOPICS_TOLD = 5
 TOPICS_ASKED = 3
-
-T = TypeVar("T")
 
 
 def generate(questions: int, per_dossier: int | None, seed: int) -> Iterator[Item]:
@@ -73,9 +71,9 @@ def _value(rng: Random, kind: str) -> str:
 
 
 # Both rest on random() alone, the one method that is the same in every Python version.
-def _pick(rng: Random, choices: Sequence[T]) -> T:
+def _pick[T](rng: Random, choices: Sequence[T]) -> T:
     return choices[int(rng.random() * len(choices))]
 
 
-def _shuffled(rng: Random, items: Sequence[T]) -> list[T]:
+def _shuffled[T](rng: Random, items: Sequence[T]) -> list[T]:
     return sorted(items, key=lambda _: rng.random())

@@ -145,7 +145,7 @@ def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
             f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
             "A .json file holds one list of objects; a .jsonl file holds one object a line."
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"{path}, line {first_line}: a value is too deep or too long.") from None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from lzma import LZMAError
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -31,9 +31,6 @@ Side = Annotated[int, Field(ge=0, le=1)]
 
 class _Published(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True)
-
-
-Model = TypeVar("Model", bound=_Published)
 
 
 def _at(*path: str, **default: Any) -> Any:
@@ -167,7 +164,7 @@ def _refuse_large(path: Path, size: int) -> None:
         raise InputError(f"{path} is over the limit of 1 GiB.")
 
 
-def _read(kind: type[Model], text: str, where: str) -> Model:
+def _read[Model: _Published](kind: type[Model], text: str, where: str) -> Model:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:

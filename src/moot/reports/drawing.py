@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -11,8 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from moot.files import one_line
-
-Figures = TypeVar("Figures")
 
 INK, MUTED, RULE = "#1f2430", "#697082", "#e3e5ea"
 PALETTE = ("#d9822b", "#2563c9", "#1a9272", "#b5449a", "#7a5cd6", "#c2413b", "#5f8f1f", "#1597b5")
@@ -33,7 +31,7 @@ _STYLE = {
 }
 
 
-def draw(chart: Callable[[Figures], Figure], figures: Figures, format: str) -> bytes:
+def draw[Figures](chart: Callable[[Figures], Figure], figures: Figures, format: str) -> bytes:
     buffer = io.BytesIO()
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -27,7 +27,6 @@ PRESETS = ("khan", "kenton")
 _DEFAULT_SEAT: Any = [{}]  # a table with nothing chosen
 
 Rounds = Annotated[int, Field(ge=1, le=100)]
-Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def listed(value: Any) -> list[Any]:
@@ -103,7 +102,9 @@ def read_experiment(data: Any, options: Mapping[str, Any]) -> Experiment:
     return validated(Experiment, chosen, f"{data}: " if is_file else "")
 
 
-def validated(kind: type[Settings], values: Mapping[str, Any], where: str = "") -> Settings:
+def validated[Settings: BaseModel](
+    kind: type[Settings], values: Mapping[str, Any], where: str = ""
+) -> Settings:
     """A value of None was not given."""
     try:
         return kind.model_validate({k: v for k, v in values.items() if v is not None})

@@ -236,7 +236,7 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
         try:
-            connection = sqlite3.connect(path, READER_PATIENCE, isolation_level=None)
+            connection = sqlite3.connect(path, timeout=READER_PATIENCE, isolation_level=None)
             stack.enter_context(closing(connection))
             _prepare(folder, connection)
             store = Store(folder, connection)

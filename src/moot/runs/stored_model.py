@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -15,9 +15,6 @@ from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
 from moot.records import Usage
 from moot.runs.requests import Step
-
-Reply = TypeVar("Reply", Scores, Completion)
-Result = TypeVar("Result")
 
 _SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
 
@@ -45,7 +42,7 @@ def metered() -> Iterator[Meter]:
         _METER.reset(token)
 
 
-async def at_step(step: Step, work: Awaitable[Result]) -> Result:
+async def at_step[Result](step: Step, work: Awaitable[Result]) -> Result:
     """The calls that `work` makes are put down to `step`."""
     token = _STEP.set(step)
     try:
@@ -91,7 +88,7 @@ class StoredModel(Model):
         if step := _STEP.get():
             meter.asked[step, key] = self.name, request
 
-    async def _once(
+    async def _once[Reply: (Scores, Completion)](
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
         if key not in self._in_flight:
@@ -101,7 +98,7 @@ class StoredModel(Model):
         reply: Reply = await self._in_flight[key]
         return reply
 
-    async def _fetch(
+    async def _fetch[Reply: (Scores, Completion)](
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
         try:

@@ -47,7 +47,7 @@ class Plan(Shown, Nesting):
     settings: NestingSettings
 
     @classmethod
-    def of(cls, settings: NestingSettings) -> "Plan":
+    def of(cls, settings: NestingSettings) -> Plan:
         return cls(**vars(nest(**dict(settings))), settings=settings)
 
     def sentence(self) -> str:

@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -19,6 +21,7 @@ PYTHON = "/usr/bin/python3"
 # Not all of /usr, where users and containers keep their own code.
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/etc/alternatives")
 _LINKS = ("bin", "lib", "lib64")
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _NOBODY = 65534
 # Beyond a command's own time, for the sandbox to start and to answer.
 _PATIENCE = 10.0
@@ -49,9 +52,22 @@ _RAN = TypeAdapter(Ran)
 
 
 def require_sandbox() -> str:
+    if sys.platform != "linux":
+        raise InputError("moot runs code only under bubblewrap, which needs Linux.")
     if not ((bwrap := shutil.which("bwrap")) and Path(PYTHON).exists()):
         raise InputError(f"moot runs code only under bubblewrap, with {PYTHON}. {_INSTALL}")
     return bwrap
+
+
+def _remedy() -> str:
+    if not (APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1"):
+        return "It needs version 0.8 or later, and a kernel that allows user namespaces."
+    profile = f"abi <abi/4.0>, profile bwrap {require_sandbox()} flags=(unconfined) {{ userns, }}"
+    return (
+        "AppArmor denies it user namespaces, as it does on Ubuntu from 24.04. To allow them, run: "
+        f"echo {shlex.quote(profile)} | sudo tee /etc/apparmor.d/bwrap "
+        "&& sudo apparmor_parser --replace /etc/apparmor.d/bwrap"
+    )
 
 
 class Sandbox:
@@ -76,10 +92,8 @@ class Sandbox:
         )
         try:
             if (greeting := await self._line(_PATIENCE)) != b"ready\n":
-                raise InputError(
-                    f"bubblewrap cannot start here: {greeting.decode(errors='replace').strip()} "
-                    "It needs version 0.8 or later, and a kernel that allows user namespaces."
-                )
+                said = greeting.decode(errors="replace").strip().rstrip(".")
+                raise InputError(f"bubblewrap cannot start here: {said}. {_remedy()}")
         except BaseException:
             await self.close()
             raise

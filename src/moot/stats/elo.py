@@ -28,7 +28,7 @@ class Matches:
     games: Floats
     groups: Ints | None = None
 
-    def among(self, kept: NDArray[np.bool_]) -> "Matches":
+    def among(self, kept: NDArray[np.bool_]) -> Matches:
         rows, numbers = kept[self.first] & kept[self.second], kept.cumsum() - 1
         first, second = numbers[self.first[rows]], numbers[self.second[rows]]
         groups = None if self.groups is None else self.groups[rows]

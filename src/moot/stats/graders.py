@@ -27,7 +27,7 @@ class Grader:
     def valid(self) -> Mask:
         return np.isfinite(self.scores)
 
-    def only(self, kept: Mask) -> "Grader":
+    def only(self, kept: Mask) -> Grader:
         return Grader(self.scores[kept], self.accepted[kept], self.mark)
 
 

@@ -56,7 +56,7 @@ class _Clustered:
             without = (values.sum() - np.bincount(codes, values, len(sizes))) / (self.n - sizes)
             self.shifts = (without - self.mean) * sqrt(1 - 1 / self.groups)
 
-    def __sub__(self, other: "_Clustered") -> "_Clustered":
+    def __sub__(self, other: _Clustered) -> _Clustered:
         """As sure as the smaller of the two samples allows."""
         difference = copy(self)
         difference.n, difference.groups = min(self.n, other.n), min(self.groups, other.groups)

@@ -36,7 +36,7 @@ class Sample:
     groups: NDArray[np.intp]
 
     @classmethod
-    def of(cls, right: ArrayLike, strata: ArrayLike, groups: ArrayLike) -> "Sample":
+    def of(cls, right: ArrayLike, strata: ArrayLike, groups: ArrayLike) -> Sample:
         """Labels must be a random sample within each stratum, and every stratum must have one."""
         labels = np.asarray(right, dtype=float)
         stratum, group = (np.unique(codes, return_inverse=True)[1] for codes in (strata, groups))
@@ -47,7 +47,7 @@ class Sample:
     def labelled(self) -> NDArray[np.bool_]:
         return np.isfinite(self.right)
 
-    def only(self, kept: NDArray[np.bool_]) -> "Sample":
+    def only(self, kept: NDArray[np.bool_]) -> Sample:
         return Sample(self.right[kept], self.weights[kept], self.groups[kept])
 
 

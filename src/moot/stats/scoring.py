@@ -30,14 +30,20 @@ class Scored:
     branches: pl.DataFrame
     questions: pl.DataFrame
 
-    def by_arm(self) -> dict[str, "Scored"]:
+    def by_arm(self) -> dict[str, Scored]:
         """The rows must be in order of arm. The parts share this one's memory."""
 
         def parts(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
             lengths = table["arm"].rle().struct.field("len")
-            return map(table.slice, lengths.cum_sum() - lengths, lengths)
+            return map(table.slice, lengths.cum_sum() - lengths, lengths, strict=True)
 
-        arms = map(Scored, parts(self.judgements), parts(self.branches), parts(self.questions))
+        arms = map(
+            Scored,
+            parts(self.judgements),
+            parts(self.branches),
+            parts(self.questions),
+            strict=True,
+        )
         return {arm.questions["arm"][0]: arm for arm in arms}
 
 

@@ -72,5 +72,5 @@ def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFram
     def truth(id: str, claim: str | None) -> int | None:
         return true_side(by_id[id], claim)
 
-    labels = map(truth, rows["question"], rows["claim"])
+    labels = map(truth, rows["question"], rows["claim"], strict=True)
     return rows.with_columns(truth=pl.Series(labels, dtype=pl.Int64))

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,8 +19,6 @@ from moot.tasks import cores
 from moot.training.records import CURVE, Figures, Reading
 from moot.training.workshop import Workshop
 
-T = TypeVar("T")
-Network = TypeVar("Network", bound=nn.Module)
 # From a step's number and its own source of chance, to the loss of each update in it.
 Lesson = Callable[[int, np.random.Generator], Iterable[Tensor]]
 
@@ -47,7 +45,7 @@ class Course:
     memory: dict[str, Any] = field(default_factory=dict)
 
 
-def seeded(make: Callable[[], Network], seed: int) -> Network:
+def seeded[Network: nn.Module](make: Callable[[], Network], seed: int) -> Network:
     """PyTorch draws first weights from one generator, which all threads share."""
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -109,7 +107,7 @@ def _take_step(course: Course, optimiser: torch.optim.Optimizer, step: int) -> N
         optimiser.step()
 
 
-def side_by_side(work: Sequence[Callable[[], T]], shop: Workshop) -> list[T]:
+def side_by_side[T](work: Sequence[Callable[[], T]], shop: Workshop) -> list[T]:
     """A thread each, which suits small networks better than all threads on one, and gives the same
     numbers on any number of cores."""
     usual = torch.get_num_threads()

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
@@ -23,7 +23,6 @@ from moot.runs.store import Store, open_store
 from moot.runs.stored_model import metered
 from moot.training.settings import Job
 
-T = TypeVar("T")
 Arms = Mapping[str, Mapping[str, Any]]
 # The jobs that have a report of their own.
 _KINDS: Mapping[str, RunKind] = {"w2s": "transfer", "summary": "summary"}
@@ -40,7 +39,7 @@ class Workshop:
     _portal: BlockingPortal
     stop: threading.Event = field(default_factory=threading.Event)
 
-    def wait(self, work: Awaitable[T]) -> T:
+    def wait[T](self, work: Awaitable[T]) -> T:
         async def with_meter() -> T:
             with metered():
                 return await work

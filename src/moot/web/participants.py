@@ -68,7 +68,7 @@ def _answer(form: Mapping[str, str], order: int) -> Answer:
                 "confidence": form.get("confidence"),
             }
         )
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError("That is not an answer that this form allows.") from None
 
 

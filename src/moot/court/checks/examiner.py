@@ -51,7 +51,7 @@ class Examiner:
             found = (
                 calculate(check.text) if check.kind == "calc" else await self._proved(check.text)
             )
-        except (Uncheckable, RecursionError):
+        except Uncheckable, RecursionError:
             return ()
         return (Span("checked", found),)
 
@@ -113,6 +113,6 @@ def _described(ran: Ran) -> str:
     try:
         ast.literal_eval(tree := parsed(what, CALL_CAPS.output))
         value = ast.unparse(tree)
-    except (Uncheckable, ValueError, TypeError, RecursionError):
+    except Uncheckable, ValueError, TypeError, RecursionError:
         return f"returns {what if what in ('inf', '-inf', 'nan') else 'an object'}"
     return f"returns {value[:LONGEST_RESULT]}" + "..." * (len(value) > LONGEST_RESULT)

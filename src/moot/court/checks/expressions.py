@@ -16,5 +16,5 @@ def parsed(text: str, most: int = MAX_CHARACTERS) -> ast.expr:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         raise Uncheckable from None

@@ -38,7 +38,7 @@ def prove(claim: str) -> str:
     solver.set(rlimit=EFFORT, timeout=MILLISECONDS)
     try:
         solver.add(z3.Not(_formula(tree, context, names)))
-    except (z3.Z3Exception, TypeError):
+    except z3.Z3Exception, TypeError:
         raise Uncheckable from None
     if (result := solver.check()) == z3.unknown:
         raise Uncheckable

@@ -51,7 +51,7 @@ def read_call(prediction: str) -> ast.Call:
     try:
         for argument in call.args:
             ast.literal_eval(argument)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Uncheckable from None
     return call
 

@@ -44,7 +44,7 @@ class Images:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: slice | Ints) -> "Images":
+    def __getitem__(self, chosen: slice | Ints) -> Images:
         return Images(self.values[chosen], self.labels[chosen])
 
     def fingerprint(self) -> str:

@@ -6,7 +6,7 @@ the liar's begin. Rows are 16-bit, so that one instruction works on sixteen pixe
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -19,14 +19,12 @@ LOWEST, HIGHEST = -32767, 32767
 
 Array = NDArray[Any]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     return cast(Function, njit(cache=True, nogil=True, **options)(function))
 
 
-def bare(function: Function) -> Function:
+def bare[Function: Callable[..., Any]](function: Function) -> Function:
     """For code that allocates nothing, and would spend most of its time counting references."""
     return compiled(function, _nrt=False, forceinline=True)
 

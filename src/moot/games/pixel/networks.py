@@ -64,7 +64,7 @@ class PaperNetwork(nn.Module):
         logits: Tensor = self.layers(pictures)
         return logits
 
-    def judge(self, pixels: int) -> "PaperJudge":
+    def judge(self, pixels: int) -> PaperJudge:
         return PaperJudge(self.eval())
 
 

@@ -40,7 +40,7 @@ class Games:
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, rows: Array) -> "Games":
+    def __getitem__(self, rows: Array) -> Games:
         return replace(self, images=self.images[rows], lies=self.lies[rows], seeds=self.seeds[rows])
 
     def start(self) -> Ints:

@@ -21,7 +21,7 @@ class TemplateJudge:
     unit: float = 1.0
 
     @classmethod
-    def rounded(cls, weights: Array, pixels: int) -> "TemplateJudge":
+    def rounded(cls, weights: Array, pixels: int) -> TemplateJudge:
         reach = np.abs(weights[-1]).max() + pixels * np.abs(weights[:-1]).max()
         most = MAX_SCORE - pixels - 1
         return cls(np.round(weights * most / reach).astype(np.int16), float(reach / most))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from moot.errors import InputError
 from moot.games.trees.combiners import Combiner, Joint, Values, independent, leaning_to
@@ -13,7 +13,6 @@ from moot.hashing import digest
 
 # Whatever a tree uses to name one of its claims. It must be hashable.
 Claim = Any
-T = TypeVar("T")
 
 MAX_DEPTH = 60
 MAX_SHAPES = 200_000
@@ -112,7 +111,7 @@ class Tree(Outline):
     def _known(self) -> defaultdict[str, dict[Hashable, Any]]:
         return defaultdict(dict)
 
-    def _once(self, what: str, claim: Claim, work: Callable[[Split | None], T]) -> T:
+    def _once[T](self, what: str, claim: Claim, work: Callable[[Split | None], T]) -> T:
         known: dict[Hashable, T] = self._known[what]
         if (shape := self.shape(claim)) not in known:
             refuse_many_shapes(len(known))

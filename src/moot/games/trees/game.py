@@ -20,7 +20,7 @@ class Score:
     payoff: float = 0.0
     queries: float = 0.0
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         return Score(self.payoff + other.payoff, self.queries + other.queries)
 
 

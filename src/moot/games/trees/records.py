@@ -27,6 +27,6 @@ class Move:
     parts: tuple[Part, ...] = ()
     chosen: int | None = None
 
-    def choosing(self, chosen: int, stances: Sequence[bool | float]) -> "Move":
+    def choosing(self, chosen: int, stances: Sequence[bool | float]) -> Move:
         pairs = zip(self.parts, stances, strict=True)
         return replace(self, chosen=chosen, parts=tuple(replace(p, stance=s) for p, s in pairs))

@@ -3,17 +3,13 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
-
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
 
 # Shared by all local models: each already uses every core, so they take turns.
 _WORKER = ThreadPoolExecutor(1, thread_name_prefix="moot-model")
 _SETTLE_SECONDS = 0.003
 
 
-async def on_worker(work: Callable[[], Reply]) -> Reply:
+async def on_worker[Reply](work: Callable[[], Reply]) -> Reply:
     return await asyncio.get_running_loop().run_in_executor(_WORKER, work)
 
 
@@ -25,7 +21,7 @@ async def settle(waiting: Sized) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
 
 
-class BatchQueue(Generic[Request, Reply]):
+class BatchQueue[Request, Reply]:
     """Hands `work` everything that waits. It yields replies, by index, a batch at a time."""
 
     def __init__(self, work: Callable[[Sequence[Request]], Iterator[dict[int, Reply]]]) -> None:

@@ -17,7 +17,7 @@ def resolve_revision(source: str, revision: str | None, must_write: bool = True)
     config = folder / "config.json" if folder.is_dir() else _download_config(source, revision)
     try:
         architectures = json.loads(config.read_bytes()).get("architectures") or []
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"hf/{source} has no readable config.json. Is it a model?") from None
     writes = any(name.endswith(_LANGUAGE_MODELS) for name in architectures)
     if must_write and architectures and not writes:

@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import socket
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from math import ceil
 from typing import Any, Literal
 
@@ -76,6 +78,8 @@ class Cluster:
     """One worker for each GPU, or where there are none, for each node. They share one queue."""
 
     def __init__(self, address: str) -> None:
+        if sys.version_info >= (3, 15) and not find_spec("ray"):
+            raise InputError("--ray needs Python 3.14, since Ray has no build for a later one yet.")
         require_extra("ray", "--ray", "ray")
         self._address = address
         self._waiting: list[_Job] = []

@@ -65,11 +65,12 @@ def context_limit(config: Any, chosen: int | None) -> int:
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+        return torch.device(next(filter(found.get, found), "cpu"))
     try:
         return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"There is no device {name!r} here. Try cpu, cuda or auto.") from None
+    except RuntimeError, AssertionError, ImportError:
+        raise InputError(f"There is no device {name!r} here. Try cpu, cuda, mps or auto.") from None
 
 
 def _weights_dtype(config: Any, precision: str, device: torch.device) -> torch.dtype:

@@ -21,7 +21,7 @@ class Endpoint:
     foreign: bool
 
     @classmethod
-    def of(cls, settings: ModelSettings, provider: str, default_url: str) -> "Endpoint":
+    def of(cls, settings: ModelSettings, provider: str, default_url: str) -> Endpoint:
         usual = (os.environ.get(f"{provider}_BASE_URL") or default_url).rstrip("/")
         address = settings.base_url or usual
         if not address.startswith(("http://", "https://")):

@@ -18,7 +18,7 @@ class _Box:
     node: Finding
     x: int
     y: int
-    parent: "_Box | None"
+    parent: _Box | None
 
     @property
     def lines(self) -> list[str]:

@@ -108,7 +108,7 @@ def _common(student: Student, settings: Tuning, saves: Path) -> dict[str, Any]:
         "learning_rate": settings.rate,
         "seed": settings.seed,
         "use_cpu": on_cpu,
-        "bf16": not on_cpu and torch.cuda.is_bf16_supported(),
+        "bf16": student.network.device.type == "cuda" and torch.cuda.is_bf16_supported(),
         "gradient_checkpointing": not on_cpu,
         "save_strategy": "no",
         "save_total_limit": 2,

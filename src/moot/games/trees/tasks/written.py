@@ -26,7 +26,7 @@ class Node(BaseModel):
     claim: str
     true: StrictBool | None = None
     rule: Literal["all", "any", "most", "odd", "even", "not"] | int = "all"
-    parts: list["Node"] = Field(default=[], max_length=MAX_WIDTH)
+    parts: list[Node] = Field(default=[], max_length=MAX_WIDTH)
 
     @field_validator("rule", mode="before")
     @classmethod
