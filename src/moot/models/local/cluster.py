@@ -96,7 +96,7 @@ class Cluster:
 
         if not ray.is_initialized():
             self._connect(ray)
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call, unused-ignore]
         gpus = [{"num_gpus": 1} for node in nodes for _ in range(int(node.get("GPU", 0)))]
         shapes = gpus or [{"num_cpus": int(n["CPU"])} for n in nodes if n.get("CPU", 0) >= 1]
         if not shapes:
