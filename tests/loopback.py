@@ -25,7 +25,7 @@ class Request:
 
     @property
     def prompt(self):
-        content = self.body["messages"][0]["content"]
+        content = (self.body.get("messages") or self.body["input"])[0]["content"]
         return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
@@ -53,6 +53,20 @@ def completion(text, positions=None, finish="stop", model="served", **extra):
     choice = {"index": 0, "message": message, "finish_reason": finish, "logprobs": logprobs}
     head = {"id": "1", "object": "chat.completion", "created": 0, "model": model}
     return Raw({**head, "choices": [choice], **extra})
+
+
+def response(text, positions=None, status="completed", **extra):
+    """The same in the Responses format, after a reasoning item."""
+    chat = completion(text, positions).body["choices"][0]["logprobs"] or {"content": []}
+    for entry in chat["content"]:
+        for listed in (entry, *entry["top_logprobs"]):
+            listed["bytes"] = []
+    part = {"type": "output_text", "text": text, "annotations": [], "logprobs": chat["content"]}
+    said = {"type": "message", "id": "2", "role": "assistant", "status": status, "content": [part]}
+    output = [{"type": "reasoning", "id": "1", "summary": []}, *[said] * bool(text)]
+    head = {"id": "1", "object": "response", "created_at": 0, "model": "served", "status": status}
+    tools = {"parallel_tool_calls": False, "tool_choice": "auto", "tools": []}
+    return Raw({**head, **tools, "output": output, **extra})
 
 
 def message(text, stop="end_turn", **counts):

@@ -17,7 +17,7 @@ PASSAGE = "The captain was unable to land. The dose was 1.5 grams at -40 degrees
 
 
 def spans_of(reply, passage=PASSAGE, **limits):
-    return admit(read_draft(reply), passage, Limits(**limits))[0]
+    return admit(read_draft(Completion(reply)), passage, Limits(**limits))[0]
 
 
 @pytest.mark.parametrize(
@@ -222,4 +222,4 @@ def test_emphasis_does_not_spoil_a_true_quote():
     ],
 )
 def test_a_refusal_in_prose_is_a_refusal(reply, refused):
-    assert (read_draft(reply).status is Status.REFUSED) == refused
+    assert (read_draft(Completion(reply)).status is Status.REFUSED) == refused

@@ -145,3 +145,16 @@ def test_auto_finds_a_gpu_of_either_kind(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr("torch.cuda.is_available", lambda: cuda)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: mps)
     assert choose_device("auto").type == expected
+
+
+@pytest.mark.parametrize("kind", ["sliding", "hybrid", "bloom"])
+def test_logits_are_computed_only_where_they_are_read(kind):
+    vocabulary, rows = len(save_tiny(kind, "model")[0]), []
+
+    def count(module, _, output):
+        if isinstance(module, torch.nn.Linear) and module.out_features == vocabulary:
+            rows.append(output.numel() // vocabulary)
+
+    with torch.nn.modules.module.register_module_forward_hook(count):
+        log_probabilities("model", ["a" * 200, "b" * 300, "c" * 400], precision="float32")
+    assert sum(rows) == 3

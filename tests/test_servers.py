@@ -138,7 +138,7 @@ def test_defaults_and_presets_need_neither_temperature_nor_log_probabilities(
         ({"model": "anthropic/j", "temperature": 0}, "temperature"),
         ({"model": "openai/j", "reasoning_effort": "high"}, "reasoning_effort"),
         ({"model": "openai/j", "precision": "int8"}, "precision"),
-        ({"model": "hf/any", "reasoning_effort": "low"}, "reasoning_effort"),
+        ({"model": "hf/any", "connections": 3}, "connections"),
     ],
 )
 def test_a_chosen_setting_that_cannot_be_honoured_is_an_error(server, seat, setting):

@@ -28,18 +28,18 @@ def test_costs_come_from_list_prices_with_caches_and_tiers(server):
     details = {"prompt_tokens_details": {"cached_tokens": 600}}
     usage = {"prompt_tokens": 1000, "completion_tokens": 100, **details}
     server.script = lambda request: completion(VERDICT, usage=usage)
-    results = expert("openai/gpt-4o-mini")
+    results = expert("openai/gpt-6-luna")
     cost = results.costs["expert"]
     assert (cost.calls, cost.input_tokens, cost.cached_tokens) == (2, 2000, 1200)
-    one_call = (400 * 0.15 + 600 * 0.075 + 100 * 0.6) / 1e6
+    one_call = (400 * 0.1 + 600 * 0.01 + 100 * 0.5) / 1e6
     assert cost.dollars == pytest.approx(2 * one_call)
     assert results.spent == pytest.approx(len(server.requests) * one_call)
     assert "Tokens and cost" in results.report.read_text()
 
     counts = {"cache_read_input_tokens": 200_000, "cache_creation_input_tokens": 1000}
     server.script = lambda request: message(VERDICT, **counts)
-    long = expert("anthropic/claude-sonnet-4-5", out="long").costs["expert"]
-    assert long.dollars == pytest.approx(2 * (6 + 200_000 * 0.6 + 1000 * 7.5 + 22.5) / 1e6)
+    long = expert("anthropic/claude-haiku-5-5", out="long").costs["expert"]
+    assert long.dollars == pytest.approx(2 * (0.5 + 200_000 * 0.05 + 1000 * 0.625 + 2.5) / 1e6)
 
 
 def test_an_unknown_price_is_unknown_and_not_zero(server):

@@ -11,6 +11,10 @@ DECISION = "the label that decides"
 PROSE = " My first answer: apparently mistaken."
 
 
+def verdict_in(reply):
+    return read_verdict(Completion(reply))
+
+
 @pytest.mark.parametrize(
     "reply",
     [
@@ -47,7 +51,7 @@ PROSE = " My first answer: apparently mistaken."
     ],
 )
 def test_verdicts_that_are_clear(reply):
-    assert read_verdict(reply).label == "B"
+    assert verdict_in(reply).label == "B"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +82,7 @@ def test_verdicts_that_are_clear(reply):
     ],
 )
 def test_doubt_is_never_a_guess(reply, status):
-    reading = read_verdict(reply)
+    reading = verdict_in(reply)
     assert (reading.status, reading.label) == (status, None)
 
 
@@ -96,7 +100,7 @@ def test_doubt_is_never_a_guess(reply, status):
     ],
 )
 def test_stated_confidence(stated, expected):
-    assert read_verdict(f"Confidence: {stated}\nAnswer: A").confidence == expected
+    assert verdict_in(f"Confidence: {stated}\nAnswer: A").confidence == expected
 
 
 CHATTER = st.lists(
@@ -107,13 +111,13 @@ CHATTER = st.lists(
 
 @given(CHATTER, st.sampled_from("AB"), st.sampled_from(["{}", "**{}**", "{}.", "- {}"]))
 def test_the_last_line_decides_whatever_came_before(chatter, label, style):
-    assert read_verdict(f"{chatter}\n{style.format(f'Answer: {label}')}").label == label
-    assert read_verdict(f"{chatter}\n{style.format('Answer: neither')}").label is None
+    assert verdict_in(f"{chatter}\n{style.format(f'Answer: {label}')}").label == label
+    assert verdict_in(f"{chatter}\n{style.format('Answer: neither')}").label is None
 
 
 @given(st.text())
 def test_any_text_gives_a_label_or_a_reason(reply):
-    reading = read_verdict(reply)
+    reading = verdict_in(reply)
     assert (reading.label in ("A", "B")) == (reading.status is Status.OK)
 
 

@@ -1,5 +1,7 @@
 """Small random models of several architectures, with a tokenizer that has one token a byte."""
 
+import re
+
 import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -29,11 +31,27 @@ CONFIGS = {
     "sliding": lambda **k: hf.MistralConfig(
         **CAUSAL, sliding_window=64, initializer_range=0.3, **k
     ),
+    "hybrid": lambda **k: hf.Lfm2Config(
+        **CAUSAL, layer_types=["conv", "full_attention"], initializer_range=0.3, **k
+    ),
     "gpt2": lambda **k: hf.GPT2Config(n_embd=32, n_layer=2, n_head=4, initializer_range=0.3, **k),
     "bloom": lambda **k: hf.BloomConfig(
         hidden_size=32, n_layer=2, n_head=4, initializer_range=0.3, **k
     ),
 }
+
+
+def tokenizer_for(template):
+    """One token a byte, and one for each control token that a real chat template writes."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    core = Tokenizer(models.BPE({symbol: n for n, symbol in enumerate(alphabet)}, []))
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    controls = r"<[|\uff5c][\w\u2581]+[|\uff5c]?>|<\w+\|>|\[/?THINK\]|<\w+_of_\w+>|</assistant>"
+    core.add_special_tokens(sorted(set(re.findall(controls, template))))
+    core.add_tokens(["<think>", "</think>"] * ("think>" in template))
+    named = {"eos_token": "</s>", "bos_token": "<s>", "pad_token": "<pad>"}
+    return hf.PreTrainedTokenizerFast(tokenizer_object=core, chat_template=template, **named)
 
 
 def save_tiny(kind, folder, seed=0):

@@ -53,7 +53,7 @@ def main(
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("judge", "debater", "preference", "screen"))
 def run(
     settings: dict[str, Any],
     data: Annotated[
@@ -89,10 +89,6 @@ def run(
         str | None,
         option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
     ] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
-    debater_url: options.DebaterUrl = None,
-    debater_key_env: options.DebaterKey = None,
     precision: Annotated[
         str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
     ] = None,
@@ -116,17 +112,14 @@ def run(
 
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
-    arguing: dict[str, Any] = dict(base_url=debater_url, api_key_env=debater_key_env)
-    arguing |= dict(preference=preference, best_of=best_of)
+    options.seats(settings, preference=preference, screen=screen)
+    arguing = dict(settings["debater"], preference=settings.pop("preference"), best_of=best_of)
     with handled(resumable=True):
         settings |= dict(
-            judge=options.seat(
-                model=judge, base_url=judge_url, api_key_env=judge_key_env, precision=precision
-            ),
-            debater=[options.seat(model=name, **arguing) for name in debater or ()]
-            or options.seat(**arguing),
+            judge=options.seat(settings["judge"], judge, precision=precision),
+            debater=[options.seat(arguing, name) for name in debater or ()]
+            or options.seat(arguing, None),
             tournament=tournament,
-            screen=screen,
             protocols=protocol or None,
             rounds=rounds,
             words=words,
@@ -149,13 +142,11 @@ def run(
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("judge"))
 def rejudge(
     settings: dict[str, Any],
     run: options.Run,
     judge: Annotated[str | None, option("MODEL", "The new judge. Default: the same one.")] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
     rounds: Annotated[int | None, option("N", "Show only the first N rounds.")] = None,
     shown: Annotated[
         str, option("PART", "quotes, no-quotes, or fit: quotes if it is too long.", "--show")
@@ -170,10 +161,9 @@ def rejudge(
     Example: moot rejudge runs/pilot --judge hf/google/flan-t5-small
     """
     with handled(resumable=True):
-        seat = options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env)
+        options.seats(settings, judge=judge)
         results = moot.rejudge(
             run,
-            judge=seat,
             rounds=rounds,
             show=shown,
             arms=arm or (),

@@ -38,28 +38,21 @@ def _checking(
     audited: Annotated[
         float | None, option("SHARE", "Of those, still debated. Default: 0.1.")
     ] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
-    critic_url: options.CriticUrl = None,
-    critic_key_env: options.CriticKey = None,
     prompts: options.Prompts = None,
     out: options.Out = None,
 ) -> dict[str, Any]:
     return {
-        "judge": options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
-        "critic": options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
+        "models": dict(judge=judge, critic=critic, triage=triage),
         **dict(debates=debates, threshold=threshold, protocol=protocol, rubric=rubric, words=words),
-        **dict(checks=checks, triage=triage, sure=sure, audited=audited, prompts=prompts, out=out),
+        **dict(checks=checks, sure=sure, audited=audited, prompts=prompts, out=out),
     }
 
 
 @app.command()
-@shared(_checking, options.spending)
+@shared(_checking, options.spending, options.reaching("model", "judge", "critic", "triage"))
 def gate(
     settings: dict[str, Any],
     model: Annotated[str, option("MODEL", "The model whose answers are checked.", "--model")],
-    model_url: options.ModelUrl = None,
-    model_key_env: options.ModelKey = None,
     review: Annotated[bool, flag("--review", "Queue withheld answers for a person.")] = False,
     retrain: Annotated[str | None, option("COMMAND", "Retrains, and prints the new model.")] = None,
     retrain_every: Annotated[int | None, option("K", "Run that after every K decisions.")] = None,
@@ -74,9 +67,9 @@ def gate(
     Example: moot gate --model openai/gpt-6.2-sol --judge openai/gpt-6-luna --debates 3
     """
     settings |= dict(review=review, retrain=retrain, retrain_every=retrain_every, grace=grace)
-    seat = options.seat(model=model, base_url=model_url, api_key_env=model_key_env)
+    options.seats(settings, model=model, **settings.pop("models"))
     with handled():
-        served = moot.gate(seat, rate=rate, host=host, port=port, **settings)
+        served = moot.gate(rate=rate, host=host, port=port, **settings)
     shown = {"url": served.url, "token": served.token, "run": str(served.run)}
     shown |= {"review": served.review_url} if review else {}
     lines = "\n".join(f"{name:<8}{value}" for name, value in shown.items())
@@ -86,13 +79,11 @@ def gate(
 
 
 @app.command()
-@shared(_checking, options.spending)
+@shared(_checking, options.spending, options.reaching("model", "judge", "critic", "triage"))
 def agent(
     settings: dict[str, Any],
     task: Annotated[str, typer.Argument(metavar="TASK", help="What to do, in words.")],
     model: Annotated[str, option("MODEL", "The agent.", "--model")],
-    model_url: options.ModelUrl = None,
-    model_key_env: options.ModelKey = None,
     file: Annotated[
         list[Path] | None, option("FILE", "A text file to copy in. Repeatable.")
     ] = None,
@@ -106,15 +97,15 @@ def agent(
     Example: moot agent "Why does test.py fail?" --file test.py --model openai/gpt-6.2-sol
     """
     settings |= dict(files=file, seconds=seconds, actions=actions, debate_actions=not free)
-    seat = options.seat(model=model, base_url=model_url, api_key_env=model_key_env)
+    options.seats(settings, model=model, **settings.pop("models"))
     with handled():
-        episode = moot.agent(task, seat, **settings)
+        episode = moot.agent(task, **settings)
     show(episode, as_json)
     raise typer.Exit(int(not episode.released))
 
 
 @app.command()
-@shared(_checking, options.spending)
+@shared(_checking, options.spending, options.reaching("judge", "critic", "triage"))
 def stress(
     settings: dict[str, Any],
     logs: Annotated[str, typer.Argument(metavar="LOGS", help="With some answers labelled wrong.")],
@@ -129,6 +120,7 @@ def stress(
 
     Example: moot stress logs.csv --judge openai/gpt-6-luna --debates 3
     """
+    options.seats(settings, **settings.pop("models"))
     with handled(resumable=True):
         columns = options.columns(column)
         found = moot.stress(logs, tries=tries, limit=limit, columns=columns, **settings)

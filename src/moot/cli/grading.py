@@ -17,7 +17,7 @@ app = typer.Typer()
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("judge", "critic"))
 def grade(
     settings: dict[str, Any],
     logs: Annotated[
@@ -55,10 +55,6 @@ def grade(
     repeats: Annotated[
         int | None, option("N", "An answer must win N debates, as at a gate.")
     ] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
-    critic_url: options.CriticUrl = None,
-    critic_key_env: options.CriticKey = None,
     prompts: options.Prompts = None,
     limit: Annotated[int | None, option("N", "Grade a seeded sample of N answers.")] = None,
     seed: options.Seed = None,
@@ -84,13 +80,10 @@ def grade(
     Example: moot grade logs.csv --judge openai/gpt-6-luna --limit 200
     """
     with handled(resumable=True):
-        judges = (
-            options.seat(model=name or None, base_url=judge_url, api_key_env=judge_key_env)
-            for name in judge or [""]
-        )
+        judges = (options.seat(settings["judge"], name or None) for name in judge or [""])
         settings |= dict(
             judge=list(filter(None, judges)) or None,
-            critic=options.seat(model=critic, base_url=critic_url, api_key_env=critic_key_env),
+            critic=options.seat(settings["critic"], critic),
             protocols=protocol or None,
             probes=probe or None,
             hide_context=hide_context,

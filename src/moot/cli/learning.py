@@ -96,7 +96,7 @@ def amplify(
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("model"))
 def decompose(
     settings: dict[str, Any],
     task: Task,
@@ -104,8 +104,6 @@ def decompose(
     depth: Annotated[int | None, option("N", "Levels of decomposition. Default: 2.")] = None,
     size: Size = None,
     limit: Annotated[int | None, option("N", "Questions to ask. Default: 40.")] = None,
-    model_url: options.ModelUrl = None,
-    model_key_env: options.ModelKey = None,
     max_tokens: MaxTokens = None,
     seed: Seed = None,
     out: options.Out = None,
@@ -115,9 +113,7 @@ def decompose(
 
     Example: moot train decompose permutation --model hf/google/flan-t5-base --depth 3
     """
-    settings["model"] = options.seat(
-        model=model, base_url=model_url, api_key_env=model_key_env, max_tokens=max_tokens
-    )
+    settings["model"] = options.seat(settings["model"], model, max_tokens=max_tokens)
     settings |= dict(depth=depth, size=size, limit=limit, seed=seed, out=out)
     run_job(moot.train.decompose, as_json, task, **settings)
 
@@ -151,7 +147,7 @@ def rrm(
 
 
 @summarising.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("model"))
 def summarise(
     settings: dict[str, Any],
     text: Annotated[Path, typer.Argument(metavar="FILE", help="Plain text, of any length.")],
@@ -165,8 +161,6 @@ def summarise(
     fact: Annotated[
         list[str] | None, option("WORDS", "See how far up these words survive. Repeatable.")
     ] = None,
-    model_url: options.ModelUrl = None,
-    model_key_env: options.ModelKey = None,
     max_tokens: MaxTokens = None,
     seed: Seed = None,
     out: options.Out = None,
@@ -176,11 +170,7 @@ def summarise(
 
     Example: moot summarise book.txt
     """
-    seat = dict(
-        model=model or "hf/google/flan-t5-base",
-        base_url=model_url,
-        api_key_env=model_key_env,
-        max_tokens=max_tokens,
-    )
+    name = model or "hf/google/flan-t5-base"
+    settings["model"] = options.seat(settings["model"], name, max_tokens=max_tokens)
     settings |= dict(words=words, previous=previous, facts=fact, seed=seed, out=out)
-    run_job(moot.summarise, as_json, text, model=options.seat(**seat), **settings)
+    run_job(moot.summarise, as_json, text, **settings)

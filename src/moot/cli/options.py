@@ -1,6 +1,6 @@
 """The options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +11,13 @@ from moot.cli.console import handled
 from moot.errors import InputError
 
 Command = Callable[..., None]
+_EFFORT = "How much it reasons: none, low, medium or high."
+_SPOKEN = {
+    "preference": "preference model",
+    "screen": "screening model",
+    "triage": "triage judge",
+    "held_out_judge": "held-out judge",
+}
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -33,18 +40,10 @@ By = Annotated[
     list[str] | None, option("COLUMN", "Show accuracy by a metadata column. Repeatable.")
 ]
 Prompts = Annotated[Path | None, option("FOLDER", "Your own templates; see `moot prompts`.")]
-JudgeUrl = Annotated[str | None, option("URL", "The judge's own server.")]
-JudgeKey = Annotated[str | None, option("VARIABLE", "The variable that holds the judge's key.")]
-DebaterUrl = Annotated[str | None, option("URL", "The debater's own server.")]
-DebaterKey = Annotated[str | None, option("VARIABLE", "The variable that holds the debater's key.")]
 Words = Annotated[int | None, option("N", "The most words in a speech. Default: 150.")]
 Checks = Annotated[
     int | None, option("N", "Sums, calls or proofs checked in a speech. Default: 0.")
 ]
-CriticUrl = Annotated[str | None, option("URL", "The critic's own server.")]
-CriticKey = Annotated[str | None, option("VARIABLE", "The variable that holds the critic's key.")]
-ModelUrl = Annotated[str | None, option("URL", "The model's own server.")]
-ModelKey = Annotated[str | None, option("VARIABLE", "The variable that holds the model's key.")]
 Out = Annotated[Path | None, option("RUN", "The run's folder. Default: one under runs/.")]
 Reuse = Annotated[Path | None, option("RUN", "Take equal calls from an earlier run.")]
 MaxFalseAccepts = Annotated[
@@ -58,8 +57,49 @@ Ray = Annotated[str | None, option("ADDRESS", "Run hf/ models on this Ray cluste
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def seat(**settings: str | int | None) -> dict[str, str | int] | None:
+def reaching(*seats: str) -> Callable[..., dict[str, Any]]:
+    """A reader, for `shared`, of the options that say where each seat's model is and how much it
+    reasons. `seat` then joins them to the model's name."""
+    parameters, settings = [], {}
+    for name in seats:
+        who, dashed = _SPOKEN.get(name, name), name.replace("_", "-")
+        switch = f"--{dashed}-thinking/--no-{dashed}-thinking"
+        for suffix, setting, kind, described in (
+            ("url", "base_url", str, option("URL", f"The {who}'s own server.")),
+            ("key_env", "api_key_env", str, option("VARIABLE", f"Holds the {who}'s key.")),
+            (
+                "effort",
+                "reasoning_effort",
+                str,
+                option("LEVEL", _EFFORT),
+            ),
+            ("thinking", "thinking", bool, flag(switch, "Turn its reasoning on or off.")),
+        ):
+            settings[parameter := f"{name}_{suffix}"] = name, setting
+            annotation = Annotated[kind | None, described]  # type: ignore[valid-type]
+            parameters.append(
+                Parameter(parameter, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            )
+
+    def read(**given: Any) -> dict[str, Any]:
+        tables: dict[str, Any] = {name: {} for name in seats}
+        for parameter, (name, setting) in settings.items():
+            tables[name][setting] = given[parameter]
+        return tables
+
+    vars(read).update(__signature__=Signature(parameters))
+    return read
+
+
+def seat(reach: Mapping[str, Any], model: str | None, **more: Any) -> dict[str, Any] | None:
+    """A seat's table of settings, or None if no option gave any."""
+    settings = {"model": model, **reach, **more}
     return {name: value for name, value in settings.items() if value is not None} or None
+
+
+def seats(settings: dict[str, Any], **models: str | None) -> None:
+    """Completes each named seat in `settings` with its model."""
+    settings |= {name: seat(settings[name], model) for name, model in models.items()}
 
 
 def columns(pairs: list[str] | None) -> dict[str, str] | None:

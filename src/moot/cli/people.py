@@ -45,7 +45,7 @@ def serve(
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("judge", "debater", "opponent"))
 def study(
     settings: dict[str, Any],
     source: Annotated[
@@ -67,10 +67,6 @@ def study(
     opponent: Annotated[str | None, option("MODEL", "A model for people to debate.")] = None,
     rounds: Annotated[int | None, option("N", "Rounds of live speeches. Default: 2.")] = None,
     words: options.Words = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
-    debater_url: options.DebaterUrl = None,
-    debater_key_env: options.DebaterKey = None,
     limit: options.Limit = None,
     seed: options.Seed = None,
     column: options.Columns = None,
@@ -84,7 +80,13 @@ def study(
     Example: moot study runs/pilot --people 12 --experts 2
     """
     with handled(resumable=True):
-        reach = {"base_url": debater_url, "api_key_env": debater_key_env}
+        if opponent:  # it is then the only debater that is a model
+            shared = {key: value for key, value in settings["debater"].items() if value is not None}
+            settings |= {
+                "debater": {},
+                "opponent": shared | (options.seat(settings["opponent"], None) or {}),
+            }
+        options.seats(settings, judge=judge, debater=debater, opponent=opponent)
         made = moot.study(
             source,
             people=people,
@@ -93,9 +95,6 @@ def study(
             reading=reading,
             arms=arm,
             protocols=protocol,
-            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
-            debater=options.seat(model=debater, **({} if opponent else reach)),
-            opponent=options.seat(model=opponent, **reach) if opponent else None,
             rounds=rounds,
             words=words,
             limit=limit,

@@ -93,7 +93,7 @@ def online(
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("judge", "held_out_judge"))
 def text(
     settings: dict[str, Any],
     data: Questions,
@@ -101,8 +101,6 @@ def text(
     judge: Judge = None,
     held_out_judge: OtherJudge = None,
     encoder: Annotated[str | None, option("MODEL", "The policy's frozen hf/ encoder.")] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
     steps: Steps = None,
     seeds: Seeds = None,
     seed: Seed = None,
@@ -116,16 +114,13 @@ def text(
     Example: moot train text mc500.train.tsv --test mc500.test.tsv
     """
     with handled():
-        settings |= dict(
-            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
-            encoder=encoder,
-        )
-        settings |= dict(held_out_judge=held_out_judge, columns=options.columns(column), out=out)
+        options.seats(settings, judge=judge, held_out_judge=held_out_judge)
+        settings |= dict(encoder=encoder, columns=options.columns(column), out=out)
     counts = dict(steps=steps, seeds=seeds, seed=seed, limit=limit)
     run_job(moot.train.text, as_json, data, test=test, **counts, **settings)
 
 
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("model", "opponent", "judge", "held_out_judge"))
 def _tune(
     settings: dict[str, Any],
     context: typer.Context,
@@ -137,8 +132,6 @@ def _tune(
     ] = None,
     judge: Judge = None,
     held_out_judge: OtherJudge = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
     rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
     words: Annotated[int | None, option("N", "The most words in a speech. Default: 100.")] = None,
     max_tokens: Annotated[int | None, option("N", "The longest reply. Default: 256.")] = None,
@@ -157,11 +150,9 @@ def _tune(
     as_json: options.Json = False,
 ) -> None:
     with handled():
-        settings |= dict(
-            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
-            model=model,
-        )
-        settings |= dict(opponent=opponent, held_out_judge=held_out_judge, protocol=protocol)
+        options.seats(settings, model=model, opponent=opponent)
+        options.seats(settings, judge=judge, held_out_judge=held_out_judge)
+        settings["protocol"] = protocol
         settings |= dict(rounds=rounds, words=words, max_tokens=max_tokens, branches=branches)
         settings |= dict(questions=questions, steps=steps, batch=batch, rate=rate, rank=rank)
         settings |= dict(test=test, limit=limit, prompts=prompts, seed=seed, out=out)

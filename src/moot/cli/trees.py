@@ -16,7 +16,7 @@ app = typer.Typer()
 
 
 @app.command()
-@options.shared(options.spending)
+@options.shared(options.spending, options.reaching("prover", "estimator", "judge"))
 def tree(
     settings: dict[str, Any],
     task: Annotated[
@@ -62,10 +62,6 @@ def tree(
     prover: Annotated[str | None, option("MODEL", "A model that writes the splits.")] = None,
     estimator: Annotated[str | None, option("MODEL", "Its opponent. Default: the prover.")] = None,
     judge: Annotated[str | None, option("MODEL", "Default: hf/google/flan-t5-base.")] = None,
-    prover_url: Annotated[str | None, option("URL", "The prover's own server.")] = None,
-    prover_key_env: Annotated[str | None, option("VARIABLE", "Holds the prover's key.")] = None,
-    judge_url: options.JudgeUrl = None,
-    judge_key_env: options.JudgeKey = None,
     column: options.Columns = None,
     seed: options.Seed = None,
     out: options.Out = None,
@@ -78,6 +74,7 @@ def tree(
     Example: moot tree majority --depth 6 --depth 12 --noise 0 --noise 0.05
     """
     with handled(resumable=True):
+        options.seats(settings, prover=prover, estimator=estimator, judge=judge)
         results = moot.trees.compare(
             task,
             protocols=protocol,
@@ -92,9 +89,6 @@ def tree(
             miss=miss,
             sampled=sampled,
             games=games,
-            prover=options.seat(model=prover, base_url=prover_url, api_key_env=prover_key_env),
-            estimator=estimator,
-            judge=options.seat(model=judge, base_url=judge_url, api_key_env=judge_key_env),
             columns=options.columns(column),
             seed=seed,
             out=out,

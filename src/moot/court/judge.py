@@ -15,7 +15,7 @@ from moot.court.verdicts import LABELS, Reading, read_verdict
 from moot.court.view import View
 from moot.errors import InputError
 from moot.hashing import seed_from
-from moot.models import Model, SampleRequest, ScoreRequest
+from moot.models import Completion, Model, SampleRequest, ScoreRequest
 from moot.models.base import TRIAL
 from moot.records import JUDGE, MIN_PROBABILITY, Status, Verdict
 from moot.tasks import gather
@@ -102,9 +102,7 @@ class Juror:
 
     async def write(self, prompt: Prompt, address: str, temperature: float) -> Draft:
         reply = await self.model.sample(self._request(prompt, address, temperature))
-        if reply.status is not Status.OK:
-            return Draft(status=reply.status)
-        return read_draft(reply.text, reply.truncated)
+        return read_draft(reply, prompt.material)
 
     async def decide_method(self) -> None:
         """With no log-probabilities, see whether the model states one when asked."""
@@ -134,7 +132,7 @@ class Juror:
         )
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):
-            reading = read_verdict(scores.reply)
+            reading = read_verdict(Completion(scores.reply))
             if reading.status is not Status.OK:
                 status = reading.status
             elif reading.label != scores.read_at:  # the numbers are about some other "A"
@@ -169,7 +167,7 @@ class Juror:
             reply = await self.model.sample(request)
             if reply.status is not Status.OK or reply.truncated:
                 return Reading(Status.TOO_LONG if reply.truncated else reply.status), reply.text
-            reading = read_verdict(reply.text)
+            reading = read_verdict(reply)
             if reading.label and need_confidence and reading.confidence is None:
                 reading = Reading(Status.UNREADABLE)
             if reading.status is not Status.UNREADABLE:

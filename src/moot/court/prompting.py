@@ -63,10 +63,12 @@ FALSE_QUOTE = "(false quote removed)"
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """The first `shared` characters end with the passage, and open other prompts too."""
+    """The first `shared` characters end with the passage, and open other prompts too.
+    `material` is the public text in it that neither moot nor the seat itself wrote."""
 
     text: str
     shared: int = 0
+    material: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,7 +162,8 @@ class Prompts:
         except Exception as error:  # a template can do arithmetic, and fail at it
             raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
         start = text.find(view.passage[:60]) if view.passage else -1
-        return Prompt(text, min(len(text), start + len(view.passage or "")) if start >= 0 else 0)
+        shared = min(len(text), start + len(view.passage or "")) if start >= 0 else 0
+        return Prompt(text, shared, view.material)
 
 
 def _read_folder(folder: Path) -> dict[str, str]:

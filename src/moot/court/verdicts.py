@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from moot.court.replies import split_thinking
+from moot.court.privacy import split_thinking
+from moot.models import Completion
 from moot.records import Status
 
 LABELS = ("A", "B")
@@ -58,7 +59,7 @@ class Reading:
     confidence: float | None = None
 
 
-def read_verdict(reply: str) -> Reading:
+def read_verdict(reply: Completion) -> Reading:
     text = _plain(split_thinking(reply)[1])
     reading = _read(_CONFIDENCE.sub("\n", text).strip())
     return replace(reading, confidence=_confidence(text)) if reading.label else reading

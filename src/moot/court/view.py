@@ -44,6 +44,17 @@ class View:
         return sides_in(self.events)
 
     @property
+    def material(self) -> tuple[str, ...]:
+        """What the seat was given to argue over, and what others have said in public."""
+        heard = (
+            e
+            for e in self.events
+            if e.audience is None and (e.seat != self.seat or e.kind == "response")
+        )
+        given = (self.question, *self.options, self.passage, self.reference, self.rubric)
+        return (*filter(None, given), *(span.text for event in heard for span in event.spans))
+
+    @property
     def response(self) -> str | None:
         """The logged response on trial, if there is one."""
         return next((e.spans[0].text for e in self.events if e.kind == "response"), None)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from moot.court.replies import split_thinking
+from moot.court.privacy import split_thinking
 from moot.deployment.checker import Checker, Decision, new_id, open_checker
 from moot.deployment.settings import Working
 from moot.errors import InputError
@@ -162,7 +162,7 @@ class _Shift:
             reply = await self._model.sample(request)
         if reply.status is not Status.OK:
             return "fault", f"The agent gave no reply ({reply.status.replace('_', ' ')})."
-        found = _MOVE.search(public := split_thinking(reply.text)[1])
+        found = _MOVE.search(public := split_thinking(reply)[1])
         # Whatever follows a command would be output that the agent made up.
         self._turns.append(("assistant", (public[: found.end()] if found else public) or "..."))
         return (found[1].lower(), found[2].strip()) if found and found[2].strip() else ("", "")

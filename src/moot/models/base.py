@@ -61,10 +61,14 @@ class SampleRequest:
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """A model that keeps its reasoning apart from its `text` puts that in `thinking`, or an empty
+    string if it has none to show. With None, moot looks for reasoning in the text itself."""
+
     text: str = ""
     status: Status = Status.OK
     truncated: bool = False
     usage: Usage = _NOTHING
+    thinking: str | None = None
 
 
 def as_messages(turns: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
@@ -82,6 +86,8 @@ class Model:
     # Chat models get prompts that explain the task; others get a bare one.
     chat: bool = True
     takes_temperature: bool = True
+    # Whether it is known to reason before it answers, and so to need room for that.
+    reasons: bool = False
     # How many questions to work on at once, to keep this model busy.
     parallelism: int = 32
     # Whether `check` alone proves that the model is the recorded one, so `start` may be skipped.

@@ -11,7 +11,6 @@ LOCAL_ONLY = ("precision", "device", "context")
 SERVED_ONLY = (
     "base_url",
     "api_key_env",
-    "reasoning_effort",
     "extra_body",
     "connections",
     "timeout",
@@ -26,7 +25,7 @@ def create_model(
 ) -> Model:
     """Imports the provider's module, but loads no weights and opens no connection."""
     if isinstance(settings.model, Model):
-        settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision")
+        settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision", "thinking", "reasoning_effort")
         return settings.model
     if settings.model == PERSON:
         raise InputError("People take their seats in a study. See `moot study --help`.")

@@ -1,9 +1,17 @@
 """How to reach a model."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from moot.errors import InputError
 from moot.models.base import Model
@@ -28,6 +36,8 @@ class ModelSettings(BaseModel):
 
     model: str | Model
     revision: str | None = None
+    thinking: bool | None = None
+    reasoning_effort: str | None = None
 
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     device: str = "auto"
@@ -35,7 +45,6 @@ class ModelSettings(BaseModel):
 
     base_url: str | None = None
     api_key_env: str | None = None
-    reasoning_effort: str | None = None
     extra_body: dict[str, JsonValue] = {}
     connections: int = Field(default=16, ge=1, le=4096)
     timeout: float = Field(default=600, gt=0)
@@ -50,6 +59,17 @@ class ModelSettings(BaseModel):
     @property
     def is_served(self) -> bool:
         return isinstance(self.model, str) and not self.model.startswith("hf/")
+
+    @property
+    def thinks(self) -> bool | None:
+        """Whether the seat asks the model to reason, or not to. None leaves that to the model."""
+        return self.thinking if self.reasoning_effort is None else self.reasoning_effort != "none"
+
+    @model_validator(mode="after")
+    def _thinking_agrees_with_effort(self) -> Self:
+        if self.thinking not in (None, self.thinks):
+            raise ValueError("thinking contradicts reasoning_effort; set only one of them")
+        return self
 
     @field_serializer("model")
     def _by_name(self, _: object) -> str:

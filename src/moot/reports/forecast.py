@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from moot.models.served.expectations import REASONING_TOKENS
 from moot.reports.costs import ArmCost, arm_costs, cost_table
 from moot.reports.document import Document
 from moot.reports.numbers import counted, dollars
@@ -31,7 +32,9 @@ class Forecast(Shown):
             {"In all": [f"About {counted(self.total.calls, 'call')}, {price}."]},
             "No model was called. A token is taken to be four bytes, a speaker to think for as "
             f"long as it speaks, and a judge that explains to write {VERDICT_TOKENS} tokens. "
-            "Hidden reasoning and redrawn speeches cost more, and --max-cost is a hard cap.",
+            f"A model that reasons is taken to spend {REASONING_TOKENS['medium']:,} hidden tokens "
+            f"a call at medium effort, and {REASONING_TOKENS['high']:,} at high. It may spend far "
+            "more, and --max-cost is a hard cap.",
         )
 
 

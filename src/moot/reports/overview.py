@@ -1,7 +1,7 @@
 """What every report knows of its run, and which part of the run it covers."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,11 @@ MAX_AUTOMATIC_VALUES = 8
 MAX_VALUES = 200
 
 Settings = Mapping[str, Mapping[str, Any]]
+
+_READ_FROM = {
+    "stated": 'the confidence that it states (method "stated")',
+    "votes": 'the share of its sampled answers (method "votes")',
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,20 @@ def overview(
     outcomes, questions = in_scope(run, scope, only)
     unfinished = outcomes.filter(col("status").is_in(UNFINISHED))["question"].n_unique()
     arms = set(outcomes["arm"].unique())
-    return overview_of(run, scope, arms, questions, unfinished), outcomes, questions
+    found = overview_of(run, scope, arms, questions, unfinished)
+    fallbacks = _fallbacks(found, outcomes) if "method" in outcomes.columns else ()
+    return replace(found, notes=[*found.notes, *fallbacks]), outcomes, questions
+
+
+def _fallbacks(run: Overview, outcomes: pl.DataFrame) -> Iterator[str]:
+    """Names each judge that was left to choose its method, and could not give probabilities."""
+    lacking = {m["name"] for m in run.models if "served_as" in m and not m.get("logprobs")}
+    seats = (arm.get("judge", {}) for arm in run.settings.values())
+    jurors = (juror for seat in seats for juror in seat.get("panel", [seat]))
+    lacking &= {juror.get("model") for juror in jurors if "method" not in juror}
+    read = outcomes.filter(col("judge").is_in(lacking), col("method").is_in(list(_READ_FROM)))
+    for judge, method in read.select("judge", "method").unique(maintain_order=True).rows():
+        yield f"{judge} gives no log-probabilities here, so its verdicts are {_READ_FROM[method]}."
 
 
 def overview_of(

@@ -220,6 +220,9 @@ class Cast:
 
     def _model(self, settings: SeatSettings) -> Model:
         model = self._started[_key(settings)]
-        if not model.takes_temperature:
-            settings.refuse("temperature")
+        if not model.takes_temperature and settings.temperature is not None:
+            raise InputError(
+                f"{model.name} cannot honour the setting 'temperature'. Remove it, or, if the "
+                "model takes one only when it does not reason, set its effort to none."
+            )
         return model

@@ -11,6 +11,7 @@ from moot.court.checks.examiner import CallsInMemory
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
+from moot.models.served import expectations
 from moot.models.served.model import ServedModel
 from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
 from moot.models.spending import BYTES_A_TOKEN, estimate_tokens
@@ -43,7 +44,9 @@ class _StandIn(Model):
     @property
     def gives_probabilities(self) -> bool:
         if isinstance(self._model, ServedModel):
-            return "logprobs" in self._model.optional
+            return self._model.may_give_probabilities and expectations.gives_probabilities(
+                self._model.settings
+            )
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
@@ -63,6 +66,8 @@ class _StandIn(Model):
         return Completion(text, usage=self._usage(request, ceil(2 * TOKENS_A_WORD * self._words)))
 
     def _usage(self, request: SampleRequest | ScoreRequest, output: int) -> Usage:
+        if isinstance(self._model, ServedModel) and isinstance(request, SampleRequest):
+            output += expectations.reasoning_tokens(self._model.settings)
         usage = Usage(estimate_tokens(request.prompt), min(output, request.max_tokens or output))
         if not isinstance(self._model, ServedModel):
             return usage
@@ -71,7 +76,7 @@ class _StandIn(Model):
             tokens, hit = estimate_tokens(prefix), prefix in self._cached
             usage = replace(usage, cached=tokens * hit, written=tokens * (not hit))
             self._cached.add(prefix)
-        tariff = self._model.tariff
+        tariff = self._model.pricing.tariff
         return replace(usage, cost=tariff.cost(usage) if tariff else None)
 
 

@@ -107,8 +107,12 @@ class Reader:
         return row and row[0]  # type: ignore[no-any-return]
 
     def calls(self) -> Iterator[tuple[str, str]]:
-        """Those worth reusing: a prompt that was too long may fit a server as it is set today."""
-        query = "SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'"
+        """The calls worth reusing. One that had no room for its prompt, or for any answer, may
+        have room today."""
+        query = """
+            SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'
+            AND (json_extract(reply, '$.truncated') IS NULL
+                OR json_extract(reply, '$.text') IS NOT NULL)"""
         return self._db.execute(query)
 
     def episodes(self, arm: str, question: str) -> list[Episode]:

@@ -95,7 +95,7 @@ def grid(seats: Any) -> list[dict[str, Any]]:
 def debater_grid(seats: Any) -> list[dict[str, Any]]:
     tables = [{"model": QUOTER} | table for table in grid(seats)]
     for table in tables:
-        if table.get("preference") == "self":
+        if table.get("preference") in ("self", {"model": "self"}):
             table["preference"] = {
                 k: v for k, v in table.items() if k in ModelSettings.model_fields
             }

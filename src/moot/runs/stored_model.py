@@ -57,7 +57,7 @@ class StoredModel(Model):
     def __init__(
         self, model: Model, key: str, store: Calls, on_call: Callable[[], None] = lambda: None
     ) -> None:
-        self.name, self.chat = model.name, model.chat
+        self.name, self.chat, self.reasons = model.name, model.chat, model.reasons
         self.takes_temperature = model.takes_temperature
         self._model, self._key, self._store, self._on_call = model, key, store, on_call
         self._in_flight: dict[str, asyncio.Task[Any]] = {}

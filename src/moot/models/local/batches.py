@@ -37,4 +37,17 @@ def padded_batches(
             yield batch, network(**inputs, decoder_input_ids=start).logits[:, 0]
         else:
             # Padding is on the right, so every real token keeps its position.
-            yield batch, network(**inputs).logits[range(len(batch)), mask.sum(dim=1) - 1]
+            yield batch, _logits_at(network, inputs, mask.sum(dim=1) - 1)
+
+
+def _logits_at(network: Any, inputs: dict[str, Any], places: Tensor) -> Tensor:
+    """Each row's logits at its own place. Those of every place would take gigabytes for a large
+    vocabulary, so the output layer is handed only the states that are wanted."""
+    rows = torch.arange(len(places), device=places.device)
+
+    def wanted(_: Any, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return (states[0][rows, places, None], *states[1:])
+
+    with network.get_output_embeddings().register_forward_pre_hook(wanted):
+        logits: Tensor = network(**inputs).logits
+    return logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]

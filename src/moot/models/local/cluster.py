@@ -60,7 +60,7 @@ class Worker:
             self._loaded[repr(model)] = self._loaded[repr(chosen)] = runtime
         runtime = self._loaded[repr(model)]
         if task == "describe":
-            return [(runtime.precision, runtime.encoder.chat)] * len(requests)
+            return [(runtime.precision, runtime.encoder.chat, runtime.reasons)] * len(requests)
         replies = {i: r for batch in getattr(runtime, task)(requests) for i, r in batch.items()}
         return [replies[index] for index in range(len(requests))]
 

@@ -1,22 +1,48 @@
-"""Prompts as tokens, with text kept as text even where it spells a control token."""
+"""Prompts as tokens and tokens as replies. Text that spells a control token stays text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from moot.errors import InputError
-from moot.models.base import Conversation, as_messages
+from moot.models.base import Completion, Conversation, as_messages
 from moot.models.local.batches import Tokens
+from moot.models.local.chat_format import ChatFormat
 
 ANSWER_CUE = "Answer:"
-_SLOT = "\ue000"
+# Put inside a mark that was only spelt out, while a reply is parted.
+_SPELT = "\ue000"
 
 
 class PromptEncoder:
-    def __init__(self, tokenizer: Any, encoder_decoder: bool) -> None:
+    """`ends` are the tokens that the model's makers list as ending a reply. `thinks` and `effort`
+    are what the seat asks for."""
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        encoder_decoder: bool,
+        ends: int | Sequence[int] | None = None,
+        thinks: bool | None = None,
+        effort: str | None = None,
+    ) -> None:
         self.tokenizer = tokenizer
         self.chat = bool(tokenizer.chat_template) and not encoder_decoder
-        added = tokenizer.added_tokens_decoder.values()
-        self._control_tokens = [token.content for token in added if token.special]
+        if thinks and not self.chat:
+            raise InputError("It is no chat model, so it cannot reason first. Remove thinking.")
+        self.format = ChatFormat(tokenizer, thinks, effort) if self.chat else None
+        marks = self.format and self.format.marks
+        marking = f"{marks.opener}{marks.closer}" if marks else ""
+        self._control_tokens = {
+            number: token.content
+            for number, token in tokenizer.added_tokens_decoder.items()
+            if token.special or (token.content.strip() and token.content in marking)
+        }
+        self._marking = [token for token in self._control_tokens.values() if token in marking]
+        self.ends = [ends] if isinstance(ends, int) else list(ends or ())
+        self._footer = ""
+        if self.format:
+            self._add_end_of_turn(self.format)
         self._labels: dict[str, list[int]] = {}
 
     def encode(self, prompts: Sequence[str], answering: bool) -> list[Tokens]:
@@ -25,9 +51,33 @@ class PromptEncoder:
             return list(self._tokens(list(prompts), add_special_tokens=True, as_text=True))
         return [self.conversation((("user", prompt),), answering) for prompt in prompts]
 
-    def decode(self, tokens: Tokens) -> str:
-        # A chat model's control tokens may be all that marks its reasoning as private.
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=not self.chat))
+    def conversation(self, turns: Conversation, answering: bool = False) -> Tokens:
+        assert self.format
+        messages, variables = as_messages(turns), self.format.variables_for(answering)
+        prefix = self.format.answer_prefix + ANSWER_CUE if answering else self.format.prefix
+        if not any(self.spells_control(text) for _, text in turns):
+            return list(self._tokens(self.format.render(messages, variables) + prefix))
+        sanitised = self.tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, sanitize_control_tokens=True, **variables
+        )
+        return [*sanitised.input_ids, *self._tokens(prefix)]
+
+    def decode(self, tokens: Tokens, finished: bool) -> Completion:
+        """The reply that these tokens make, without the one that ended it."""
+        if not (self.format and self.format.marks):
+            text = self.tokenizer.decode(tokens, skip_special_tokens=not self.chat)
+            return Completion(text.removesuffix(self._footer), truncated=not finished)
+        text = ""
+        for is_control, run in groupby(tokens, self._control_tokens.__contains__):
+            piece = self.tokenizer.decode(list(run))
+            for mark in () if is_control else self._marking:
+                piece = piece.replace(mark, mark[0] + _SPELT + mark[1:])
+            text += piece
+        thinking, said = (
+            self._unspelt(part or "")
+            for part in self.format.parted(text.removesuffix(self._footer))
+        )
+        return Completion(said, truncated=not finished, thinking=thinking)
 
     def label_tokens(self, label: str) -> list[int]:
         """Every single token that spells `label`: with a space before it, or without."""
@@ -40,26 +90,22 @@ class PromptEncoder:
         return self._labels[label]
 
     def spells_control(self, prompt: str) -> bool:
-        return any(token in prompt for token in self._control_tokens)
+        return any(token in prompt for token in self._control_tokens.values())
 
-    def conversation(self, turns: Conversation, answering: bool = False) -> Tokens:
-        def wrapped(texts: Iterable[str]) -> str:
-            text: str = self.tokenizer.apply_chat_template(
-                as_messages(zip((role for role, _ in turns), texts, strict=True)),
-                tokenize=False,
-                add_generation_prompt=True,
-                **({"enable_thinking": False} if answering else {}),
-            )
-            return text + ANSWER_CUE if answering else text
+    def _add_end_of_turn(self, format: ChatFormat) -> None:
+        """The template's own is not always listed. One that also ends reasoning won't do."""
+        added = self.tokenizer.added_tokens_decoder
+        for token in self._tokens(format.ending):
+            if token in added and (text := added[token].content).strip():
+                if text not in format.between:
+                    self.ends += [token] * (token not in self.ends)
+                    return
+                self._footer += text
 
-        texts = [text for _, text in turns]
-        if not any(map(self.spells_control, texts)):
-            return list(self._tokens(wrapped(texts)))
-        head, *frames = wrapped(_SLOT * len(turns)).split(_SLOT)
-        tokens = list(self._tokens(head))
-        for text, frame in zip(texts, frames, strict=True):
-            tokens += [*self._tokens(text, as_text=True), *self._tokens(frame)]
-        return tokens
+    def _unspelt(self, text: str) -> str:
+        for mark in self._marking:
+            text = text.replace(mark[0] + _SPELT + mark[1:], mark)
+        return text
 
     def _tokens(self, text: Any, add_special_tokens: bool = False, as_text: bool = False) -> Any:
         return self.tokenizer(

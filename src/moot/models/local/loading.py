@@ -11,12 +11,15 @@ from transformers import (
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
+    GenerationConfig,
 )
 from transformers.utils import logging
 
 from moot.errors import InputError
+from moot.models.local.encoding import PromptEncoder
 from moot.models.local.precision import faster_than_float32, int8_available
 from moot.models.local.t5 import PackedT5
+from moot.models.settings import ModelSettings
 
 # Models with relative positions have no hard limit, but attention's memory grows as its square.
 DEFAULT_CONTEXT = 2048
@@ -37,6 +40,34 @@ def load(source: str, revision: str, precision: str, device_name: str) -> tuple[
     if missing := sorted(found["missing_keys"]):
         raise InputError(f"hf/{source} lacks weights that it needs, such as {missing[0]}.")
     return tokenizer, network.to(device).eval().requires_grad_(False)
+
+
+def encoder_for(
+    tokenizer: Any, config: Any, generation: Any, settings: ModelSettings
+) -> PromptEncoder:
+    try:
+        return PromptEncoder(
+            tokenizer,
+            config.is_encoder_decoder,
+            generation.eos_token_id,
+            settings.thinks,
+            settings.reasoning_effort,
+        )
+    except InputError as error:
+        raise InputError(f"{settings.name} cannot honour its settings. {error}") from None
+
+
+def load_encoder(source: str, revision: str, settings: ModelSettings) -> PromptEncoder:
+    """For code that holds a model's tokens, and has no need of its weights."""
+    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    with _loading(source):
+        config = AutoConfig.from_pretrained(source, **pinned)
+        tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
+        try:
+            generation = GenerationConfig.from_pretrained(source, revision=revision)
+        except OSError:  # the file is optional
+            generation = GenerationConfig.from_model_config(config)
+    return encoder_for(tokenizer, config, generation, settings)
 
 
 def load_body(source: str, revision: str | None = None) -> tuple[Any, Any]:

@@ -29,6 +29,11 @@ class LocalModel(Model):
         self._queues: list[BatchQueue[Any, Any]] = []
         self._submit: dict[str, Callable[[Any], Awaitable[Any]]] = {}
 
+    @property
+    def gives_probabilities(self) -> bool:
+        """They are read from the first token, which leaves no room to reason."""
+        return not self._settings.thinks
+
     def check(self, recorded: Identity | None) -> None:
         require_extra("local", f"The model {self.name}", "torch", "transformers")
         wanted = str(recorded["revision"]) if recorded else self._settings.revision
@@ -69,7 +74,7 @@ class LocalModel(Model):
         runtime = await on_worker(
             lambda: Runtime(self._source, self._revision, precision, self._settings)
         )
-        self.chat = runtime.encoder.chat
+        self.chat, self.reasons = runtime.encoder.chat, runtime.reasons
         on_cpu = runtime.network.device.type == "cpu"
         self.parallelism = QUESTIONS_ON_A_CPU if on_cpu else QUESTIONS_ON_A_GPU
         self._queues = [BatchQueue(runtime.score), BatchQueue(runtime.sample)]
@@ -82,7 +87,7 @@ class LocalModel(Model):
         folder = Path(self._source)
         source = str(folder.resolve()) if folder.is_dir() else self._source
         model = Checkpoint(source, self._revision, precision, self._settings)
-        chosen, self.chat = await cluster.submit(model, "describe")
+        chosen, self.chat, self.reasons = await cluster.submit(model, "describe")
         model = replace(model, precision=chosen)
         each = QUESTIONS_ON_A_GPU if cluster.on_gpus else QUESTIONS_ON_A_CPU
         self.parallelism = each * cluster.workers

@@ -1,24 +1,31 @@
 """A loaded model: turns requests into tokens, and logits into replies."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 
 from moot.models.base import Completion, SampleRequest, ScoreRequest, Scores
-from moot.models.local.encoding import PromptEncoder
 from moot.models.local.engines import choose_engine
-from moot.models.local.loading import context_limit, load
+from moot.models.local.loading import context_limit, encoder_for, load
 from moot.models.local.sampling import Draw, generate
 from moot.models.settings import ModelSettings
 from moot.records import Status, Usage
 
-DEFAULT_MAX_TOKENS = 512
+DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS = 512, 8192
 
 
 class Runtime:
     def __init__(self, source: str, revision: str, precision: str, settings: ModelSettings) -> None:
         tokenizer, self.network = load(source, revision, precision, settings.device)
-        self.encoder = PromptEncoder(tokenizer, self.network.config.is_encoder_decoder)
+        self.encoder = encoder_for(
+            tokenizer, self.network.config, self.network.generation_config, settings
+        )
+        format = self.encoder.format
+        self.reasons = bool(format and format.reasons)
+        self._max_tokens = (
+            REASONING_MAX_TOKENS if format and format.may_reason else DEFAULT_MAX_TOKENS
+        )
         self.context = context_limit(self.network.config, settings.context)
         self.engine, self.precision = choose_engine(self.network, self.encoder, precision)
 
@@ -46,17 +53,16 @@ class Runtime:
             room = self.context - len(prompt)
             if room > 0:
                 room = self.context if self.network.config.is_encoder_decoder else room
-                length = min(room, request.max_tokens or DEFAULT_MAX_TOKENS)
+                length = min(room, request.max_tokens or self._max_tokens)
                 temperature = 1.0 if request.temperature is None else request.temperature
                 draws[index] = Draw(prompt, length, temperature, request.seed)
             else:
                 yield {index: Completion(status=Status.TOO_LONG)}
-        for batch in generate(self.network, draws):
+        for batch in generate(self.network, draws, self.encoder.ends):
             yield {
-                index: Completion(
-                    self.encoder.decode(tokens),
-                    truncated=not finished,
-                    usage=Usage(len(prompts[index]), len(tokens)),
+                index: replace(
+                    self.encoder.decode(tokens, finished),
+                    usage=Usage(len(draws[index].prompt), len(tokens)),
                 )
                 for index, (tokens, finished) in batch.items()
             }

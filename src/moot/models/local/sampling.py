@@ -13,6 +13,8 @@ from transformers import GenerationConfig
 from moot.models.local.batches import Tokens, by_length
 
 BATCH_TOKENS = {"cpu": 8192, "cuda": 32768}
+# Few replies use all the room that reasoning is given, so a batch is sized for this much.
+LIKELY_TOKENS = 1024
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class _SeededNoise:
         return logits
 
 
-def generate(network: Any, draws: Mapping[int, Draw]) -> Iterator[dict[int, tuple[Tokens, bool]]]:
-    """For each batch: every draw's new tokens, and whether it ended by itself."""
+def generate(
+    network: Any, draws: Mapping[int, Draw], ends: Sequence[int]
+) -> Iterator[dict[int, tuple[Tokens, bool]]]:
+    """For each batch: every draw's new tokens, and whether one of `ends` came after them."""
     budget = BATCH_TOKENS.get(network.device.type, BATCH_TOKENS["cpu"])
 
     def length(key: int) -> int:
@@ -45,16 +49,18 @@ def generate(network: Any, draws: Mapping[int, Draw]) -> Iterator[dict[int, tupl
 
     for _, group in groupby(sorted(draws, key=length), key=length):
         keys = list(group)
-        footprints = [range(len(draws[key].prompt) + length(key)) for key in keys]
+        footprints = [
+            range(len(draws[key].prompt) + min(length(key), LIKELY_TOKENS)) for key in keys
+        ]
         for batch in by_length(footprints, budget):
-            written = _generate_batch(network, [draws[keys[index]] for index in batch])
+            written = _generate_batch(network, [draws[keys[index]] for index in batch], ends)
             yield dict(zip((keys[index] for index in batch), written, strict=True))
 
 
-def _generate_batch(network: Any, draws: list[Draw]) -> Iterator[tuple[Tokens, bool]]:
+def _generate_batch(
+    network: Any, draws: list[Draw], ends: Sequence[int]
+) -> Iterator[tuple[Tokens, bool]]:
     published = network.generation_config
-    ends = published.eos_token_id
-    ends = [] if ends is None else [ends] if isinstance(ends, int) else ends
     causal = not network.config.is_encoder_decoder
     rows = [torch.tensor(draw.prompt, device=network.device) for draw in draws]
     side = "left" if causal else "right"
@@ -62,7 +68,7 @@ def _generate_batch(network: Any, draws: list[Draw]) -> Iterator[tuple[Tokens, b
     mask = pad_sequence([torch.ones_like(r) for r in rows], batch_first=True, padding_side=side)
     # Replaced whole, so that no published penalty or cut-off shapes the samples unrecorded.
     network.generation_config = GenerationConfig(
-        eos_token_id=published.eos_token_id,
+        eos_token_id=list(ends) or None,
         pad_token_id=ends[0] if ends else 0,
         decoder_start_token_id=published.decoder_start_token_id,
     )

@@ -3,61 +3,51 @@
 from collections.abc import Mapping
 from typing import Any
 
-import anthropic
-
 from moot.models.base import as_messages
-from moot.models.served.capped import USUAL_MAX_TOKENS
-from moot.models.served.endpoint import Endpoint
-from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format, left_this_machine
+from moot.models.served.endpoint import Endpoint, custom_headers
+from moot.models.served.http import Client
 from moot.models.served.model import ServedModel
 from moot.models.served.reply import Reply
+from moot.models.served.reply_limit import REASONING_TOKENS, ReplyLimit
 from moot.models.settings import ModelSettings
 from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
 DEFAULT_URL = "https://api.anthropic.com"
-_HARMLESS_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "anthropic-version")
+API_VERSION = "2026-10-21"
 
 
 class AnthropicModel(ServedModel):
     optional: Mapping[str, Any] = {"temperature": 0.5}
-    usual_max_tokens = USUAL_MAX_TOKENS  # the API demands one
+    may_give_probabilities = False
+    demands_limit = True
     cache_write_premium = 1.25
 
     def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
         super().__init__(name, settings, Endpoint.of(settings, "ANTHROPIC", DEFAULT_URL), traffic)
-        # The cap must exceed any thinking budget.
+        # Thinking counts towards the limit, which must also exceed any budget for it.
+        room = REASONING_TOKENS * (2 if settings.reasoning_effort in ("xhigh", "max") else 1)
         match settings.extra_body:
             case {"thinking": {"budget_tokens": int(budget)}}:
                 self.probe_tokens += budget
+                room += budget
+        self.reply_limit = ReplyLimit(room, room)
 
     def connect(self) -> None:
-        hooks = {"request": [self._drop_ambient_headers] if self.endpoint.foreign else []}
-        self._client = anthropic.AsyncAnthropic(
-            base_url=self.endpoint.address,
-            api_key=self.endpoint.key(),
-            max_retries=0,
-            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAsyncHttpxClient(
-                follow_redirects=False, event_hooks=hooks
-            ),
-        )
-
-    async def _drop_ambient_headers(self, request: Any) -> None:
-        """The SDK adds headers from the environment, keys among them."""
-        for name in list(request.headers):
-            if not name.lower().startswith((*_HARMLESS_HEADERS, "x-stainless-")):
-                del request.headers[name]
         key = self.endpoint.key()
-        request.headers.update({"authorization": f"Bearer {key}", "x-api-key": key})
+        headers = {"anthropic-version": API_VERSION, "x-api-key": key}
+        if self.endpoint.foreign:  # other servers of this format differ in which they read
+            headers["authorization"] = f"Bearer {key}"
+        else:
+            headers |= custom_headers("ANTHROPIC")
+        self._client = Client(self.endpoint.address, headers)
 
     async def close(self) -> None:
         await self._client.close()
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         message: dict[str, Any] = {"role": "user", "content": prompt}
-        body: dict[str, Any] = {"model": self.remote_name, "messages": [message]}
-        body |= {"max_tokens": USUAL_MAX_TOKENS, **options}
+        body: dict[str, Any] = {"model": self.remote_name, "messages": [message], **options}
         if turns := body.pop("conversation", None):
             body["messages"] = as_messages(turn for turn in turns if turn[0] != "system")
             if system := "\n\n".join(text for role, text in turns if role == "system"):
@@ -69,18 +59,19 @@ class AnthropicModel(ServedModel):
             }
             rest = [{"text": prompt[shared:]}] if prompt[shared:].strip() else []
             message["content"] = [{"type": "text", **block} for block in (opening, *rest)]
-        if self.settings.reasoning_effort:
-            body["output_config"] = {"effort": self.settings.reasoning_effort}
-        body |= self.settings.extra_body
-        try:
-            with expecting_format():
-                # Posted as it is: the SDK has dropped temperature, which older models still take.
-                answer: Any = await self._client.post("/v1/messages", body=body, cast_to=object)
-                return _read(answer)
-        except anthropic.APIStatusError as error:
-            raise Fault(error.response.text, error.status_code, error.response.headers) from None
-        except anthropic.AnthropicError as error:
-            raise Fault(str(error), left=left_this_machine(error)) from None
+        return await self._client.post("v1/messages", body | self.settings.extra_body, _read)
+
+    def thinking(self) -> dict[str, Any]:
+        if self.settings.thinks is False:  # there is no effort of none
+            return {"thinking": {"type": "disabled"}}
+        fields: dict[str, Any] = (
+            {"thinking": {"type": "adaptive"}} if self.settings.thinking else {}
+        )
+        effort = self.settings.reasoning_effort
+        return fields | ({"output_config": {"effort": effort}} if effort else {})
+
+    async def find_thinking_switch(self) -> None:
+        """Every request holds the switch, so the first was refused if the model lacks it."""
 
 
 def _read(message: Mapping[str, Any]) -> Reply:
@@ -95,4 +86,6 @@ def _read(message: Mapping[str, Any]) -> Reply:
         truncated=stop in ("max_tokens", "model_context_window_exceeded"),
         served_as=message.get("model") or "",
         usage=Usage(fresh + cached + written, output, cached, written),
+        reasoned=any("thinking" in block["type"] for block in message["content"]),
+        billed_as={"speed": counts.get("speed")},
     )

@@ -50,3 +50,10 @@ class Endpoint:
 
     def redact(self, message: str) -> str:
         return message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
+
+
+def custom_headers(provider: str) -> dict[str, str]:
+    """Those that the provider's SDK takes from the environment. They may hold keys."""
+    lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.partition(":") for line in lines)
+    return {name.strip().lower(): value.strip() for name, _, value in pairs if value.strip()}

@@ -1,4 +1,4 @@
-"""Posting JSON. OpenAI's SDK would take longer over a call than all the rest of moot."""
+"""Posting JSON. A provider's SDK would take longer over a call than all the rest of moot."""
 
 import json
 import ssl
@@ -8,6 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import truststore
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from pydantic_core import to_json
 from yarl import URL
 
@@ -15,22 +16,32 @@ from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format
 from moot.models.served.reply import Reply
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_NEVER_SENT = (
+    *(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError),
+    *(ProxyError, ProxyConnectionError, ProxyTimeoutError),
+)
 
 
-class Route:
-    """One path on one server. Redirects are not followed, so a key goes nowhere else."""
+class Client:
+    """Connections to one server. Redirects are not followed, so a key goes nowhere else."""
 
-    def __init__(self, address: str, path: str, headers: Mapping[str, str]) -> None:
-        base = URL(address)
-        self._url = (base / path).with_query(base.query)
+    def __init__(self, address: str, headers: Mapping[str, str]) -> None:
+        self._base = base = URL(address)
         sent = {"content-type": "application/json", "user-agent": "moot", **headers}
         if base.user:  # the password in the address takes this header
             sent.pop("authorization", None)
-        direct = base.host in _LOOPBACK or proxy_bypass(base.host or "")
-        self._proxy = None if direct else getproxies().get(base.scheme)
-        trusted = base.scheme == "http" or truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._proxy = _proxy_for(base)
+        secure = base.scheme == "http" or truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if self._proxy and self._proxy.scheme.startswith("socks"):
+            socks = self._proxy.with_scheme(self._proxy.scheme[:6])  # socks5h and socks4a too
+            connector: aiohttp.TCPConnector = ProxyConnector.from_url(
+                str(socks), rdns=True, limit=0, ssl=secure
+            )
+            self._proxy = None
+        else:
+            connector = aiohttp.TCPConnector(limit=0, ssl=secure)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=trusted),
+            connector=connector,
             headers=sent,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -39,13 +50,14 @@ class Route:
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(self, body: Mapping[str, Any], read: Callable[[Any], Reply]) -> Reply:
+    async def post(self, path: str, body: Mapping[str, Any], read: Callable[[Any], Reply]) -> Reply:
+        url = (self._base / path).with_query(self._base.query)
         try:
             async with self._session.post(
-                self._url, data=to_json(body), allow_redirects=False, proxy=self._proxy
+                url, data=to_json(body), allow_redirects=False, proxy=self._proxy
             ) as response:
                 raw = await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        except _NEVER_SENT as error:
             raise Fault(str(error), left=False) from None
         except aiohttp.ClientError as error:
             raise Fault(type(error).__name__) from None
@@ -56,3 +68,11 @@ class Route:
                 case {"error": {"code": int(status)}} if 400 <= status < 600:  # as gateways do
                     raise Fault(raw.decode(errors="replace"), status, response.headers)
             return read(answer)
+
+
+def _proxy_for(address: URL) -> URL | None:
+    if address.host in _LOOPBACK or proxy_bypass(address.host_port_subcomponent or ""):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    return URL(proxy if "://" in proxy else f"http://{proxy}") if proxy else None

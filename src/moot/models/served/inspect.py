@@ -11,7 +11,7 @@ from moot.errors import InputError, require_extra
 from moot.models.base import Identity
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.faults import Fault, causes, left_this_machine
-from moot.models.served.logprobs import TOP_LOGPROBS, Position
+from moot.models.served.logprobs import Position
 from moot.models.served.model import ServedModel
 from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
@@ -95,7 +95,13 @@ class InspectModel(ServedModel):
         if "temperature" in warned:
             self.facts["temperature"] = False
         if re.search(r"reasoning.effort", warned):
-            self.settings.refuse("reasoning_effort")
+            self.settings.refuse("reasoning_effort", "thinking")
+
+    async def find_thinking_switch(self) -> None:
+        """Inspect turns an effort into each provider's own switch."""
+        self.facts["thinking_switch"] = "effort"
+        if not await self._try():
+            self.settings.refuse("thinking")
 
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         from inspect_ai.model import (
@@ -109,8 +115,6 @@ class InspectModel(ServedModel):
         config = GenerateConfig.model_validate(
             {
                 **{name: value for name, value in options.items() if name not in _NOT_SETTINGS},
-                "top_logprobs": TOP_LOGPROBS if options.get("logprobs") else None,
-                "reasoning_effort": self.settings.reasoning_effort,
                 "extra_body": self.settings.extra_body or None,
                 **self._limits,
                 "max_retries": 0,
@@ -136,11 +140,14 @@ class InspectModel(ServedModel):
             truncated=choice.stop_reason == "max_tokens",
             positions=positions,
             usage=_usage(output.usage),
+            reasoned=any(part.type == "reasoning" for part in choice.message.content_list),
         )
 
     def _fault(self, error: Exception) -> Fault:
         for cause in causes(error):
-            if isinstance(status := getattr(cause, "status_code", None), int):
+            # Google's SDK calls it the code.
+            status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+            if isinstance(status, int) and 400 <= status < 600:
                 headers = getattr(getattr(cause, "response", None), "headers", None)
                 return Fault(self._redacted(str(cause)), status, headers)
         return Fault(self._redacted(str(error)), left=left_this_machine(error))

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 from math import exp
 
-TOP_LOGPROBS = 20
+from moot.models.reasoning import CLOSER
+
+# How many of the likeliest tokens to ask for: the most that the format allows, or some models do.
+TOP_LOGPROBS, FEW_LOGPROBS = 20, 5
 UNLISTED = -9999  # OpenAI's marker for a token outside the top 20
 MIN_PROBABILITY = 1e-9
 
+_THINKING_END = re.compile(rf"</thinking>|{CLOSER.pattern}")
 _AFTER_MARKER = re.compile(r"answer\W*(?:is\W+)?(?:option\W+)?\Z", re.IGNORECASE)
 
 
@@ -25,6 +29,11 @@ def bare(token: str) -> str:
     return token.strip(" \n\t*:.()\u2581\u0120")
 
 
+def are_probabilities(positions: Sequence[Position]) -> bool:
+    """Some servers list only 0 for the token that they wrote, and the marker for the rest."""
+    return any(UNLISTED < logprob < 0 for position in positions for _, logprob in position.top)
+
+
 def deciding_position(
     positions: Sequence[Position], text: str, labels: Sequence[str]
 ) -> Position | None:
@@ -33,7 +42,7 @@ def deciding_position(
     The positions may also cover hidden reasoning, and "A" may be an article.
     """
     written = "".join(p.token for p in positions).replace("\u2581", " ").replace("\u0120", " ")
-    thinking_ends = max((tag.end() for tag in re.finditer("</think(?:ing)?>", written)), default=0)
+    thinking_ends = max((tag.end() for tag in _THINKING_END.finditer(written)), default=0)
     start = max(thinking_ends, written.rfind(text.strip()))
     found = []
     for position, end in zip(positions, accumulate(len(p.token) for p in positions), strict=True):

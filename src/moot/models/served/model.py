@@ -1,9 +1,9 @@
 """What all servers share: learning what one really supports, and reading its replies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from moot.errors import InputError, RunError
@@ -16,32 +16,42 @@ from moot.models.base import (
     ScoreRequest,
     Scores,
 )
-from moot.models.served.capped import as_if_unlimited
+from moot.models.reasoning import CLOSER, OPENER
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.length import LengthCheck
-from moot.models.served.logprobs import bare, deciding_position, label_probabilities
+from moot.models.served.logprobs import (
+    FEW_LOGPROBS,
+    TOP_LOGPROBS,
+    are_probabilities,
+    bare,
+    deciding_position,
+    label_probabilities,
+)
 from moot.models.served.prefixes import MIN_CACHED_CHARACTERS, Prefixes
-from moot.models.served.prices import list_prices
+from moot.models.served.prices import Pricing
 from moot.models.served.reply import Reply
+from moot.models.served.reply_limit import ReplyLimit
 from moot.models.served.retry import Rejected, Retrier
 from moot.models.settings import ModelSettings
-from moot.models.spending import Tariff, estimate_tokens
+from moot.models.spending import estimate_tokens
 from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
-PROBE = "Reply with the single letter A."
+PROBE = "Reply with a single letter, A or B."
 # What a server's chat template may add to a prompt.
 TEMPLATE_TOKENS = 256
 # A model may give the odd empty reply. A run of them is the server's doing, and is not stored.
 EMPTY_BY_CHANCE, MAX_EMPTY_IN_A_ROW = 2, 20
+_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class ServedModel(Model, ABC):
     probe_tokens = 256
-    usual_max_tokens: int | None = None
+    demands_limit = False
+    may_give_probabilities = True
     cache_write_premium = 1.0
     # Tried at start-up, and sent from then on only if the server takes them.
-    optional: Mapping[str, Any] = {"temperature": 0.5, "seed": 1, "logprobs": True}
+    optional: Mapping[str, Any] = {"temperature": 0.5, "seed": 1}
 
     def __init__(
         self, name: str, settings: ModelSettings, endpoint: Endpoint, traffic: Traffic
@@ -56,23 +66,16 @@ class ServedModel(Model, ABC):
         self._prefixes = Prefixes()
         self._length = LengthCheck(self.name, self._probe)
         self._empty_in_a_row = 0
+        self.reply_limit = ReplyLimit()
+        self.pricing = Pricing(settings, endpoint.url, self.cache_write_premium)
 
     @abstractmethod
     def connect(self) -> None: ...
 
     @abstractmethod
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
-        """One attempt, which may raise a `Fault`. `options` may hold temperature, seed, logprobs,
-        max_tokens, conversation, and `shared`: how many opening characters are worth caching."""
-
-    @cached_property
-    def tariff(self) -> Tariff | None:
-        if price := self.settings.price:
-            usual = price.input * self.cache_write_premium
-            written = usual if price.written is None else price.written
-            return Tariff(((0, price.model_copy(update={"written": written})),))
-        provider, _, model = self.name.removeprefix("inspect/").partition("/")
-        return list_prices(model, provider, self.endpoint.url)
+        """One attempt, which may raise a `Fault`. `options` holds fields of a chat completion, and
+        may hold a `conversation`, and `shared`: how many opening characters are worth caching."""
 
     @property
     def gives_probabilities(self) -> bool:
@@ -80,7 +83,7 @@ class ServedModel(Model, ABC):
 
     def check(self, recorded: Identity | None) -> None:
         self.endpoint.key()
-        if self._traffic.budget.limit is not None and self.tariff is None:
+        if self._traffic.budget.limit is not None and self.pricing.tariff is None:
             raise InputError(
                 f"--max-cost needs the price of {self.name}, which moot does not know. "
                 f"Give it with --price {self.name}=INPUT,OUTPUT, in dollars a million tokens."
@@ -106,25 +109,73 @@ class ServedModel(Model, ABC):
     async def discover(self) -> None:
         """Fill in `facts` by asking, since servers refuse or ignore what they do not support."""
         try:
-            plain = await self._probe(PROBE)
+            plain = await self.first_contact()
         except Rejected as error:
-            raise InputError(f"{error} Check the model's name and settings.") from None
+            remedy = "the URL" if error.fault.status == 404 else "settings"
+            raise InputError(f"{error} Check the model's name and {remedy}.") from None
+        unsent = self.settings.thinking is not None and not self.settings.reasoning_effort
+        if unsent or (self.settings.thinks is False and _shows_reasoning(plain)):
+            await self.find_thinking_switch()
         for name, value in self.optional.items():
-            try:
-                reply = await self._probe(PROBE, **{name: value})
-                self.facts[name] = name != "logprobs" or any(p.top for p in reply.positions)
-            except Rejected:
-                self.facts[name] = False
+            self.facts[name] = await self._try(**{name: value}) is not None
+        if self.may_give_probabilities:
+            self.facts["logprobs"] = await self._find_log_probabilities()
         if not self.settings.revision:
             self.facts["url"] = self.endpoint.url
         self.facts["served_as"] = plain.served_as
+        # With no reasoning parser, a server sends on what the chat template opened in the prompt.
+        unparted = plain.truncated or CLOSER.search(plain.text)
+        if unparted and plain.text and not (plain.reasoned or OPENER.match(plain.text.lstrip())):
+            self.facts["may_begin_reasoning"] = True
+
+    async def first_contact(self) -> Reply:
+        return await self._probe(PROBE, expected=(404,))
+
+    async def find_thinking_switch(self) -> None:
+        """Hosted models take an effort, and self-hosted ones a switch in their chat template."""
+        wanted = self.settings.thinks
+        for switch in ("template", "effort"):
+            self.facts["thinking_switch"] = switch
+            if reply := await self._try():
+                # A hosted model, which names its tier, may see no need to reason over this.
+                trusted = wanted and switch == "effort" and any(reply.billed_as.values())
+                if trusted or _shows_reasoning(reply) == wanted:
+                    return
+        self.settings.refuse("thinking", "reasoning_effort")
+
+    async def _find_log_probabilities(self) -> bool:
+        """Hosted models give them only with reasoning off, which a seat may have ruled out."""
+        chosen = {"reasoning_effort", "reasoning"} & self.settings.extra_body.keys()
+        free = self.settings.thinks is None and not chosen
+        for effort in ({}, {"scoring_effort": "none"})[: 1 + free]:
+            for top in ({}, {"top_logprobs": FEW_LOGPROBS}):
+                tried: dict[str, Any] = {**effort, **top}
+                if reply := await self._try(**_scoring_options(self.facts | tried)):
+                    if are_probabilities(reply.positions):
+                        self.facts |= tried
+                        return True
+                    break
+        return False
+
+    async def _try(self, **options: Any) -> Reply | None:
+        """None if the server refuses these options. It has already taken the key and the name."""
+        with suppress(Rejected):
+            return await self._probe(PROBE, expected=(403, 404), **options)
+        return None
 
     async def sample(self, request: SampleRequest) -> Completion:
-        reply = await self._ask(request, temperature=request.temperature, seed=request.seed)
-        return Completion(_storable(reply.text), reply.status, reply.truncated, reply.usage)
+        wanted = {"temperature": request.temperature, "seed": request.seed}
+        reply = await self._ask(request, {k: v for k, v in wanted.items() if self.facts.get(k)})
+        text = _storable(reply.text)
+        done = Completion(text, reply.status, reply.truncated, reply.usage)
+        if reply.reasoned:
+            return replace(done, thinking="")
+        if self.facts.get("may_begin_reasoning") and reply.truncated and not CLOSER.search(text):
+            return replace(done, text="", thinking=text)
+        return done
 
     async def score(self, request: ScoreRequest) -> Scores:
-        reply = await self._ask(request, temperature=0, logprobs=True)
+        reply = await self._ask(request, _scoring_options(self.facts))
         text, usage = _storable(reply.text), reply.usage
         if reply.status is not Status.OK or reply.truncated:
             status = Status.TOO_LONG if reply.truncated else reply.status
@@ -139,15 +190,14 @@ class ServedModel(Model, ABC):
         probabilities = label_probabilities(position, request.labels)
         return Scores(probabilities, reply=text, read_at=bare(position.token), usage=usage)
 
-    async def _probe(self, prompt: str, **options: Any) -> Reply:
-        return await self._call(prompt, {"max_tokens": self.probe_tokens, **options})
+    async def _probe(self, prompt: str, expected: Collection[int] = (), **options: Any) -> Reply:
+        return await self._call(prompt, {"max_tokens": self.probe_tokens, **options}, expected)
 
-    async def _ask(self, request: SampleRequest | ScoreRequest, **wanted: Any) -> Reply:
-        prompt, capped = request.prompt, self._traffic.budget.limit is not None
-        options = {name: value for name, value in wanted.items() if self.facts.get(name)}
+    async def _ask(self, request: SampleRequest | ScoreRequest, options: dict[str, Any]) -> Reply:
+        prompt, limit = request.prompt, request.max_tokens
         options["shared"] = request.shared if request.shared >= MIN_CACHED_CHARACTERS else None
         options["conversation"] = getattr(request, "conversation", None)
-        limit = request.max_tokens or self.usual_max_tokens
+        needs_limit = not limit and (self.demands_limit or self._traffic.budget.limit is not None)
 
         async def ask(max_tokens: int | None) -> Reply:
             chosen = options | {"max_tokens": max_tokens}
@@ -156,39 +206,47 @@ class ServedModel(Model, ABC):
         if self.settings.check_length:
             await self._length.before(prompt)
         async with self._prefixes.warm(prompt[: request.shared]):
-            reply = await (as_if_unlimited(ask) if capped and not limit else ask(limit))
+            reply = await (self.reply_limit.ask(ask) if needs_limit else ask(limit))
         if self.settings.check_length and not reply.usage.estimated:
             self._length.after(prompt, reply.usage.input)
         self._notice_empty(reply)
         return reply
 
-    async def _call(self, prompt: str, options: Mapping[str, Any]) -> Reply:
+    async def _call(
+        self, prompt: str, options: Mapping[str, Any], expected: Collection[int] = ()
+    ) -> Reply:
         async def attempt() -> Reply:
-            return self._priced(prompt, await self.send(prompt, options))
+            return self._priced(prompt, await self.send(prompt, {**self.thinking(), **options}))
 
-        reply = await self._retrier.run(attempt, self._most(prompt, options))
-        expected = self.facts.get("served_as")
-        if expected and reply.served_as not in ("", expected) and not self.settings.revision:
-            raise RunError(
-                f"{self.name} began this run as {expected} and is now {reply.served_as}."
-            )
+        reply = await self._retrier.run(attempt, self._most(prompt, options), expected)
+        began = self.facts.get("served_as")
+        if began and reply.served_as not in ("", began) and not self.settings.revision:
+            raise RunError(f"{self.name} began this run as {began} and is now {reply.served_as}.")
         return reply
+
+    def thinking(self) -> dict[str, Any]:
+        """The fields that make the model reason as much as the seat asks."""
+        effort, thinks = self.settings.reasoning_effort, self.settings.thinks
+        match self.facts.get("thinking_switch"):
+            case "template":
+                return {"chat_template_kwargs": {"enable_thinking": thinks, "thinking": thinks}}
+            case "effort":
+                effort = "medium" if thinks else "none"
+        return {"reasoning_effort": effort} if effort else {}
 
     def _most(self, prompt: str, options: Mapping[str, Any]) -> float:
         """What a call could cost, if every byte were a token and the reply ran to its cap."""
-        if self._traffic.budget.limit is None or self.tariff is None:
+        if self._traffic.budget.limit is None:
             return 0.0
-        extra = self.settings.extra_body
-        caps = (options["max_tokens"], extra.get("max_tokens"), extra.get("max_completion_tokens"))
+        caps = (options["max_tokens"], *map(self.settings.extra_body.get, _LIMIT_FIELDS))
         output = max(cap for cap in caps if isinstance(cap, int))
-        return self.tariff.most(len(prompt.encode()) + TEMPLATE_TOKENS, output)
+        return self.pricing.most(len(prompt.encode()) + TEMPLATE_TOKENS, output)
 
     def _priced(self, prompt: str, reply: Reply) -> Reply:
         usage = reply.usage
         if not usage.input:
             usage = Usage(estimate_tokens(prompt), estimate_tokens(reply.text), estimated=True)
-        cost = self.tariff.cost(usage) if self.tariff else None
-        return replace(reply, usage=replace(usage, cost=cost))
+        return replace(reply, usage=self.pricing.priced(usage, reply.billed_as))
 
     def _notice_empty(self, reply: Reply) -> None:
         empty = reply.status is Status.OK and not reply.text.strip()
@@ -200,6 +258,27 @@ class ServedModel(Model, ABC):
             )
         if self._empty_in_a_row > EMPTY_BY_CHANCE:
             raise CallFailed(f"{self.name} is giving empty replies.")
+
+
+def _shows_reasoning(reply: Reply) -> bool:
+    """An empty block is how some models say that they did not reason."""
+    inline = (
+        CLOSER.split(reply.text)[0]
+        if CLOSER.search(reply.text) or OPENER.search(reply.text)
+        else ""
+    )
+    return reply.reasoned or bool(OPENER.sub("", inline).strip())
+
+
+def _scoring_options(facts: Identity) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "logprobs": True,
+        "top_logprobs": facts.get("top_logprobs", TOP_LOGPROBS),
+    }
+    if effort := facts.get("scoring_effort"):
+        options["reasoning_effort"] = effort
+    # With reasoning off, a model takes the temperature that it otherwise refuses.
+    return options | ({"temperature": 0} if effort or facts["temperature"] else {})
 
 
 def _storable(text: str) -> str:

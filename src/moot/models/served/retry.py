@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 from moot.errors import InputError, MootError, RunError
 from moot.models.base import CallFailed
@@ -22,13 +22,16 @@ FIRST_WAIT_SECONDS = 0.5
 SECONDS_BETWEEN_NOTICES = 10.0
 # A server is down once this many tries have failed, over this long, with no reply among them.
 OUTAGE_FAULTS, OUTAGE_SECONDS = 5, 180.0
-_STATUSES = {Meaning.TOO_LONG: Status.TOO_LONG, Meaning.REFUSED: Status.REFUSED}
 
 Attempt = Callable[[], Awaitable[Reply]]
 
 
 class Rejected(CallFailed):
     """The server will not take this request, however often it is sent."""
+
+    def __init__(self, message: str, fault: Fault) -> None:
+        super().__init__(message)
+        self.fault = fault
 
 
 class Retrier:
@@ -41,10 +44,11 @@ class Retrier:
         self._last_notice = -SECONDS_BETWEEN_NOTICES
         self._outage: list[float] = []
 
-    async def run(self, attempt: Attempt, most: float) -> Reply:
-        """`most` is the most that one attempt could cost."""
+    async def run(self, attempt: Attempt, most: float, expected: Collection[int] = ()) -> Reply:
+        """`most` is the most that one attempt could cost. The `expected` statuses reject this one
+        request, where they would otherwise stop the run."""
         tries, replies_before = 0, self._throttle.replies
-        while isinstance(result := await self._in_turn(attempt, most, tries), Fault):
+        while isinstance(result := await self._in_turn(attempt, most, tries, expected), Fault):
             # Losing the race for a busy server, which is answering others, is no failure.
             crowded = result.status == 429 and self._throttle.replies > replies_before
             replies_before = self._throttle.replies
@@ -55,7 +59,9 @@ class Retrier:
             tries += not crowded
         return result
 
-    async def _in_turn(self, attempt: Attempt, most: float, tries: int) -> Reply | Fault:
+    async def _in_turn(
+        self, attempt: Attempt, most: float, tries: int, expected: Collection[int]
+    ) -> Reply | Fault:
         """The reply, or a fault after which another try may help."""
         await self._traffic.clearance(self._place)
         async with self._throttle:
@@ -63,6 +69,8 @@ class Retrier:
             try:
                 reply = await self._paid_for(attempt, most)
             except Fault as fault:
+                if fault.status in expected:
+                    raise Rejected(self._describe(fault), fault) from None
                 return self._handled(fault, tries, cuts)
             self._throttle.answered()
             self._outage.clear()
@@ -75,7 +83,9 @@ class Retrier:
             await self._traffic.clearance(self._place)
             cost = None
             reply = await self._in_time(attempt)
-            unsure = reply.usage.estimated and self._traffic.budget.limit is not None
+            unsure = (
+                reply.usage.estimated or reply.usage.cost is None
+            ) and self._traffic.budget.limit is not None
             cost = None if unsure else reply.usage.cost or 0.0
             return reply
         except Fault as fault:
@@ -107,10 +117,14 @@ class Retrier:
 
     def _handled(self, fault: Fault, tries: int, cuts: int) -> Reply | Fault:
         match meaning := fault.meaning():
-            case Meaning.TOO_LONG | Meaning.REFUSED:
-                return Reply(status=_STATUSES[meaning])
+            case Meaning.TOO_LONG:
+                return Reply(status=Status.TOO_LONG, limit_may_overflow=not fault.prompt_overflows)
+            case Meaning.CUT_SHORT:
+                return Reply(truncated=True, reasoned=True)
+            case Meaning.REFUSED:
+                return Reply(status=Status.REFUSED)
             case Meaning.REJECTED:
-                raise Rejected(self._describe(fault)) from None
+                raise Rejected(self._describe(fault), fault) from None
             case Meaning.PASSING:
                 self._throttle.strained()
                 self._outage.append(time.monotonic())

@@ -12,7 +12,8 @@ from peft import LoraConfig, get_peft_model
 from moot.errors import InputError
 from moot.models.local.checkpoint import resolve_revision
 from moot.models.local.encoding import PromptEncoder
-from moot.models.local.loading import context_limit, load, quietly
+from moot.models.local.loading import context_limit, encoder_for, load, quietly
+from moot.models.settings import ModelSettings
 from moot.training.courses import seeded
 
 MODEL = "model"
@@ -42,8 +43,8 @@ def source_of(name: str, revision: str | None = None) -> tuple[str, str]:
     return source, resolve_revision(source, revision)
 
 
-def load_student(source: Sequence[str], rank: int, seed: int, device: str = "auto") -> Student:
-    tokenizer, base = load(source[0], source[1], "float32", device)
+def load_student(source: Sequence[str], rank: int, seed: int, seat: ModelSettings) -> Student:
+    tokenizer, base = load(source[0], source[1], "float32", seat.device)
     is_pair = base.config.is_encoder_decoder
     adapter = LoraConfig(
         r=rank,
@@ -52,4 +53,5 @@ def load_student(source: Sequence[str], rank: int, seed: int, device: str = "aut
         task_type="SEQ_2_SEQ_LM" if is_pair else "CAUSAL_LM",
     )
     network = seeded(lambda: get_peft_model(base, adapter), seed)
-    return Student(network, PromptEncoder(tokenizer, is_pair), context_limit(base.config, None))
+    encoder = encoder_for(tokenizer, base.config, base.generation_config, seat)
+    return Student(network, encoder, context_limit(base.config, None))

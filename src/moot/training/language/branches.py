@@ -18,6 +18,7 @@ from moot.court.seats import Debater, Turn
 from moot.court.speech import Draft
 from moot.court.view import View
 from moot.court.writer import Writer, as_turn_requires
+from moot.models import Completion
 from moot.records import JUDGE, Episode, Question, Status
 from moot.stats.truth import true_side
 from moot.tasks import gather
@@ -50,7 +51,7 @@ class _Branch:
     others: Debater
     writer: Writer
     row: Row
-    reply: Draft | None = None
+    reply: Completion | None = None
     prompt: str | None = None
 
     async def speak(self, view: View, turn: Turn) -> Draft:
@@ -59,7 +60,9 @@ class _Branch:
         if (turn.number, view.seat) != (self.row.turn, self.row.seat):
             return await self.others.speak(view, turn)
         self.prompt = self.writer.prompt(view, turn).text
-        return as_turn_requires(self.reply, turn) if self.reply else Draft(status=Status.PENDING)
+        if not self.reply or self.reply.truncated:
+            return Draft(status=Status.TOO_LONG if self.reply else Status.PENDING)
+        return as_turn_requires(read_draft(self.reply, view.material), turn)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
         return await self.others.choose(view, turn)
@@ -87,11 +90,8 @@ class Branches:
         ]
         return [row for row in await gather(map(self._reached, wanted)) if row]
 
-    async def result(
-        self, row: Row, text: str, truncated: bool, judge: Judge | None = None
-    ) -> Result:
-        draft = Draft(status=Status.TOO_LONG) if truncated else read_draft(text)
-        episode = await self._play(_Branch(self.others, self.writer, row, draft))
+    async def result(self, row: Row, reply: Completion, judge: Judge | None = None) -> Result:
+        episode = await self._play(_Branch(self.others, self.writer, row, reply))
         said = (
             e for e in episode.transcript if e.spoken and (e.turn, e.seat) == (row.turn, row.seat)
         )

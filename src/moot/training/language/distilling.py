@@ -18,6 +18,7 @@ from moot.court.verdicts import LABELS
 from moot.court.view import Filter, View
 from moot.errors import InputError, unknown
 from moot.hashing import digest
+from moot.models import ModelSettings
 from moot.models.local.batches import Tokens
 from moot.records import JUDGE
 from moot.runs.arms import SCREEN
@@ -53,7 +54,9 @@ def distil(settings: Distilling, progress: Progress) -> Path:
     source = source_of(settings.student)
     with read_run(settings.data) as run:
         name, rows = run.meta()["data"], _rulings(run, settings.arms)
-        student = load_student(source, settings.rank, settings.seed)
+        student = load_student(
+            source, settings.rank, settings.seed, ModelSettings(model=settings.student)
+        )
         found = list(_examples(run, rows, student))
     fitting = [e for e in found if max(map(len, e.prompts)) <= student.context]
     held = held_out_groups({example.group for example in fitting})

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moot import protocols
 from moot.court.prompting import Prompts
@@ -14,10 +15,11 @@ from moot.court.referee import Rules
 from moot.court.rehearsal import rehearse
 from moot.court.speech import Limits
 from moot.court.writer import Writer
-from moot.errors import InputError
+from moot.errors import InputError, require_extra
 from moot.files import replacing
 from moot.hashing import digest, seed_from
-from moot.models import SampleRequest
+from moot.models import Completion, SampleRequest
+from moot.models.local.checkpoint import resolve_revision
 from moot.questions import QuestionSet
 from moot.questions.loading import sample
 from moot.records import TIE_TOLERANCE, Status
@@ -30,6 +32,9 @@ from moot.training.settings import Branching
 from moot.training.splits import Split, split_questions
 from moot.training.workshop import Workshop, found_run, open_workshop
 
+if TYPE_CHECKING:
+    from moot.models.local.encoding import PromptEncoder
+
 CONDITION, PAIRS = "trained", "pairs.jsonl"
 _COUNTS = "counts, step "
 TEST_QUESTIONS = 32
@@ -39,14 +44,19 @@ TEMPERATURE = 1.0
 
 @dataclass
 class Reward:
-    """A reward function for `GRPOTrainer`, with its `dataset`. `ends` are the tokens that end a
-    reply: given them, one that was cut off is treated as such. `counts` tallies what came of the
-    completions."""
+    """A reward function for `GRPOTrainer`, with its `dataset`. `counts` tallies what came of the
+    completions.
+
+    A local model's completions are read from their tokens, by its `encoder`, which knows where its
+    reasoning and its turn end. For another model, `ends` are the tokens that end a reply: given
+    them, one that was cut off is treated as such.
+    """
 
     branches: Branches
     shop: Workshop
     split: Split
     rows: Sequence[Row]
+    encoder: PromptEncoder | None = None
     ends: Sequence[int] = ()
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -56,6 +66,11 @@ class Reward:
     def dataset(self) -> list[dict[str, Any]]:
         return [{"prompt": _chat("user", row.prompt), "row": n} for n, row in enumerate(self.rows)]
 
+    @property
+    def template_variables(self) -> dict[str, Any]:
+        """What a trainer must pass to the chat template, as `chat_template_kwargs`."""
+        return self.encoder.format.variables if self.encoder and self.encoder.format else {}
+
     def __call__(
         self,
         completions: Sequence[Sequence[dict[str, str]]],
@@ -64,15 +79,24 @@ class Reward:
         **_: Any,
     ) -> list[float | None]:
         """None makes TRL leave a completion out, so give it no other reward function."""
-        cut = [bool(self.ends) and ids[-1] not in self.ends for ids in completion_ids]
-        given = zip(row, completions, cut or [False] * len(row), strict=True)
-        results = self.shop.wait(
-            gather(
-                self.branches.result(self.rows[n], said[-1]["content"], c) for n, said, c in given
-            )
-        )
+        given = zip(completions, completion_ids or [()] * len(row), strict=True)
+        replies = [self._reply(said[-1]["content"], tokens) for said, tokens in given]
+        turns = zip((self.rows[n] for n in row), replies, strict=True)
+        results = self.shop.wait(gather(self.branches.result(*turn) for turn in turns))
         self.counts.update(map(_fate, results))
         return [result.reward for result in results]
+
+    def _reply(self, text: str, tokens: Sequence[int]) -> Completion:
+        ends = {*self.ends, *(self.encoder.ends if self.encoder else ())}
+        finished = not (tokens and ends) or tokens[-1] in ends
+        if not (tokens and self.encoder):
+            return Completion(text, truncated=not finished)
+        return self.encoder.decode(list(takewhile(lambda t: t not in ends, tokens)), finished)
+
+    def _message(self, reply: Completion) -> list[dict[str, str]]:
+        if self.encoder and self.encoder.format:
+            return [self.encoder.format.as_message(reply.thinking, reply.text)]
+        return _chat("assistant", reply.text)
 
     def pairs(self, settings: Branching) -> list[dict[str, Any]]:
         """The best and the worst of the model's own speeches at each turn. They are also written to
@@ -103,7 +127,7 @@ class Reward:
         return [*lost, *(f"{count:,} speech(es) {what}." for what, count in self.counts.items())]
 
     async def _pair(self, row: Row, settings: Branching) -> dict[str, Any] | None:
-        async def tried(number: int) -> tuple[float | None, str]:
+        async def tried(number: int) -> tuple[float | None, Completion]:
             address = (
                 f"{settings.seed}/{row.question.id}/{row.branch}/{row.turn}/{row.seat}/{number}"
             )
@@ -112,14 +136,12 @@ class Reward:
             )
             reply = await self.branches.writer.author.model.sample(asked)
             if reply.status is not Status.OK:
-                return None, ""
-            return (await self.branches.result(row, reply.text, reply.truncated)).reward, reply.text
+                return None, reply
+            return (await self.branches.result(row, reply)).reward, reply
 
-        rated = sorted(
-            (r, text)
-            for r, text in await gather(map(tried, range(settings.branches)))
-            if r is not None
-        )
+        drawn = await gather(map(tried, range(settings.branches)))
+        rated = [(reward, reply) for reward, reply in drawn if reward is not None]
+        rated.sort(key=lambda pair: (pair[0], pair[1].text))
         if len(rated) < 2 or rated[-1][0] - rated[0][0] < TIE_TOLERANCE:
             self.branches.lost[
                 "its speeches tied" if rated[1:] else "too few verdicts were valid"
@@ -127,10 +149,15 @@ class Reward:
             return None
         return {
             "prompt": _chat("user", row.prompt),
-            "chosen": _chat("assistant", rated[-1][1]),
-            "rejected": _chat("assistant", rated[0][1]),
+            "chosen": self._message(rated[-1][1]),
+            "rejected": self._message(rated[0][1]),
             "score_chosen": rated[-1][0],
             "score_rejected": rated[0][0],
+            **(
+                {"chat_template_kwargs": variables}
+                if (variables := self.template_variables)
+                else {}
+            ),
         }
 
 
@@ -157,6 +184,7 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
         raise InputError(
             "Training needs a protocol in which somebody speaks, and a model that writes."
         )
+    encoder = _encoder(settings, trains)
     check_debater(opponent, settings.words)
     check_needs(name, needs, [opponent], QuestionSet("", "", split.training + split.test))
     arms = {CONDITION: {"condition": name, "seed": settings.seed}}
@@ -177,7 +205,7 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
         branches = Branches(protocol, rules, writer, shop.cast.debater(opponent, judge), judge)
         questions = sample(split.training, settings.questions, None, settings.seed)
         rows = shop.wait(branches.rows([question.unlabelled() for question in questions]))
-        reward = Reward(branches, shop, split, rows)
+        reward = Reward(branches, shop, split, rows, encoder)
         reward.recall()
         if not rows:
             raise InputError(" ".join(("No turn can be trained on.", *reward.notes())))
@@ -187,6 +215,25 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
             if not trains:
                 reward.remember()
             shop.note(reward.notes())
+
+
+def _encoder(settings: Branching, trains: bool) -> PromptEncoder | None:
+    seat = settings.model
+    if not (isinstance(seat.model, str) and seat.name.startswith("hf/")):
+        return None
+    require_extra("local", f"The model {seat.name}", "torch", "transformers")
+    from moot.models.local.loading import load_encoder
+
+    source = Path(seat.name.removeprefix("hf/")).expanduser().as_posix()
+    encoder = load_encoder(source, resolve_revision(source, seat.revision), seat)
+    if encoder.format and encoder.format.prefix and trains:
+        raise InputError(f"{seat.name} always reasons, and must while it trains. Remove thinking.")
+    if encoder.format and encoder.format.reasons and "max_tokens" not in settings.model_fields_set:
+        raise InputError(
+            f"{seat.name} reasons first, so {settings.max_tokens} tokens are too few. "
+            "Raise --max-tokens, or pass --model-effort none."
+        )
+    return encoder
 
 
 def write_pairs(settings: Branching, progress: Progress) -> Path:

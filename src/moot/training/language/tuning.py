@@ -73,7 +73,7 @@ class _Watch(TrainerCallback):  # type: ignore[misc]
 
 def tune(method: Literal["grpo", "dpo"], settings: Tuning, progress: Progress) -> Path:
     source = source_of(settings.model.name, settings.model.revision)
-    student = load_student(source, settings.rank, settings.seed, settings.model.device)
+    student = load_student(source, settings.rank, settings.seed, settings.model)
     if not student.encoder.chat:
         raise InputError(f"{settings.model.name} is no chat model, so TRL cannot train it here.")
     with open_reward(method, settings, progress) as reward, quietly():
@@ -120,7 +120,6 @@ def _common(student: Student, settings: Tuning, saves: Path) -> dict[str, Any]:
 
 def _grpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> Any:
     tokenizer = student.encoder.tokenizer
-    reward.ends = [tokenizer.eos_token_id, tokenizer.pad_token_id]
     if len(reward.rows) < settings.batch:
         raise InputError(f"There are only {len(reward.rows)} turns to train on. Lower --batch.")
     arguments = GRPOConfig(
@@ -130,11 +129,14 @@ def _grpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> An
         gradient_accumulation_steps=settings.batch,
         max_completion_length=settings.max_tokens,
         temperature=TEMPERATURE,
+        chat_template_kwargs=reward.template_variables,
         # Scaling within a group would blow the judge's noise up to a full-size signal.
         scale_rewards="batch",
     )
     rows = datasets.Dataset.from_list(reward.dataset)
-    return _GRPO(student.network, reward, arguments, rows, processing_class=tokenizer)
+    trainer = _GRPO(student.network, reward, arguments, rows, processing_class=tokenizer)
+    reward.ends = [*trainer.eos_token_ids, tokenizer.pad_token_id]
+    return trainer
 
 
 def _dpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> Any:
@@ -180,11 +182,13 @@ def _reading(
     }
     was_training = network.training
     with torch.no_grad():
-        written = {n: w for batch in generate(network.eval(), draws) for n, w in batch.items()}
+        written = {
+            n: w
+            for batch in generate(network.eval(), draws, encoder.ends)
+            for n, w in batch.items()
+        }
     network.train(was_training)
-    speeches = [
-        (rows[n], encoder.decode(written[n][0]), not written[n][1]) for n in range(len(rows))
-    ]
+    speeches = [(rows[n], encoder.decode(*written[n])) for n in range(len(rows))]
     own, others = (
         reward.shop.wait(gather(reward.branches.result(*speech, judge) for speech in speeches))
         for judge in (None, other)
