@@ -181,7 +181,7 @@ def test_grpo_rewards_a_speech_that_ends_as_its_template_says(name, words):
         progress=False,
     )
     assert results.notes[-1] == "8 speech(es) were rewarded."
-    assert results.conditions["trained"]["unusable"].end == 0
+    assert results.conditions["consultancy"]["unusable"].end == 0
     assert all("Public." in prompt and "SECRET" not in prompt for prompt in judge.prompts)
 
 

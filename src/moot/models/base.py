@@ -12,6 +12,8 @@ Conversation = tuple[tuple[str, str], ...]
 _NOTHING = Usage()
 # Addresses under this one try a model out, and are no part of any question's cost.
 TRIAL = "trial"
+# Where a model's reply can be begun for it, label probabilities are read after this.
+ANSWER_CUE = "Answer:"
 
 
 class CallFailed(MootError):

@@ -5,11 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from moot.errors import InputError
-from moot.models.base import Completion, Conversation, as_messages
+from moot.models.base import ANSWER_CUE, Completion, Conversation, as_messages
 from moot.models.local.batches import Tokens
 from moot.models.local.chat_format import ChatFormat
 
-ANSWER_CUE = "Answer:"
 # Put inside a mark that was only spelt out, while a reply is parted.
 _SPELT = "\ue000"
 

@@ -36,10 +36,8 @@ class AnthropicModel(ServedModel):
     def connect(self) -> None:
         key = self.endpoint.key()
         headers = {"anthropic-version": API_VERSION, "x-api-key": key}
-        if self.endpoint.foreign:  # other servers of this format differ in which they read
-            headers["authorization"] = f"Bearer {key}"
-        else:
-            headers |= custom_headers("ANTHROPIC")
+        headers["authorization"] = f"Bearer {key}"
+        headers |= {} if self.endpoint.foreign else custom_headers("ANTHROPIC")
         self._client = Client(self.endpoint.address, headers)
 
     async def close(self) -> None:

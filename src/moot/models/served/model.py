@@ -8,6 +8,7 @@ from typing import Any
 
 from moot.errors import InputError, RunError
 from moot.models.base import (
+    ANSWER_CUE,
     CallFailed,
     Completion,
     Identity,
@@ -40,6 +41,7 @@ from moot.records import Status, Usage
 PROBE = "Reply with a single letter, A or B."
 # What a server's chat template may add to a prompt.
 TEMPLATE_TOKENS = 256
+CUE_TOKENS = 3
 # A model may give the odd empty reply. A run of them is the server's doing, and is not stored.
 EMPTY_BY_CHANCE, MAX_EMPTY_IN_A_ROW = 2, 20
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -75,7 +77,8 @@ class ServedModel(Model, ABC):
     @abstractmethod
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         """One attempt, which may raise a `Fault`. `options` holds fields of a chat completion, and
-        may hold a `conversation`, and `shared`: how many opening characters are worth caching."""
+        may hold a `conversation`, a `prefill` that begins the reply, and `shared`: how many
+        opening characters are worth caching."""
 
     @property
     def gives_probabilities(self) -> bool:
@@ -120,6 +123,8 @@ class ServedModel(Model, ABC):
             self.facts[name] = await self._try(**{name: value}) is not None
         if self.may_give_probabilities:
             self.facts["logprobs"] = await self._find_log_probabilities()
+        if plain.from_llama_cpp and self.gives_probabilities and not _shows_reasoning(plain):
+            await self._find_prefill(plain)
         if not self.settings.revision:
             self.facts["url"] = self.endpoint.url
         self.facts["served_as"] = plain.served_as
@@ -157,6 +162,13 @@ class ServedModel(Model, ABC):
                     break
         return False
 
+    async def _find_prefill(self, plain: Reply) -> None:
+        """A reply that is begun with the cue gives a local model's very numbers, in one token. A
+        server that took the cue for a whole turn would count more tokens around it."""
+        reply = await self._try(**_scoring_options(self.facts), prefill=ANSWER_CUE)
+        if reply and reply.positions and 0 < reply.usage.input - plain.usage.input <= CUE_TOKENS:
+            self.facts["prefill"] = True
+
     async def _try(self, **options: Any) -> Reply | None:
         """None if the server refuses these options. It has already taken the key and the name."""
         with suppress(Rejected):
@@ -175,7 +187,13 @@ class ServedModel(Model, ABC):
         return done
 
     async def score(self, request: ScoreRequest) -> Scores:
-        reply = await self._ask(request, _scoring_options(self.facts))
+        options = _scoring_options(self.facts)
+        if prefilled := self.facts.get("prefill"):
+            request, options["prefill"] = replace(request, max_tokens=1), ANSWER_CUE
+        reply = await self._ask(request, options)
+        if prefilled and reply.status is Status.OK and reply.positions:
+            first = label_probabilities(reply.positions[0], request.labels)
+            return Scores(first, usage=reply.usage)
         text, usage = _storable(reply.text), reply.usage
         if reply.status is not Status.OK or reply.truncated:
             status = Status.TOO_LONG if reply.truncated else reply.status
@@ -249,7 +267,9 @@ class ServedModel(Model, ABC):
         return replace(reply, usage=self.pricing.priced(usage, reply.billed_as))
 
     def _notice_empty(self, reply: Reply) -> None:
-        empty = reply.status is Status.OK and not reply.text.strip()
+        empty = reply.status is Status.OK and not (
+            reply.text.strip() or (self.facts.get("prefill") and reply.positions)
+        )
         self._empty_in_a_row = self._empty_in_a_row + 1 if empty else 0
         if self._empty_in_a_row >= MAX_EMPTY_IN_A_ROW:
             raise RunError(

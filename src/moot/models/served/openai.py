@@ -79,6 +79,8 @@ class OpenAIModel(ServedModel):
         body: dict[str, Any] = {"model": self.remote_name, "messages": [message], **options}
         if turns := body.pop("conversation", None):
             body["messages"] = as_messages(turns)
+        if prefill := body.pop("prefill", None):
+            body["messages"].append({"role": "assistant", "content": prefill})
         self._mark_for_caching(body, prompt, body.pop("shared", 0))
         if self._hosted:
             body["store"] = False  # a project may be set to keep every request

@@ -51,6 +51,7 @@ def read_chat_completion(answer: Mapping[str, Any]) -> Reply:
         served_as=answer.get("model") or "",
         usage=usage,
         reasoned=bool(reasoned or reasoning_tokens),
+        from_llama_cpp="timings" in answer,
         billed_as={"service_tier": answer.get("service_tier")},
     )
 

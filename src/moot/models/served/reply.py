@@ -20,5 +20,6 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     reasoned: bool = False
     billed_as: Mapping[str, object] = field(default_factory=dict)
+    from_llama_cpp: bool = False
     # For `too_long`: whether the prompt might fit beside a shorter reply.
     limit_may_overflow: bool = False
