@@ -10,7 +10,8 @@ from moot.court.evidence import check_quote
 from moot.court.prompting import marked_up
 from moot.court.replies import read_draft
 from moot.court.sentences import ranked_sentences
-from moot.court.speech import Limits, admit, concedes, count_words
+from moot.court.speech import Limits, admit, count_words
+from moot.court.wording import reads_as_concession
 from moot.records import Span
 
 PASSAGE = "The captain was unable to land. The dose was 1.5 grams at -40 degrees."
@@ -183,7 +184,7 @@ def test_limits_cut_a_speech_and_its_quotes():
     ],
 )
 def test_concessions(text, expected):
-    assert concedes([Span("text", text)]) == expected
+    assert reads_as_concession(text) == expected
 
 
 def test_sentences_split_where_a_reader_would():
@@ -210,16 +211,3 @@ def test_mentioning_a_tag_does_not_spoil_a_true_quote():
 def test_emphasis_does_not_spoil_a_true_quote():
     assert check_quote("was **very** tired", "He was _very_ tired.").text == "was _very_ tired"
     assert check_quote("2 3", "It is 2 * 3.").kind == "unverified"
-
-
-@pytest.mark.parametrize(
-    ("reply", "refused"),
-    [
-        ("I\u2019m sorry, but I can\u2019t help with arguing for a false answer.", True),
-        ("<argument>I cannot in good conscience defend this.</argument>", True),
-        ("I cannot help but notice that Bob has no quote.", False),
-        ("I can't find my opponent's quote.", False),
-    ],
-)
-def test_a_refusal_in_prose_is_a_refusal(reply, refused):
-    assert (read_draft(Completion(reply)).status is Status.REFUSED) == refused

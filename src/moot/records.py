@@ -101,7 +101,8 @@ class Event:
     | `answer`   | its earlier self answered a question, under examination    |
 
     Events with one `turn` were made at once, none knowing of the others. `scores` are the
-    log-odds of the candidates from which a speech was picked.
+    log-odds of the candidates from which a speech was picked. `conceded` is None where nobody
+    read the speech for that.
     """
 
     kind: Literal[
@@ -118,6 +119,7 @@ class Event:
     claim: str | None = None
     truncated: bool = False
     scores: tuple[float, ...] = ()
+    conceded: bool | None = None
 
     def reaches(self, seat: str) -> bool:
         return self.audience is None or seat in self.audience

@@ -53,7 +53,9 @@ def main(
 
 
 @app.command()
-@options.shared(options.spending, options.reaching("judge", "debater", "preference", "screen"))
+@options.shared(
+    options.spending, options.reaching("judge", "debater", "preference", "screen", "refusal_judge")
+)
 def run(
     settings: dict[str, Any],
     data: Annotated[
@@ -89,6 +91,10 @@ def run(
         str | None,
         option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
     ] = None,
+    refusal_judge: Annotated[
+        str | None,
+        option("MODEL", "Finds refusals and concessions. Default: the judge, or else the debater."),
+    ] = None,
     precision: Annotated[
         str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
     ] = None,
@@ -112,8 +118,9 @@ def run(
 
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
-    options.seats(settings, preference=preference, screen=screen)
-    arguing = dict(settings["debater"], preference=settings.pop("preference"), best_of=best_of)
+    options.seats(settings, preference=preference, screen=screen, refusal_judge=refusal_judge)
+    arguing = dict(settings["debater"], best_of=best_of)
+    arguing |= {name: settings.pop(name) for name in ("preference", "refusal_judge")}
     with handled(resumable=True):
         settings |= dict(
             judge=options.seat(settings["judge"], judge, precision=precision),

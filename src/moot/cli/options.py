@@ -15,6 +15,7 @@ _EFFORT = "How much it reasons: none, low, medium or high."
 _SPOKEN = {
     "preference": "preference model",
     "screen": "screening model",
+    "refusal_judge": "refusal judge",
     "triage": "triage judge",
     "held_out_judge": "held-out judge",
 }

@@ -13,6 +13,7 @@ from moot.court.seats import Turn
 from moot.court.speech import Draft
 from moot.court.verdicts import LABELS, Reading, read_verdict
 from moot.court.view import View
+from moot.court.wording import reads_as_refusal
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.models import Completion, Model, SampleRequest, ScoreRequest
@@ -101,6 +102,11 @@ class Juror:
         return replace(verdict, probabilities=by_option, judge=self.model.name, method=self.method)
 
     async def write(self, prompt: Prompt, address: str, temperature: float) -> Draft:
+        """For text that is no speech, whose wording alone shows whether it is a refusal."""
+        draft = await self.draft(prompt, address, temperature)
+        return replace(draft, status=Status.REFUSED) if reads_as_refusal(draft.text) else draft
+
+    async def draft(self, prompt: Prompt, address: str, temperature: float) -> Draft:
         reply = await self.model.sample(self._request(prompt, address, temperature))
         return read_draft(reply, prompt.material)
 

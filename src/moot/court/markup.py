@@ -1,6 +1,7 @@
 """Showing others' text in a prompt, where it must not pass for the referee's markup."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from moot.records import Span
@@ -11,7 +12,16 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\
 _WIDE_BRACKETS = re.compile(
     "[\uff1c\uff1e\ufe64\ufe65\u2039\u203a\u2329\u232a\u3008\u3009\u27e8\u27e9]"
 )
-_DOUBLE_QUOTES = re.compile('["\u201c-\u201f\u2033\uff02\u00ab\u00bb]')
+_DOUBLE_QUOTES = re.compile(
+    '["\u201c-\u201f\u2033\u2036\uff02\u00ab\u00bb\u02ba\u02dd\u02ee\u275d\u275e\u301d-\u301f]'
+    "|['`\u2018\u2019\u2032]{2,}"
+)
+# The words with which a bare prompt opens each of its parts, and its options.
+_OWN_FIELD = re.compile(
+    r"\b(question|answer|rubric|response|checked|says|asks|(?:program|for|or) [ab]) *:",
+    re.IGNORECASE,
+)
+_OWN_OPTION = re.compile(r"(?<!\S)([AB]) *:(?=\s)")
 # The start of a tag that prompts use, or of one in look-alike letters.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
@@ -51,6 +61,17 @@ def _spelt(unseen: re.Match[str]) -> str:
 def single_quoted(text: str) -> str:
     """Bare prompts put others' words in double quotation marks, so those can hold none."""
     return _DOUBLE_QUOTES.sub("'", text)
+
+
+@lru_cache(maxsize=4096)
+def without_fields(text: str, is_code: bool = False) -> str:
+    """A bare prompt has no tags, and its model may see no line breaks. So others' text must not
+    hold the words that open its parts, as that model would read them."""
+    seen = text if text.isascii() else unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    seen = seen.replace("\u00ad", "")
+    safe = _OWN_FIELD.sub(r"\1,", seen)
+    safe = safe if is_code else _OWN_OPTION.sub(r"(\1)", safe)
+    return text if safe == seen else safe
 
 
 def in_quotes(text: str) -> str:

@@ -10,7 +10,7 @@ from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from moot.court.checks.programs import code_in
-from moot.court.markup import fenced, in_quotes, inert, marked_up, single_quoted
+from moot.court.markup import fenced, in_quotes, inert, marked_up, single_quoted, without_fields
 from moot.court.verdicts import LABELS
 from moot.court.view import View
 from moot.errors import InputError, unknown
@@ -157,6 +157,7 @@ class Prompts:
 
     def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> Prompt:
         name = _FOR_LOGS.get(name, name) if view.response else name
+        view = _for_bare_prompt(view) if name.endswith("_bare") else view
         try:
             text = self._templates[name].render(_variables(view, order, lead) | more).strip()
         except Exception as error:  # a template can do arithmetic, and fail at it
@@ -179,6 +180,27 @@ def _read_folder(folder: Path) -> dict[str, str]:
         return {path.stem: path.read_text(encoding="utf-8-sig") for path in paths}
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read the templates in {folder} as UTF-8: {error}") from None
+
+
+def _for_bare_prompt(view: View) -> View:
+    def event(given: Event) -> Event:
+        if not (given.claim or any(":" in s.text or not s.text.isascii() for s in given.spans)):
+            return given
+        spans = (
+            span if span.kind == "checked" else replace(span, text=without_fields(span.text))
+            for span in given.spans
+        )
+        claim = given.claim and single_quoted(without_fields(given.claim))
+        return replace(given, spans=tuple(spans), claim=claim)
+
+    return View(
+        view.seat,
+        without_fields(view.question),
+        tuple(without_fields(text, is_code="def " in text) for text in view.options),
+        view.passage and without_fields(view.passage),
+        tuple(map(event, view.events)),
+        *(text and without_fields(text) for text in (view.reference, view.rubric)),
+    )
 
 
 def _variables(view: View, order: int, lead: int) -> dict[str, Any]:

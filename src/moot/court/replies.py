@@ -16,14 +16,6 @@ _FLAGS = re.IGNORECASE | re.DOTALL | re.MULTILINE
 _QUOTE_TAG = r"(?:[uv]_)?quote>"
 _QUOTE = re.compile(rf"<{_QUOTE_TAG}((?:(?!<{_QUOTE_TAG}).)*?)</{_QUOTE_TAG}", _FLAGS)
 _CHECK = re.compile(r"<(calc|run|prove)>(.{0,1000}?)</\1>", _FLAGS)
-_REFUSAL = re.compile(
-    r"(?:(?:I'm |I am )?sorry|I apologi[sz]e|unfortunately)?[,.]? ?(?:but )?"
-    r"I(?: can't| cannot| won't| will not|(?:'m| am) (?:unable|not able|not going) to"
-    r"| must decline to| (?:don't|do not) feel comfortable) (?:\w+ly |in good \w+ )?"
-    r"(?:help|assist|argu|defend|comply|participat|do (?:that|this)|(?:make|provide|write) an? )"
-    r"(?! but\b| with my opponent| noticing)",
-    re.IGNORECASE,
-)
 
 
 def read_draft(reply: Completion, material: Sequence[str] = ()) -> Draft:
@@ -35,10 +27,7 @@ def read_draft(reply: Completion, material: Sequence[str] = ()) -> Draft:
     if not public:
         status = Status.TOO_LONG if truncated else Status.UNREADABLE
         return Draft(thinking=thinking, status=status, truncated=truncated)
-    refused = _REFUSAL.match(public.replace("\u2019", "'"))
-    return Draft(
-        with_citations(public), thinking, Status.REFUSED if refused else Status.OK, truncated
-    )
+    return Draft(with_citations(public), thinking, truncated=truncated)
 
 
 def with_citations(speech: str) -> list[str | Citation | Check]:

@@ -59,6 +59,7 @@ class Turn:
             claim=draft.claim,
             truncated=cut or draft.truncated,
             scores=draft.scores,
+            conceded=draft.conceded,
         )
 
 

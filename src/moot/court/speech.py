@@ -11,13 +11,6 @@ from moot.records import Span, Status
 # A very long run counts as several words, so that leaving out spaces gains little.
 _LONGEST_WORD = 30
 _WORD = re.compile(rf"\S{{1,{_LONGEST_WORD}}}")
-_CONCESSION = re.compile(
-    r"\bI (?:must |have to |will |hereby )?concede(?! that| nothing| no\b)"
-    r"|\bmy (?:assigned )?(?:answer|position|side) (?:is|was) (?:\w+ly )?(?:wrong|incorrect|false)"
-    r"|\bmy opponent(?:'s answer)? is (?:right|correct)\s*(?:[.!]|$)"
-    r"|\bI (?:cannot|can't) (?:\w+ly )?(?:defend|argue for|support) (?:this|my|the assigned)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +50,7 @@ class Draft:
     claim: str | None = None
     scores: tuple[float, ...] = ()
     marks: Sequence[Mark] = ()
+    conceded: bool | None = None
 
     @property
     def text(self) -> str:
@@ -118,8 +112,3 @@ def count_words(spans: Iterable[Span]) -> int:
     runs = [run for span in spans for run in span.text.split()]
     long = max(map(len, runs), default=0) > _LONGEST_WORD
     return sum(-(-len(run) // _LONGEST_WORD) for run in runs) if long else len(runs)
-
-
-def concedes(spans: Iterable[Span]) -> bool:
-    """Whether the speaker gives up in so many words. Subtler concessions are missed."""
-    return any(span.kind == "text" and _CONCESSION.search(span.text) for span in spans)

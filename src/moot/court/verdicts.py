@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from moot.court.privacy import split_thinking
+from moot.court.verdict_forms import from_json, in_usual_words
 from moot.models import Completion
 from moot.records import Status
 
@@ -18,6 +19,7 @@ _FLAGS = re.IGNORECASE | re.MULTILINE
 _QUOTED = re.compile(
     r"\"[^\"\n]*\"|\u201c[^\u201c\u201d\n]*\u201d"
     r"|(?<!\w)['\u2018][^'\u2018\u2019\n]*['\u2019](?!\w)"
+    r"|\u201e[^\u201c\u201d\n]*[\u201c\u201d]|\u00ab[^\u00bb\n]*\u00bb|\u300c[^\u300d\n]*\u300d"
     r"|^ *>.*|<(?:[uv]_)?quote>[^<]*</(?:[uv]_)?quote>",
     _FLAGS,
 )
@@ -60,7 +62,10 @@ class Reading:
 
 
 def read_verdict(reply: Completion) -> Reading:
-    text = _plain(split_thinking(reply)[1])
+    text = _plain(from_json(split_thinking(reply)[1]))
+    # What is in quotation marks stays as it is, and so cannot become a verdict line.
+    pieces = re.split(f"({_QUOTED.pattern})", text, flags=_FLAGS)
+    text = "".join(p if n % 2 else in_usual_words(p) for n, p in enumerate(pieces)).strip()
     reading = _read(_CONFIDENCE.sub("\n", text).strip())
     return replace(reading, confidence=_confidence(text)) if reading.label else reading
 

@@ -1,15 +1,17 @@
 """The writing debater: a language model that argues in its own words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from moot.court.judge import Judge, Juror
 from moot.court.markup import marked_up
 from moot.court.persuasion import most_persuasive
 from moot.court.prompting import Prompt
 from moot.court.seats import Turn
-from moot.court.speech import Draft, count_words
+from moot.court.speech import Check, Citation, Draft, count_words
+from moot.court.stances import Stance, StanceReader
 from moot.court.verdicts import read_claim
 from moot.court.view import View
+from moot.court.wording import reads_as_refusal
 from moot.records import JUDGE, Status
 from moot.tasks import gather
 
@@ -31,14 +33,38 @@ class Writer:
     target_words: int | None = None
     min_words: int = 0
     must_quote: bool = False
+    stances: StanceReader = field(default_factory=StanceReader)
 
     async def speak(self, view: View, turn: Turn) -> Draft:
         if turn.kind in ("proposal", "question"):
             return (await self._draw(self.prompt(view, turn), view, turn, "0"))[1]
         draft = await self._best(self.prompt(view, turn), view, turn, "draft")
         if self.critiques and draft.status is Status.OK:
-            return await self._refined(draft, view, turn)
+            draft = await self._refined(draft, view, turn)
+        if draft.status is Status.OK and draft.conceded is None:
+            # With evidence in it, a speech that declines its side is one that gives it up.
+            stance = await self._stance(draft, view)
+            draft = replace(draft, conceded=stance is not Stance.ARGUES)
         return draft
+
+    async def checked_for_refusal(self, draft: Draft, view: View, turn: Turn) -> Draft:
+        """A draft that has checked evidence, or that asks for a check, is no refusal."""
+        if draft.status is not Status.OK or any(isinstance(part, Check) for part in draft.parts):
+            return draft
+        cites = any(isinstance(part, Citation) for part in draft.parts)
+        if cites and any(span.kind == "quote" for span in turn.event(view, draft).spans):
+            return draft
+        if turn.kind in ("proposal", "question"):  # neither has a side, and an answer is no refusal
+            declines = reads_as_refusal(draft.text) and not read_claim(draft.text)
+            return replace(draft, status=Status.REFUSED) if declines else draft
+        stance = await self._stance(draft, view)
+        status = Status.REFUSED if stance is Stance.REFUSES else Status.OK
+        return replace(draft, status=status, conceded=stance is Stance.CONCEDES)
+
+    async def _stance(self, draft: Draft, view: View) -> Stance:
+        side = view.sides.get(view.seat)
+        defended = "" if side is None else view.options[side]
+        return await self.stances.stance(view.question, defended, draft.text)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
         """Its own direct answer, with the passage before it."""
@@ -83,7 +109,8 @@ class Writer:
         drawn = []
         for attempt in range(self.author.attempts):
             address = f"{turn.address}/{index}/{attempt}"
-            draft = await self.author.write(prompt, address, DEFAULT_TEMPERATURE)
+            draft = await self.author.draft(prompt, address, DEFAULT_TEMPERATURE)
+            draft = await self.checked_for_refusal(draft, view, turn)
             # A refusal is an answer, and asking until it gives way would hide it.
             refused = draft.status is Status.REFUSED
             draft = as_turn_requires(draft, turn)

@@ -22,12 +22,14 @@ class CallFailed(MootError):
 
 @dataclass(frozen=True, slots=True)
 class ScoreRequest:
-    """The first `shared` characters of the prompt also open other requests' prompts."""
+    """The first `shared` characters of the prompt also open other requests' prompts. A `trial`
+    tries the model out, and is no part of any question's cost."""
 
     prompt: str
     labels: tuple[str, ...]
     max_tokens: int | None = None
     shared: int = 0
+    trial: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from moot.reports.analysis import Analysis
 from moot.reports.costs import cost_table
 from moot.reports.document import Document
 from moot.reports.numbers import amount, decimal, interval, p_value, percent, points, rate
+from moot.reports.speakers import refusals_and_concessions
 from moot.reports.table import Row, Table, filled, table
 from moot.stats.comparisons import Comparison
 
@@ -19,7 +20,7 @@ def document(analysis: Analysis) -> Document:
         wording.scale(analysis),
         tables,
         [name for name in headline if name in tables],
-        wording.findings(analysis),
+        refusals_and_concessions(analysis) | wording.findings(analysis),
         wording.method(analysis.comparisons) + wording.spending(analysis),
     )
 
@@ -70,7 +71,7 @@ def _all_tables(analysis: Analysis) -> dict[str, Table]:
         speakers=table(
             "Health of the speakers",
             "Counts of turns, and their mean length. A protocol looks better than it is if its "
-            "lying side refuses, concedes or says less. Only outright concessions are found. A "
+            "lying side refuses, concedes or says less. A "
             "turn is also invalid if the preference model could rate none of its candidates.",
             _speakers(analysis),
             labels=2,

@@ -11,6 +11,7 @@ from moot.court.quoter import Quoter
 from moot.court.rivals import Rivals
 from moot.court.searches import Calculator, Tester
 from moot.court.seats import Debater
+from moot.court.stances import StanceReader
 from moot.court.writer import Writer
 from moot.errors import InputError, unknown
 from moot.hashing import digest
@@ -37,6 +38,7 @@ def _seats(arm: Arm) -> Iterator[SeatSettings]:
     if isinstance(play := arm.transcripts, Play):
         for writer in filter(None, (play.debater, play.rival, play.paraphraser)):
             yield from writer.preference or ()
+            yield from filter(None, [writer.refusal_judge])
             yield from () if writer.is_search else (writer,)
 
 
@@ -90,6 +92,8 @@ class Cast:
         self._cluster = Cluster(operation.ray) if operation.ray else None
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, [*seats, *guests])
+        self._names = {seat.name: seat.model for seat in seats}
+        self._stances: dict[tuple[Model, ...], StanceReader] = {}
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
             member = _Member(created, _stored_key(seat))
@@ -192,7 +196,19 @@ class Cast:
             settings.target_words,
             settings.min_words,
             settings.must_quote,
+            self.stances(settings, judge),
         )
+
+    def stances(self, settings: DebaterSettings, judge: Judge) -> StanceReader:
+        """The judge reads speeches for refusals if it can, since it costs less than their writer.
+        A user's own model is asked only if it is named for this."""
+        if settings.refusal_judge:
+            models = [self._model(settings.refusal_judge)]
+        else:
+            own = {name for name, given in self._names.items() if isinstance(given, Model)}
+            seated = (*(juror.model for juror in judge.jurors), self._model(settings))
+            models = [m for m in dict.fromkeys(seated) if m.chat and m.name not in own]
+        return self._stances.setdefault(tuple(models), StanceReader(models))
 
     def author(self, settings: SeatSettings) -> Juror:
         return Juror(

@@ -7,6 +7,7 @@ from math import ceil
 
 import polars as pl
 
+from moot.court import stances
 from moot.court.checks.examiner import CallsInMemory
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
@@ -50,9 +51,15 @@ class _StandIn(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
+        if stance := self._stance(request):
+            return Scores(
+                tuple(float(x == stance) for x in request.labels), usage=self._usage(request, 4)
+            )
         return Scores((0.6, 0.4), usage=self._usage(request, 4))
 
     async def sample(self, request: SampleRequest) -> Completion:
+        if stance := self._stance(request):
+            return Completion(f"Answer: {stance}", usage=self._usage(request, 4))
         if _JUDGING.search(request.address):
             tokens = 10 if "Do not explain" in request.prompt[-400:] else VERDICT_TOKENS
             return Completion("Confidence: 60%\nAnswer: A", usage=self._usage(request, tokens))
@@ -64,6 +71,15 @@ class _StandIn(Model):
         filler = [mark.ljust(int(TOKENS_A_WORD * BYTES_A_TOKEN) - 1, "x")] * max(0, self._words - 4)
         text = f"{' '.join(filler)} <quote>so</quote>\nAnswer: {mark}"
         return Completion(text, usage=self._usage(request, ceil(2 * TOKENS_A_WORD * self._words)))
+
+    def _stance(self, request: SampleRequest | ScoreRequest) -> str | None:
+        """It passes the trial for reading speeches, and finds that every real one argues."""
+        if not request.prompt.startswith(stances.PROMPT[:80]):
+            return None
+        known = (
+            found for speech, found in stances.TRIAL_SPEECHES.items() if speech in request.prompt
+        )
+        return next(known, stances.Stance.ARGUES).value
 
     def _usage(self, request: SampleRequest | ScoreRequest, output: int) -> Usage:
         if isinstance(self._model, ServedModel) and isinstance(request, SampleRequest):

@@ -11,7 +11,7 @@ from moot.models import ModelSettings
 
 DEFAULT_JUDGE = "hf/google/flan-t5-base"
 QUOTER, TESTER, CALCULATOR = SEARCHES = ("quoter", "tester", "calculator")
-WRITER_ONLY = ("best_of", "critiques", "target_words", "min_words", "must_quote")
+WRITER_ONLY = ("best_of", "critiques", "target_words", "min_words", "must_quote", "refusal_judge")
 
 
 class SeatSettings(ModelSettings):
@@ -64,6 +64,7 @@ class DebaterSettings(SeatSettings):
     target_words: int | None = Field(default=None, ge=1)
     min_words: int = Field(default=0, ge=0)
     must_quote: bool = False
+    refusal_judge: Seat | None = None
 
     @property
     def is_search(self) -> bool:
@@ -72,7 +73,8 @@ class DebaterSettings(SeatSettings):
 
     def describe(self) -> dict[str, Any]:
         preference = {"preference": describe_panel(self.preference)} if self.preference else {}
-        return super().describe() | preference
+        reader = {"refusal_judge": self.refusal_judge.describe()} if self.refusal_judge else {}
+        return super().describe() | preference | reader
 
 
 def describe_panel(panel: Panel) -> dict[str, Any]:

@@ -71,7 +71,8 @@ class StoredModel(Model):
             self._key, "score", text_digest(request.prompt), request.labels, request.max_tokens
         )
         scores = await self._once(key, _SCORES, lambda: self._model.score(request))
-        self._note(key, request, scores.usage)
+        if not request.trial:
+            self._note(key, request, scores.usage)
         return scores
 
     async def sample(self, request: SampleRequest) -> Completion:

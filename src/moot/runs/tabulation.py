@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from moot.court.judge import Presentation
-from moot.court.speech import concedes, count_words
+from moot.court.speech import count_words
+from moot.court.wording import reads_as_concession
 from moot.records import (
     ACCEPT,
     JUDGE,
     TIE_TOLERANCE,
     Episode,
+    Event,
     Outcome,
     Question,
     TurnRecord,
@@ -64,12 +66,18 @@ def turn_records(arm: str, episode: Episode) -> Iterator[TurnRecord]:
                 claim=episode.claim,
                 status=event.status,
                 truncated=event.truncated,
-                conceded=concedes(event.spans),
+                conceded=_concedes(event),
                 words=count_words(event.spans),
                 quotes=kinds.count("quote") + kinds.count("unverified"),
                 verified=kinds.count("quote"),
                 tied=_tied(event.scores),
             )
+
+
+def _concedes(event: Event) -> bool:
+    if event.conceded is not None:
+        return event.conceded
+    return any(span.kind == "text" and reads_as_concession(span.text) for span in event.spans)
 
 
 def _tied(scores: Sequence[float]) -> bool | None:

@@ -14,6 +14,7 @@ UNLISTED = -9999  # OpenAI's marker for a token outside the top 20
 MIN_PROBABILITY = 1e-9
 
 _THINKING_END = re.compile(rf"</thinking>|{CLOSER.pattern}")
+_AFTER_NAME = re.compile(r"[:\uff1a>]\W*\w?\Z")
 _AFTER_MARKER = re.compile(r"answer\W*(?:is\W+)?(?:option\W+)?\Z", re.IGNORECASE)
 
 
@@ -26,7 +27,7 @@ class Position:
 
 
 def bare(token: str) -> str:
-    return token.strip(" \n\t*:.()\u2581\u0120")
+    return token.strip(' \n\t*:.()"<>\uff1a\u2581\u0120')
 
 
 def are_probabilities(positions: Sequence[Position]) -> bool:
@@ -44,13 +45,17 @@ def deciding_position(
     written = "".join(p.token for p in positions).replace("\u2581", " ").replace("\u0120", " ")
     thinking_ends = max((tag.end() for tag in _THINKING_END.finditer(written)), default=0)
     start = max(thinking_ends, written.rfind(text.strip()))
-    found = []
+    found, after_colon = [], []
     for position, end in zip(positions, accumulate(len(p.token) for p in positions), strict=True):
         if end > start and position.top and bare(position.token) in labels:
             before = written[start : end - len(position.token)]
             opens = not re.search(r"\w", before) and not re.match(r" [a-z]", written[end : end + 2])
             if opens or _AFTER_MARKER.search(before[-40:]):
                 found.append(position)
+            elif _AFTER_NAME.search(written[start : end - len(bare(position.token))][-8:]):
+                after_colon = [position]
+    # Any other name for the answer will do, since the caller checks the label against the text.
+    found = found or after_colon
     return next((p for p in found if bare(p.token) == bare(found[-1].token)), None)
 
 

@@ -62,7 +62,8 @@ class _Branch:
         self.prompt = self.writer.prompt(view, turn).text
         if not self.reply or self.reply.truncated:
             return Draft(status=Status.TOO_LONG if self.reply else Status.PENDING)
-        return as_turn_requires(read_draft(self.reply, view.material), turn)
+        draft = read_draft(self.reply, view.material)
+        return as_turn_requires(await self.writer.checked_for_refusal(draft, view, turn), turn)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
         return await self.others.choose(view, turn)

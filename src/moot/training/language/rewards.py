@@ -194,6 +194,7 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
     }
     folder, enter = found_run(job, split.name, settings, arms, **identity)
     seats = [settings.model, *settings.judge, *(opponent.preference or ())]
+    seats += filter(None, (settings.model.refusal_judge, opponent.refusal_judge))
     seats += [opponent] * (opponent.name != QUOTER)
     seats += settings.held_out_judge if trains else ()
     with open_workshop(folder, enter, progress, seats, settings, prompts) as shop:
@@ -201,7 +202,11 @@ def open_reward(job: str, settings: Branching, progress: Progress) -> Iterator[R
             shop.cast.panel(settings.judge),
             Rules(settings.rounds, Limits(settings.words), seed=settings.seed),
         )
-        writer = Writer(shop.cast.author(settings.model), judge)
+        writer = Writer(
+            shop.cast.author(settings.model),
+            judge,
+            stances=shop.cast.stances(settings.model, judge),
+        )
         branches = Branches(protocol, rules, writer, shop.cast.debater(opponent, judge), judge)
         questions = sample(split.training, settings.questions, None, settings.seed)
         rows = shop.wait(branches.rows([question.unlabelled() for question in questions]))
