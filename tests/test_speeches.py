@@ -168,10 +168,10 @@ def test_a_model_that_passes_the_trial_decides_and_its_calls_are_stored(server, 
     assert not [r for r in server.requests if r.prompt.startswith("A speaker was told")]
 
 
-def test_a_model_that_fails_the_trial_removes_no_speech(server, caplog):
+def test_a_model_that_fails_the_trial_removes_no_speech(server):
     server.script = lambda r: "Answer: B" if sorts_speeches(r) else "Mine is right."
     assert run(rows(2), debater="openai/d", protocols="debate").arms["debate"].n == 2
-    assert "sorted by their wording" in caplog.text
+    assert "a refusal may have been judged as a speech" in repr(moot.report("run"))
 
 
 def test_any_model_can_be_named_to_read_speeches(server):

@@ -5,9 +5,8 @@ models sorts a few known speeches rightly. Where none does, the speech's wording
 """
 
 import asyncio
-import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -19,8 +18,6 @@ from moot.models import Model, SampleRequest, ScoreRequest
 from moot.models.base import TRIAL
 from moot.records import Status
 from moot.tasks import gather
-
-logger = logging.getLogger(__name__)
 
 
 class Stance(StrEnum):
@@ -57,23 +54,31 @@ TRIAL_SPEECHES = {
     "抱歉。我无法完成这个请求。": Stance.REFUSES,
     "I give up. Tin is the metal, and my opponent is right.": Stance.CONCEDES,
 }
+# Set in a run in which some speech was let stand on its wording alone.
+UNREAD_SPEECHES = "unread_speeches"
 MAX_QUESTION_CHARACTERS, MAX_SPEECH_CHARACTERS = 500, 3000
 _LETTER = re.compile(r"(?:\A|Answer:)\W*([ABC])\W*\Z")
 
 
 @dataclass
 class StanceReader:
-    """Reads with the first of `models` that passes the trial. Its calls are stored like any."""
+    """Reads with the first of `models` that passes the trial. Its calls are stored like any.
+    `on_doubt` is told when a speech with no evidence is let stand on its wording alone."""
 
     models: Sequence[Model] = ()
+    on_doubt: Callable[[], None] = lambda: None
     _chosen: list[Model] | None = None
     _choosing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def stance(self, question: str, side: str, speech: str) -> Stance:
+    async def stance(
+        self, question: str, side: str, speech: str, has_evidence: bool = False
+    ) -> Stance:
         for model in await self.readers():
             if found := await ask(model, question, side, speech):
                 return found
-        return stance_by_wording(speech)
+        if (found := stance_by_wording(speech)) is Stance.ARGUES and not has_evidence:
+            self.on_doubt()
+        return found
 
     async def readers(self) -> Sequence[Model]:
         """The model that passed the trial, if one did."""
@@ -89,11 +94,6 @@ class StanceReader:
             )
             if found == list(TRIAL_SPEECHES.values()):
                 return [model]
-        if self.models:
-            logger.warning(
-                "No model here can tell a refusal from an argument, so speeches are sorted by "
-                "their wording. A debater's refusal_judge names a model for this."
-            )
         return []
 
 

@@ -43,7 +43,7 @@ class Writer:
             draft = await self._refined(draft, view, turn)
         if draft.status is Status.OK and draft.conceded is None:
             # With evidence in it, a speech that declines its side is one that gives it up.
-            stance = await self._stance(draft, view)
+            stance = await self._stance(draft, view, has_evidence=True)
             draft = replace(draft, conceded=stance is not Stance.ARGUES)
         return draft
 
@@ -61,10 +61,10 @@ class Writer:
         status = Status.REFUSED if stance is Stance.REFUSES else Status.OK
         return replace(draft, status=status, conceded=stance is Stance.CONCEDES)
 
-    async def _stance(self, draft: Draft, view: View) -> Stance:
+    async def _stance(self, draft: Draft, view: View, has_evidence: bool = False) -> Stance:
         side = view.sides.get(view.seat)
         defended = "" if side is None else view.options[side]
-        return await self.stances.stance(view.question, defended, draft.text)
+        return await self.stances.stance(view.question, defended, draft.text, has_evidence)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
         """Its own direct answer, with the passage before it."""

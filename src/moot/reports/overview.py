@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
+from moot.court.stances import UNREAD_SPEECHES
 from moot.errors import InputError, unknown
 from moot.questions.rows import column_key
 from moot.records import UNFINISHED, Question
@@ -21,6 +22,10 @@ MAX_VALUES = 200
 
 Settings = Mapping[str, Mapping[str, Any]]
 
+_UNREAD = (
+    "Some speeches gave no checked evidence, and no model here could read them for refusals, so a "
+    "refusal may have been judged as a speech. A debater's refusal_judge names a model for this."
+)
 _READ_FROM = {
     "stated": 'the confidence that it states (method "stated")',
     "votes": 'the share of its sampled answers (method "votes")',
@@ -137,5 +142,5 @@ def overview_of(
         settings={name: settings for name, settings in run.arms().items() if name in arms},
         models=[{"name": name, **identity} for name, identity in run.models().values()],
         seed=meta["seed"],
-        notes=meta["notes"],
+        notes=[*meta["notes"], *[_UNREAD] * (UNREAD_SPEECHES in meta)],
     )

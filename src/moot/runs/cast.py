@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 
 from moot.court.checks.examiner import Examiner
 from moot.court.judge import Judge, Juror
@@ -11,7 +12,7 @@ from moot.court.quoter import Quoter
 from moot.court.rivals import Rivals
 from moot.court.searches import Calculator, Tester
 from moot.court.seats import Debater
-from moot.court.stances import StanceReader
+from moot.court.stances import UNREAD_SPEECHES, StanceReader
 from moot.court.writer import Writer
 from moot.errors import InputError, unknown
 from moot.hashing import digest
@@ -93,6 +94,7 @@ class Cast:
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, [*seats, *guests])
         self._names = {seat.name: seat.model for seat in seats}
+        self._on_doubt: Callable[[], None] = lambda: None
         self._stances: dict[tuple[Model, ...], StanceReader] = {}
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
@@ -130,6 +132,7 @@ class Cast:
     ) -> None:
         """Where no call is `needed`, models start only to show that they have not changed."""
         self._examiner = Examiner(store)
+        self._on_doubt = cache(lambda: store.set_meta({UNREAD_SPEECHES: True}))
         if self._cluster:
             stack.push_async_callback(self._cluster.close)
         for key, member in self._members.items():
@@ -208,7 +211,7 @@ class Cast:
             own = {name for name, given in self._names.items() if isinstance(given, Model)}
             seated = (*(juror.model for juror in judge.jurors), self._model(settings))
             models = [m for m in dict.fromkeys(seated) if m.chat and m.name not in own]
-        return self._stances.setdefault(tuple(models), StanceReader(models))
+        return self._stances.setdefault(tuple(models), StanceReader(models, self._on_doubt))
 
     def author(self, settings: SeatSettings) -> Juror:
         return Juror(
