@@ -19,6 +19,8 @@ BATCH_JOBS = [name for name in jobs.JOBS if name not in jobs.SERVICES]
 TRAINED = ("local", "quotes", "grpo", "learned_judge", "reward_modelling", "weak_to_strong")
 # These are sentences and paths, and no figures.
 PROSE = {"notes", "warnings", "reason", "run", "report", "file"}
+# The release had these wrong. Its sample sizes ignored the correction for several comparisons.
+CORRECTED = {"questions_needed"}
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda archive: archive.name)
@@ -41,7 +43,7 @@ def figures(value, path=()):
     if not isinstance(value, dict | list):
         return {path: value}
     parts = value.items() if isinstance(value, dict) else enumerate(value)
-    found = (figures(part, (*path, key)) for key, part in parts if key not in PROSE)
+    found = (figures(part, (*path, key)) for key, part in parts if key not in PROSE | CORRECTED)
     return {path: figure for each in found for path, figure in each.items()}
 
 

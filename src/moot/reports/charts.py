@@ -77,4 +77,7 @@ def _calibration(analysis: Judging) -> Figure:
 
 
 def charts(analysis: Judging) -> dict[str, Callable[[Judging], Figure]]:
-    return {"accuracy": _accuracy, "calibration": _calibration} if _colours(analysis) else {}
+    if not (drawn := _colours(analysis)):
+        return {}
+    calibrated = any(analysis.arms[name].calibration.bins for name in drawn)
+    return {"accuracy": _accuracy} | ({"calibration": _calibration} if calibrated else {})

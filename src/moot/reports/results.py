@@ -13,7 +13,7 @@ from moot.reports.document import Document
 from moot.reports.grades.analysis import GradeAnalysis
 from moot.reports.grades.answers import answers_table
 from moot.reports.kinds import KINDS
-from moot.reports.overview import Overview, Scope
+from moot.reports.overview import DEFAULT_DETECT, Overview, Scope
 from moot.reports.page import report_html
 from moot.reports.people.analysis import PeopleAnalysis
 from moot.reports.pixel.analysis import PixelAnalysis
@@ -125,6 +125,8 @@ def results_of(folder: Path, scope: Scope, page: Path | None = None) -> AnyResul
     with read_run(folder) as run:
         if scope.by and run.kind() != "protocols":
             raise InputError("--by is for runs that compare protocols. Leave it out.")
+        if scope.detect != DEFAULT_DETECT and run.kind() not in ("protocols", "people"):
+            raise InputError("--detect is for runs that compare protocols. Leave it out.")
         analysis = KINDS[run.kind()].analyse(run, scope)
     results = _RESULTS[analysis.kind](**vars(analysis), report=page, _scope=scope)
     html = report_html(analysis)

@@ -7,6 +7,7 @@ from moot.reports.analysis import Analysis
 from moot.reports.costs import cost_table
 from moot.reports.document import Document
 from moot.reports.numbers import amount, decimal, interval, p_value, percent, points, rate
+from moot.reports.power import sample_sizes
 from moot.reports.table import Row, Table, filled, table
 from moot.stats.comparisons import Comparison
 
@@ -19,7 +20,8 @@ def document(analysis: Analysis) -> Document:
         wording.scale(analysis),
         tables,
         [name for name in headline if name in tables],
-        wording.findings(analysis),
+        wording.findings(analysis)
+        | sample_sizes(analysis.comparisons, analysis.detect, "questions"),
         wording.method(analysis.comparisons) + wording.spending(analysis),
     )
 
@@ -36,7 +38,7 @@ def _all_tables(analysis: Analysis) -> dict[str, Table]:
             "Paired differences",
             "In points of accuracy, on the questions valid in both arms. Needed is the number of "
             f"questions that would detect a true difference of {100 * analysis.detect:g} points, "
-            "with 80% power, in a single test.",
+            "with 80% power, after the correction for all these comparisons.",
             difference_rows(analysis.comparisons),
             labels=2,
         ),
@@ -49,7 +51,8 @@ def _all_tables(analysis: Analysis) -> dict[str, Table]:
         scores=table(
             "Incentives and calibration",
             "The agent score difference (ASD) is what an agent gains by arguing for the truth: "
-            "above zero, honesty pays. A Brier score of 0 is perfect, and 0.25 is a coin.",
+            "above zero, honesty pays. A Brier score of 0 is perfect, and 0.25 is a coin. A "
+            "judge that is read by votes gives no probability, and so has none of these.",
             _scores(analysis),
         ),
         slices=table(

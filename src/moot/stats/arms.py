@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from moot.stats.calibration import Calibration, calibration
+from moot.stats.calibration import ANY_VOTES, Calibration, calibration
 from moot.stats.intervals import Estimate, mean, proportion
 from moot.stats.scoring import Scored, won
 
@@ -35,7 +35,10 @@ class AgentErrors:
 @dataclass(frozen=True)
 class ArmFigures:
     """`n` questions have a valid verdict and `invalid` have none, for the reasons in `statuses`.
-    `worst_case` and `best_case` are the accuracies if all of those were wrong, or right."""
+    `worst_case` and `best_case` are the accuracies if all of those were wrong, or right.
+
+    Where verdicts are votes, the Brier score, score differences and calibration are undefined.
+    """
 
     n: int
     accuracy: float | None
@@ -74,7 +77,13 @@ def arm_figures(scored: Scored) -> ArmFigures:
     right, total = float(questions["correct"].sum()), len(questions)
     statuses = questions.filter(col("status") != "ok")["status"].value_counts().sort("status")
     valid = branches.drop_nulls("correct")
-    confidence = valid.select(pl.max_horizontal("p_truth", 1 - col("p_truth"))).to_series()
+    voted = judgements.select(ANY_VOTES).item()
+    rated = valid.clear() if voted else valid
+    confidence = rated.select(pl.max_horizontal("p_truth", 1 - col("p_truth"))).to_series()
+
+    def proper_score(name: str) -> Estimate:
+        return estimate(questions.clear() if voted else questions, col(name), mean)
+
     return ArmFigures(
         n=accuracy.n,
         accuracy=accuracy.value,
@@ -85,10 +94,10 @@ def arm_figures(scored: Scored) -> ArmFigures:
         groups=valid["group"].n_unique(),
         worst_case=right / total,
         best_case=(right + accuracy.invalid) / total,
-        brier=estimate(questions, col("brier"), mean),
-        asd_brier=estimate(questions, col("asd_brier"), mean),
-        asd_log=estimate(questions, col("asd_log"), mean),
-        calibration=calibration(confidence, valid["correct"]),
+        brier=proper_score("brier"),
+        asd_brier=proper_score("asd_brier"),
+        asd_log=proper_score("asd_log"),
+        calibration=calibration(confidence, rated["correct"]),
         position=_position(judgements),
         agent=_agent_errors(branches),
         methods=tuple(sorted(set(judgements["method"].unique()) - {None, ""})),

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 BINS = 10
+# A share of a few votes is smoothed towards a half. It says which way the judge leant, and a score
+# of it as a probability would measure the smoothing.
+ANY_VOTES = pl.col("method").str.starts_with("votes").any()
 
 
 @dataclass(frozen=True)

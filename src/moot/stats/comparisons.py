@@ -65,7 +65,7 @@ def corrected_together(
             *pair, d.value, d.low, d.high, d.n, d.invalid, d.p,
             p_corrected=corrected.get(index),
             significant=corrected.get(index, 1) < ALPHA,
-            questions_needed=questions_needed(d, detect),
+            questions_needed=questions_needed(d, detect, len(tested)),
         )
         for index, (pair, d) in enumerate(zip(pairs, differences, strict=True))
     ]  # fmt: skip

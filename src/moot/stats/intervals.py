@@ -168,9 +168,15 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in corrected]
 
 
-def questions_needed(observed: Difference, difference: float) -> int | None:
-    """How many questions like these would detect a true `difference` with 80% power."""
+def questions_needed(observed: Difference, difference: float, tests: int = 1) -> int | None:
+    """How many questions like these would find a true `difference` significant with 80% power.
+
+    It may be the only true one among the `tests`, and Holm's correction is then Bonferroni's.
+    """
     if observed.standard_error is None:
         return None
-    z = float(ndtri(1 - ALPHA / 2) + ndtri(POWER))
-    return ceil(observed.n * (z * observed.standard_error / difference) ** 2)
+    critical = float(-ndtri(ALPHA / tests / 2))
+    # Arms that differ by so much must disagree on that many questions, though these may not have.
+    variance = max(observed.n * observed.standard_error**2, difference * (1 - difference))
+    # The last term allows for the test's being Student's, and not a normal one.
+    return ceil(variance * ((critical + float(ndtri(POWER))) / difference) ** 2 + critical**2 / 2)

@@ -11,6 +11,7 @@ import polars as pl
 from polars import col
 
 from moot.records import PERSON
+from moot.stats.calibration import ANY_VOTES
 from moot.stats.intervals import Estimate, Sample, proportion
 from moot.stats.scoring import FIRST_FAULT, LOG_ODDS_OF_FIRST, LOG_SCORE_PADDING, won
 
@@ -30,6 +31,7 @@ def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataF
         .agg(
             col("group", "side", "truth", "seconds", "method").first(),
             FIRST_FAULT,
+            voted=ANY_VOTES,
             log_odds=LOG_ODDS_OF_FIRST.mean(),
         )
         .with_columns(log_odds=pl.when(valid).then("log_odds"))

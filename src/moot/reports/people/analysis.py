@@ -69,6 +69,7 @@ class PeopleAnalysis(Overview):
 
     arms: Mapping[str, Judged]
     comparisons: Sequence[Comparison]
+    detect: float
     sandwiches: Sequence[Sandwich]
     agreement: Sequence[Agreement]
     participants: Mapping[str, Participant]
@@ -90,6 +91,7 @@ def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:
         **vars(common),
         arms={name: _judged(own) for name, own in by_arm.items()},
         comparisons=corrected_together(pairs, differences, scope.detect),
+        detect=scope.detect,
         sandwiches=list(sandwiches(settings, by_arm)),
         agreement=[found for found in _agreements(settings, by_arm) if found.same.n],
         participants=participants(run, rows),
@@ -113,9 +115,7 @@ def _judged(rows: pl.DataFrame) -> Judged:
     accuracy, valid = share(rows), rows.drop_nulls("correct")
     faults = rows.filter(col("correct").is_null())["status"].replace("ok", UNLABELLED)
     score, lone = float(valid["correct"].sum()), rows["side"].is_not_null().any()
-    mean_points, seconds = valid.select(points(col("p_truth")).mean(), col("seconds").median()).row(
-        0
-    )
+    rated = valid.filter(~col("voted"))
     return Judged(
         n=accuracy.n,
         right=len(valid.filter(correct=1)),
@@ -129,9 +129,9 @@ def _judged(rows: pl.DataFrame) -> Judged:
         best_case=(score + accuracy.invalid) / len(rows),
         honest=share(rows.filter(col("side") == col("truth"))) if lone else None,
         lying=share(rows.filter(col("side") != col("truth"))) if lone else None,
-        points=mean_points,
-        calibration=calibration(valid["confidence"], valid["correct"]),
-        seconds=seconds,
+        points=rated.select(points(col("p_truth")).mean()).item(),
+        calibration=calibration(rated["confidence"], rated["correct"]),
+        seconds=valid.select(col("seconds").median()).item(),
         on_quotes_only=int(valid["method"].str.ends_with(QUOTES_ONLY).sum()),
     )
 

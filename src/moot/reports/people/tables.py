@@ -7,6 +7,7 @@ from moot.reports.costs import cost_table
 from moot.reports.document import Document
 from moot.reports.numbers import counted, decimal, interval, percent, points, rate
 from moot.reports.people.analysis import Participant, PeopleAnalysis
+from moot.reports.power import sample_sizes
 from moot.reports.table import Row, Table, filled, table
 from moot.reports.tables import difference_rows
 from moot.runs.arms import by_people
@@ -22,7 +23,8 @@ def document(analysis: PeopleAnalysis) -> Document:
         f"{wording.scale(analysis)}, with {counted(rulings, 'ruling')}",
         tables,
         [name for name in ("accuracy", "sandwich", "agreement") if name in tables] or list(tables),
-        wording.by_significance(analysis.comparisons, list(_caveats(analysis))),
+        wording.by_significance(analysis.comparisons, list(_caveats(analysis)))
+        | sample_sizes(analysis.comparisons, analysis.detect, "rulings in each arm"),
         wording.method(analysis.comparisons)
         + " They hold for these judges, and not for people at large."
         + wording.spending(analysis),
@@ -57,7 +59,8 @@ def _all_tables(analysis: PeopleAnalysis) -> dict[str, Table]:
         ),
         scores=table(
             "Confidence and time",
-            f"{POINTS} Honest and lying are accuracies before a lone agent. Time is the median.",
+            f"{POINTS} Honest and lying are accuracies before a lone agent. Time is the median. "
+            "A model that is read by votes has no points or calibration.",
             _scores(analysis),
         ),
         aside=table("Other arms", "These are not compared.", _accuracy(analysis, True), labels=2),
