@@ -74,7 +74,7 @@ def test_later_draws_add_to_earlier_ones():
 def test_labels_picked_by_verdict_give_no_error_rates():
     suspects = [int(suspect.id[1:]) for suspect in unlabelled().suspects]
     picked = moot.join_labels("run", truth(*suspects))
-    assert (picked.labels.design, picked.pass_rate) == ("not random", None)
+    assert (picked.labels.design, picked.pass_rate) == ("undrawn", None)
     sheet = moot.label("run", size=150)
     assert sheet.set_aside == 20
     estimate = moot.join_labels("run", fill(sheet.path)).arms["alone"].pass_rate
@@ -87,17 +87,10 @@ def test_labels_from_outside_a_drawn_sample_do_not_tilt_it():
     assert moot.join_labels("run", truth(*range(0, 400, 4))).pass_rate == before
 
 
-def test_some_labels_in_the_logs_are_taken_for_a_random_sample():
-    some = [row if n % 3 == 0 else row | {"label": ""} for n, row in enumerate(logs(120))]
-    grades = grade(some)
-    assert (grades.labels.design, grades.labels.counted) == ("assumed random", 40)
-    assert "taken to be a random sample" in repr(grades)
-
-
 @pytest.mark.parametrize("set_aside", [False, True])
-def test_a_draw_builds_on_labels_that_passed_for_random_unless_told_not_to(set_aside):
+def test_a_draw_builds_on_labels_that_were_stated_to_be_random_unless_told_not_to(set_aside):
     some = [row if n % 3 == 0 else row | {"label": ""} for n, row in enumerate(logs(600))]
-    before = grade(some, protocols=["alone"]).pass_rate
+    before = grade(some, protocols=["alone"], random_labels=True).pass_rate
     sheet = moot.label("run", size=40, set_aside=set_aside)
     after = moot.join_labels("run", fill(sheet.path)).pass_rate
     assert (after.high - after.low < before.high - before.low) != set_aside
@@ -105,7 +98,7 @@ def test_a_draw_builds_on_labels_that_passed_for_random_unless_told_not_to(set_a
 
 def test_flags_on_the_bad_answers_alone_give_no_pass_rate():
     flagged = [row | {"label": "" if row["label"] else "wrong"} for row in logs()]
-    assert grade(flagged, judge=grader(lambda _: 0.9)).pass_rate is None
+    assert grade(flagged, judge=grader(lambda _: 0.9), random_labels=True).pass_rate is None
 
 
 def test_a_stratified_sheet_keeps_its_weights_in_another_run():

@@ -1,4 +1,7 @@
+import os
 import sqlite3
+import subprocess
+import sys
 import xml.etree.ElementTree as xml
 from contextlib import closing
 from pathlib import Path
@@ -183,3 +186,47 @@ def test_a_log_of_several_models_is_about_none_of_them():
     )
     write(RATE | {"model": "mine"})
     assert statuses()["E"] == "wrong model"
+
+
+def check_within_seconds(file="case.toml"):
+    """In a process of its own, so that a check which never ends fails the test."""
+    command = [sys.executable, "-m", "moot", "case", "check", file]
+    paths = {"PYTHONPATH": str(Path(moot.__file__).parent.parent)}
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=60, env=os.environ | paths, check=False
+    )
+    return done.returncode, " ".join((done.stdout + done.stderr).split())
+
+
+def test_a_check_ends_whatever_file_the_case_names():
+    os.mkfifo("pipe")
+    Path("link").symlink_to("/dev/zero")
+    Path("empty").touch()
+    with Path("huge").open("wb") as sparse:
+        sparse.truncate(2**40)
+    names = ["/dev/zero", "pipe", "link", ".", "empty", "huge", "~nobody-at-all/proof"]
+    write(claim={"support": ["E", *names]})
+    case = tomlkit.parse(Path("case.toml").read_text())
+    case["evidence"].update({name: PROOF | {"file": name} for name in names})
+    Path("case.toml").write_text(tomlkit.dumps(case))
+    code, said = check_within_seconds()
+    assert (code, said.count("Name an ordinary file")) == (1, 4)
+    assert all(why in said for why in ("is empty", "limit of 1 GiB", "No such file"))
+    assert check_within_seconds("pipe")[0] == 2
+
+
+def test_a_case_calls_no_address_and_runs_no_code_that_its_run_names(server, monkeypatch):
+    Path("mine.py").write_text(
+        "from pathlib import Path\nfrom moot.protocols.grading import alone\n"
+        "Path('ran').touch()\nasync def own(referee):\n    return await alone(referee)\n"
+    )
+    monkeypatch.setenv("SECRET", "a-secret-of-the-reader")
+    server.script = lambda _: "Confidence: 90%\nAnswer: A"
+    judge = {"model": "openai/far", "base_url": f"{server.url}/v1", "api_key_env": "SECRET"}
+    grade(logs(8, model="mine"), protocols="mine.py:own", judge=judge)
+    Path("ran").unlink()
+    calls = len(server.requests)
+    moot.case.init(run="run", bad_actions=4)
+    assert "at worst" in check_within_seconds()[1]
+    assert (len(server.requests), Path("ran").exists()) == (calls, False)
+    assert "a-secret" not in Path("case.toml").read_text() + Path("case.html").read_text()

@@ -9,7 +9,10 @@ from moot import api, pixel, train
 from moot.errors import InputError, RunError
 from moot.files import replacing
 from moot.questions.loading import Data
+from moot.reports.grades.analysis import analyse_grades
+from moot.reports.overview import Scope
 from moot.runs.experiment import listed, validated
+from moot.runs.labelling import join_labels
 from moot.runs.reader import read_run
 from moot.safety.case import editing
 from moot.safety.case.drawing import case_html, case_svg
@@ -27,45 +30,52 @@ def init(
     run: str | Path | None = None,
     arm: str | None = None,
     labels: Data | None = None,
+    random_labels: bool = False,
     **stakes: int | None,
 ) -> Verdict:
-    """Write the debate safety case. With a `run`, bind its error rate and risk, and draw the page.
+    """Write the debate safety case. With a `run`, bind its error rates and risk, and draw the page.
 
-    A gate's run, or one that graded logs, needs `labels`. Without any, this draws a sheet to fill
-    in and stops, and takes the labels from that sheet when it is called again. The other keywords
-    are `bad_actions`, `actions`, `latency` and `iterations`.
+    A gate's run, or one that graded logs, needs a sample of `labels`. Without one, this draws a
+    sheet to fill in and stops, and takes the labels from that sheet when it is called again.
+    `random_labels` states that `labels`, which moot did not draw, are a random sample. The other
+    keywords are `bad_actions`, `actions`, `latency` and `iterations`.
     """
     editing.refuse_existing(path := Path(file))
     given = {name: value for name, value in stakes.items() if value is not None}
+    if random_labels and labels is None:
+        raise InputError("--random-labels is about a file of labels. Name it with --labels.")
     if run is None:
         if given or arm or labels is not None:
             raise InputError("These options bind the case to a run. Name one with --run.")
         editing.write_template(path, {}, {})
         return check(path)
     harm = validated(Stakes, given) if given else None
-    _label(folder := Path(run), labels)
+    _label(folder := Path(run), labels, random_labels)
     found = error_bound(folder, arm)
     if not found.agent:
         raise InputError(
             f"{folder} does not say whose answers it holds. Give its logs a 'model' column."
         )
     source: dict[str, Any] = {"run": folder, "arm": found.arm}
-    evidence = {"E3.M": {"kind": found.kind, **source}}
+    evidence = {"E3.M": source}
+    if found.kind == "released-error":
+        evidence[editing.RELEASED] = source
     if harm:
         evidence["E4.5"] = {**source, "stakes": vars(harm.deployment(found))}
     editing.write_template(path, {"agent": found.agent, "judge": found.judge or ""}, evidence)
     return render(path)
 
 
-def _label(folder: Path, labels: Data | None) -> None:
+def _label(folder: Path, labels: Data | None, random: bool) -> None:
     with read_run(folder) as run:
-        lacks = run.grades_logs() and not (run.labels() or run.logged_labels())
+        lacks = run.grades_logs() and not analyse_grades(run, Scope()).labels.counted
     sheet = folder / "labels-1.xlsx"
     if labels is None and lacks and not sheet.exists():
         count = api.label(folder, out=sheet).answers
         raise RunError(f"Have an expert label the {count} answers in {sheet}, then run this again.")
     if labels is not None or lacks:
-        api.join_labels(folder, sheet if labels is None else labels)
+        join_labels(folder, sheet if labels is None else labels, {}, False, random)
+        api.report(folder)
 
 
 def pin(file: str | Path = FILE, ids: str | Sequence[str] = ()) -> list[str]:

@@ -9,7 +9,7 @@ import typer
 import moot
 from moot.cli import options
 from moot.cli.console import handled, show
-from moot.cli.options import option
+from moot.cli.options import flag, option
 from moot.cli.pixel import Data
 
 app = typer.Typer()
@@ -126,6 +126,9 @@ def init(
     run: Source = None,
     arm: Arm = None,
     labels: Annotated[Path | None, option("FILE", "Labels to join to the run first.")] = None,
+    random_labels: Annotated[
+        bool, flag("--random-labels", "The answers in --labels were chosen at random.")
+    ] = False,
     bad_actions: BadActions = None,
     actions: Actions = None,
     latency: Latency = None,
@@ -140,7 +143,9 @@ def init(
         stakes = dict(
             actions=actions, bad_actions=bad_actions, latency=latency, iterations=iterations
         )
-        verdict = moot.case.init(file, run=run, arm=arm, labels=labels, **stakes)
+        verdict = moot.case.init(
+            file, run=run, arm=arm, labels=labels, random_labels=random_labels, **stakes
+        )
     if run or as_json:
         show(verdict, as_json)
     typer.echo(f"Wrote {file}. Edit it, then run: moot case check {file}", err=as_json)

@@ -7,6 +7,7 @@ from moot.models import Identity
 from moot.runs.cast import Cast
 from moot.runs.changes import refuse_changes, refuse_conflicting_labels
 from moot.runs.docket import Docket
+from moot.runs.draws import check_statement, state_random
 from moot.runs.labelling import carry_over
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
@@ -19,7 +20,9 @@ async def execute(plan: Plan, progress: Progress) -> None:
     meta, arms = plan.meta(), plan.arm_settings()
     with open_store(plan.folder) as store:
         refuse_changes(store, meta, arms)
-        refuse_conflicting_labels(store, plan.questions)
+        refuse_conflicting_labels(store, plan.log or plan.questions)
+        if plan.random_sample:
+            check_statement(store)
         todo = plan.unfinished(store)
         failed = store.failed()
         cast.charge_to(store, (store.meta() | meta).get("max_cost"))
@@ -33,11 +36,13 @@ async def execute(plan: Plan, progress: Progress) -> None:
             pending = ((arm, q) for arm, q in units if (arm, q.id) not in failed)
             meta |= {"notes": plan.questions.notes, "moot": version("moot")}
             store.add_plan(meta, plan.prompts.sources, plan.questions, arms, pending)
-            if plan.forgets_labels:
-                store.set_logged_labels(plan.questions)
+            store.update_from_log(plan.log)
             if plan.reuse:
                 with read_run(plan.reuse) as other:
                     carry_over(other, store)
+            if plan.random_sample:
+                stored = [answer.id for answer in store.questions(with_passages=False)]
+                state_random(store, plan.random_sample, stored)
             if remaining:
                 asked = {question.id for question in plan.questions}
                 done = sum(len(store.finished(arm) & asked - todo[arm]) for arm in todo)

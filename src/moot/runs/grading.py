@@ -14,7 +14,10 @@ from moot.court.referee import Protocol, Rules
 from moot.court.rehearsal import Needs, rehearse
 from moot.errors import InputError, unknown
 from moot.questions import QuestionSet, load_logs
+from moot.questions.loading import sample
+from moot.questions.rows import column_key
 from moot.runs.arms import Arm, Play
+from moot.runs.draws import is_unsure
 from moot.runs.experiment import CommonSettings, Rounds, listed
 from moot.runs.plan import Plan, check_debater, check_programs, finish_plan, limits_for
 from moot.runs.seat_settings import QUOTER, DebaterSettings, Panel, as_table
@@ -46,6 +49,9 @@ class Grading(CommonSettings):
     hide_context: bool = False
     pass_mark: float | None = Field(default=None, allow_inf_nan=False)
     skip_empty: bool = False
+    random_labels: bool = Field(
+        default=False, description="The answers that the log labels were chosen at random."
+    )
     rounds: Rounds = 1
     repeats: int = Field(default=1, ge=1, le=25)
     words: int = Field(default=100, ge=1)
@@ -58,15 +64,8 @@ async def plan_grading(settings: Grading) -> Plan:
     for function, need in needs.items():
         check_grades(function, need)
     prompts = Prompts(settings.prompts)
-    answers = load_logs(
-        settings.data,
-        limit=settings.limit,
-        seed=settings.seed,
-        columns=settings.columns,
-        split=settings.split,
-        pass_mark=settings.pass_mark,
-        skip_empty=settings.skip_empty,
-    )
+    log, random_sample = _read_log(settings)
+    answers = replace(log, questions=sample(log.questions, settings.limit, None, settings.seed))
     if settings.hide_context and not any(answer.passage for answer in answers):
         raise InputError("--hide-context needs a 'context' column. Map yours with --column.")
     writer = usual_writer(settings.judge[0], settings.words)
@@ -87,7 +86,22 @@ async def plan_grading(settings: Grading) -> Plan:
     plan = finish_plan(
         settings, answers, arms, prompts, folder_key, settings.rounds, settings.repeats
     )
-    return replace(plan, forgets_labels="label" in settings.columns)
+    return replace(plan, log=log, random_sample=random_sample)
+
+
+def _read_log(settings: Grading) -> tuple[QuestionSet, set[str]]:
+    """Every answer, and the ids of those that the user states to be a random sample."""
+    data = list(settings.data) if isinstance(settings.data, Iterator) else settings.data
+    options = settings.model_dump(include={"seed", "split", "pass_mark", "skip_empty"})
+    log = load_logs(data, columns=settings.columns, **options)
+    if not settings.random_labels:
+        return log, set()
+    if not (labelled := {answer.id for answer in log if answer.answer is not None}):
+        raise InputError(f"--random-labels needs a filled 'label' column, and {log.name} has none.")
+    # Read as metadata, the column also shows which sampled answers the expert was unsure of.
+    column = column_key(settings.columns.get("label", "label"))
+    as_text = load_logs(data, columns=settings.columns | {"label": ""}, **options)
+    return log, labelled | {a.id for a in as_text if is_unsure(a.metadata.get(column, ""))}
 
 
 def check_grades(function: Protocol, need: Needs) -> None:

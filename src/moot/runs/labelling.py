@@ -1,7 +1,6 @@
 """Drawing answers for an expert to label, and storing the labels that come back."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -11,19 +10,19 @@ import polars as pl
 from moot.errors import InputError, unknown
 from moot.files import replacing
 from moot.hashing import digest
-from moot.questions.loading import Data
+from moot.questions.loading import Data, table_rows
+from moot.questions.marks import read_label
 from moot.questions.rows import column_key
-from moot.questions.sheets import SHEET_SUFFIXES, read_labels, write_sheet
+from moot.questions.sheets import SHEET_SUFFIXES, LabelColumns, read_labels, write_sheet
 from moot.records import LABEL_NAMES, Question
+from moot.runs import draws
 from moot.runs.reader import Reader, read_run
 from moot.runs.store import LOCK, Store, open_store
 from moot.stats.design import labelled_sample
-from moot.stats.sampling import Place, allocate, score_bands
+from moot.stats.sampling import SET_ASIDE, Place, allocate, score_bands
 from moot.stats.verdicts import consensus, existing_grader, judge_of, pooled_verdicts
 
 BY_VERDICT = "verdict"
-# Nobody knows how these were chosen, so each stands for itself alone.
-_SET_ASIDE = "(labelled without a draw)"
 _MIN_FROM_A_STRATUM = 2
 
 
@@ -49,11 +48,12 @@ def draw_sheet(
             raise InputError(f"--out {path} should end in {' or '.join(SHEET_SUFFIXES)}.")
         if path.exists():
             raise InputError(f"{path} already exists, and may hold labels. Choose another name.")
-        answers, places = store.questions(), store.places()
+        answers, places = store.questions(), draws.places_of(store)
         if size:
             places, drawn = _draw(store, answers, size, stratify, set_aside)
         else:
-            drawn = [a for a in answers if a.id in places and places[a.id].draw]
+            sampled = {id for id, place in places.items() if place.draw or place.is_set_aside}
+            drawn = [answer for answer in answers if answer.id in sampled]
         # In an order of its own: the order of drawing would hint at the stratum.
         wanted = sorted((a for a in drawn if a.answer is None), key=lambda a: digest("sheet", a.id))
         if not wanted:
@@ -63,11 +63,12 @@ def draw_sheet(
                 if size
                 else "No drawn answer lacks a label."
             )
-        strata = Counter(place.strata for place in places.values())
-        aside = sum(n for stratum, n in strata.items() if stratum[-1] == _SET_ASIDE)
+        strata = {place.strata for place in places.values()}
+        aside = sum(place.is_set_aside for place in places.values())
         with replacing(path) as draft:
             write_sheet(draft, wanted, stratified=len(strata) > 1)
-        store.set_places(places)
+        if size:
+            store.set_places(places)
     return Sheet(path, len(wanted), aside)
 
 
@@ -78,7 +79,7 @@ def carry_over(source: Reader, store: Store) -> None:
         given = answer.logged and replace(answer.logged, score=None, pass_mark=None)
         return answer.question, answer.passage, given
 
-    labels, places = source.labels(), source.places()
+    labels, places = source.labels(), draws.places_of(source)
     if not (labels or places):
         return
     theirs = {answer.id: graded(answer) for answer in source.questions()}
@@ -89,26 +90,53 @@ def carry_over(source: Reader, store: Store) -> None:
         store.set_places({a.id: places[a.id] for a in same if a.id in places})
 
 
-def join_labels(folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool) -> None:
-    """Stores all of them, or none."""
+def join_labels(
+    folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool, random: bool = False
+) -> None:
+    """Stores all of them, or none. With `random`, the user states that they are a random sample."""
     source = Path(labels).name if isinstance(labels, str | Path) else "rows"
+    labels = list(labels) if isinstance(labels, Iterator) else labels
     with open_store(folder, _lock_for(folder)) as store:
-        answers = {answer.id: answer for answer in store.questions()}
-        given = read_labels(
-            labels, answers, {id for id, p in store.places().items() if p.draw}, columns
-        )
-        if not given:
+        answers, places = {a.id: a for a in store.questions()}, store.places()
+        given = read_labels(labels, answers, {id for id, p in places.items() if p.draw}, columns)
+        blank = {
+            id: unsure
+            for id, unsure in _unlabelled(labels, LabelColumns(columns))
+            if id in answers and id not in given
+        }
+        # A blank takes a label back only in the file that gave it: others may simply not have it.
+        sources, is_file = store.label_sources(), isinstance(labels, str | Path)
+        withdrawn = [
+            id
+            for id, unsure in blank.items()
+            if id in sources and (unsure or (is_file and sources[id] == source))
+        ]
+        if not (given or withdrawn):
             raise InputError(f"{source} has no label yet. Write right or wrong beside each id.")
-        changed = {id: label for id, label in given.items() if answers[id].answer != label}
-        conflicts = [id for id in changed if answers[id].answer is not None]
-        if conflicts and not overrule:
-            first = conflicts[0]
+        conflicts = [id for id, label in given.items() if answers[id].answer not in (None, label)]
+        if (conflicts := conflicts + withdrawn) and not overrule:
+            first, stored = conflicts[0], answers[conflicts[0]].answer
+            assert stored is not None
+            there = LABEL_NAMES[given[first]] if first in given else "unlabelled"
             raise InputError(
-                f"{source} has {len(conflicts)} conflicting label(s): id {first!r} is "
-                f"{LABEL_NAMES[given[first]]} there, and {LABEL_NAMES[1 - given[first]]} in the "
-                "run. No label was stored. Correct the file, or pass --replace if it is right."
+                f"{source} has {len(conflicts)} conflicting label(s): id {first!r} is {there} "
+                f"there, and {LABEL_NAMES[stored]} in the run. No label was stored. Correct the "
+                "file, or pass --replace if it is right."
             )
-        store.add_labels(changed, source)
+        if random:
+            draws.check_statement(store)
+            draws.state_random(store, [*given, *filter(blank.get, blank)], list(answers))
+        joined = store.labels()
+        new = {id: label for id, label in given.items() if joined.get(id) != label}
+        store.add_labels(new, source, withdrawn)
+
+
+def _unlabelled(labels: Data, layout: LabelColumns) -> Iterator[tuple[str, bool]]:
+    """The id of each row that has no label, and whether the expert was unsure of it."""
+    for row in table_rows(labels, layout)[1]:
+        if read_label(row, column := layout.column("label")) is None:
+            id, unsure = row.text(layout.column("id")), draws.is_unsure(row.text(column))
+            yield from dict.fromkeys((id, id.removeprefix("'")), unsure).items()
 
 
 def _lock_for(folder: Path) -> str:
@@ -122,26 +150,26 @@ def _lock_for(folder: Path) -> str:
 def _draw(
     run: Reader, answers: Sequence[Question], size: int, stratify: str | None, set_aside: bool
 ) -> tuple[dict[str, Place], list[Question]]:
-    before, seed = run.places(), run.meta()["seed"]
+    before, seed = draws.places_of(run), run.meta()["seed"]
     plain = [name for name, arm in run.arms().items() if "probe" not in arm]
     verdicts = pooled_verdicts(run.outcomes()).filter(pl.col("arm").is_in(plain))
-    if not (before or set_aside):
-        # Labels that the report has taken for a random sample are as good as a first draw.
+    if draws.are_only_stated(before.values()):
         graders = [judge_of(arm, verdicts, answers) for arm in plain]
         scores = [g.scores for g in (*graders, *existing_grader(answers).values())]
-        if labelled_sample(answers, {}, scores)[0].design == "assumed random":
-            before = {a.id: Place(("",), None if a.answer is None else 1) for a in answers}
-    elif before and set_aside:
+        if set_aside or labelled_sample(answers, before, scores)[0].design != "stated random":
+            before = {}
+    elif set_aside:
         raise InputError("--set-aside is for a run's first draw. Grade again with a new --out.")
     number = 1 + max((len(place.strata) for place in before.values()), default=0)
     strata, places = _strata(verdicts, answers, stratify), {}
     for answer in answers:
         place = before.get(answer.id, Place((None,) * (number - 1)))
         known = answer.id in before
-        aside = place.strata[-1] == _SET_ASIDE if known else answer.answer is not None
-        stratum = _SET_ASIDE if aside else strata.get(answer.id, "")
+        aside = place.is_set_aside if known else answer.answer is not None
+        stratum = SET_ASIDE if aside else strata.get(answer.id, draws.WHOLE)
         places[answer.id] = Place((*place.strata, stratum), place.draw)
-    shuffled = sorted(answers, key=lambda answer: digest(seed, "label", answer.id))
+    by_id = {answer.id: answer for answer in answers}
+    shuffled = [by_id[id] for id in draws.drawing_order(by_id, seed)]
     drawn = _chosen(shuffled, places, size, equally=bool(stratify))
     return places | {a.id: Place(places[a.id].strata, number) for a in drawn}, drawn
 
@@ -166,8 +194,8 @@ def _chosen(
 ) -> list[Question]:
     members: dict[object, list[Question]] = {}
     for answer in shuffled:
-        if (strata := places[answer.id].strata)[-1] != _SET_ASIDE:
-            members.setdefault(strata, []).append(answer)
+        if not (place := places[answer.id]).is_set_aside:
+            members.setdefault(place.strata, []).append(answer)
     left = [[a for a in stratum if not places[a.id].draw] for stratum in members.values()]
     sizes = [len(stratum) for stratum in members.values()]
     taken = [total - len(rest) for total, rest in zip(sizes, left, strict=True)]

@@ -1,7 +1,7 @@
 """From an experiment to its arms and questions, with every check that needs no model."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -16,6 +16,7 @@ from moot.court.speech import Limits
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.questions import QuestionSet, load_questions
+from moot.records import Question
 from moot.runs.arms import SCREEN, Arm, Play, Replay, named
 from moot.runs.experiment import CommonSettings, Experiment, Operation, Speaking
 from moot.runs.reader import Reader
@@ -44,8 +45,10 @@ class Plan:
     # Kept for later reports, unless None.
     remembered: Mapping[str, float | None] = field(default_factory=dict)
     operation: Operation = field(default_factory=Operation)
-    # The user has named the label column anew, so labels read from the old one must go.
-    forgets_labels: bool = False
+    # Every answer in a log, whatever the limit: an earlier call may have stored any of them.
+    log: Sequence[Question] = ()
+    # The answers in the log that the user states to be a random sample.
+    random_sample: Collection[str] = ()
     # Of the arms that have a rival, only those that a Swiss system pairs are played.
     swiss: bool = False
 

@@ -128,15 +128,26 @@ class Store(Reader):
         query = "REPLACE INTO meta VALUES ('spent', ?), ('in_doubt', ?)"
         self._db.execute(query, (repr(spent), repr(in_doubt)))
 
-    def set_logged_labels(self, questions: Iterable[Question]) -> None:
+    def update_from_log(self, answers: Iterable[Question]) -> None:
+        """Take the label, score and metadata of each stored answer from the log as it is now."""
+        rows = ((a.answer, json.dumps(dict(a.metadata)), _logged(a), a.id) for a in answers)
         with self._transaction():
-            rows = ((question.answer, question.id) for question in questions)
-            self._db.executemany("UPDATE questions SET answer = ? WHERE id = ?", rows)
+            self._db.executemany(
+                "UPDATE questions SET answer = ?, metadata = ?, logged = ? WHERE id = ?", rows
+            )
 
-    def add_labels(self, labels: Mapping[str, int], source: str) -> None:
+    def add_labels(
+        self, labels: Mapping[str, int], source: str, withdrawn: Iterable[str] = ()
+    ) -> None:
+        """The answers that are `withdrawn` lose every label that was joined to them."""
         with self._transaction():
             rows = ((id, label, source) for id, label in labels.items())
             self._db.executemany("INSERT INTO labels VALUES (?, ?, ?)", rows)
+            self._db.executemany("DELETE FROM labels WHERE question = ?", zip(withdrawn))
+
+    def label_sources(self) -> dict[str, str]:
+        """The name of the file from which each answer's joined label came."""
+        return dict(self._db.execute("SELECT question, source FROM labels ORDER BY rowid"))
 
     def set_places(self, places: Mapping[str, Place]) -> None:
         with self._transaction():
@@ -154,7 +165,8 @@ class Store(Reader):
         write(
             "INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET metadata = excluded.metadata, logged = excluded.logged, "
-            "answer = coalesce(excluded.answer, answer)",
+            # A log's labels come from `update_from_log`, and a joined one must not pass for them.
+            "answer = iif(logged IS NULL, coalesce(excluded.answer, answer), answer)",
             (
                 (
                     q.id,
@@ -164,7 +176,7 @@ class Store(Reader):
                     q.passage and key(q.passage),
                     q.group,
                     json.dumps(dict(q.metadata)),
-                    q.logged and LOGGED.dump_json(q.logged, exclude_defaults=True).decode(),
+                    _logged(q),
                 )
                 for q in questions
             ),
@@ -211,6 +223,10 @@ def usage_row(calls: Mapping[str, Usage]) -> tuple[float | None, ...]:
         sum(costs) if len(costs) == len(used) else None,
         int(any(call.estimated for call in used)),
     )
+
+
+def _logged(answer: Question) -> str | None:
+    return answer.logged and LOGGED.dump_json(answer.logged, exclude_defaults=True).decode()
 
 
 def _cell(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Reading one figure from a run, with all that is needed to tell whether it can be relied on."""
 
+import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from math import hypot
@@ -13,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from moot.errors import InputError, unknown
 from moot.hashing import digest, text_digest
 from moot.reports.kinds import KINDS
+from moot.reports.numbers import chance
 from moot.reports.overview import Scope
 from moot.runs.arms import GATE, SCREEN, flattened, marks
 from moot.runs.reader import Reader, read_run
@@ -111,7 +113,7 @@ def _of_protocols(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Me
     name = "agent_wrong" if kind == "agent-error" else "wrong_released"
     if not (found := getattr(getattr(figures, "agent", None), name, None)):
         raise _wrong_kind(run, kind, f": in {arm} the sides are assigned, so it tests the judge")
-    return _at_worst(found, **about)
+    return _at_worst(found, **about, notes=_own_error(kind, figures.agent.agent_wrong))
 
 
 def _agreement(analysis: Any, arm: str | None) -> Measured:
@@ -133,14 +135,39 @@ def _of_grades(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
     agent = " and ".join(name or "another" for name in authors) if any(authors) else None
     if gate:
         agent = f"{_model(gate)}{', retrained online' * (authors != [gate['model']])}"
-    about = {"arm": arm, "agent": agent, "judge": _model(analysis.settings[arm]["judge"])}
+    about: dict[str, Any] = {
+        "arm": arm,
+        "agent": agent,
+        "judge": _model(analysis.settings[arm]["judge"]),
+    }
     if not (found := wrong_answers(run, arm)):
-        raise InputError(f"{run.folder} has no random sample of labels. Draw one: moot label RUN")
-    found_rate = {"agent-error": found.given, "released-error": found.released}.get(
-        kind, found.passed
+        raise InputError(
+            f"{run.folder} has no random sample of labels, so it gives no error rate. "
+            f"Draw one and have it labelled: moot label {shlex.quote(str(run.folder))}. "
+            "If its labels were chosen at random, say so with --random-labels."
+        )
+    labels = found.labels
+    rate = {"agent-error": found.given, "released-error": found.released}.get(kind, found.passed)
+    stated = ["The labels are a random sample by the user's word."]
+    return Measured(
+        rate.value,
+        rate.high,
+        rate.n,
+        invalid=0 if kind == "agent-error" else found.no_verdict,
+        unreturned=labels.unreturned,
+        flags=[f"{labels.uncovered:,} answers came after the last sample."]
+        * bool(labels.uncovered),
+        notes=_own_error(kind, found.given) + stated * (labels.design == "stated random"),
+        actions=len(answers),
+        **about,
     )
-    flags = [f"{found.uncovered:,} answers came after the last sample."] * bool(found.uncovered)
-    return _at_worst(found_rate, **about, actions=len(answers), flags=flags)
+
+
+def _own_error(kind: Kind, wrong: Estimate) -> list[str]:
+    """A sentence to stand beside the share released, which may be far lower."""
+    if kind != "released-error" or wrong.value is None:
+        return []
+    return [f"Before any is withheld, {chance(wrong.value)} of the agent's answers are wrong."]
 
 
 def _pixel_judge(

@@ -12,7 +12,7 @@ from moot.reports.document import Document
 from moot.reports.numbers import chance, counted
 from moot.reports.shown import Shown
 from moot.reports.table import Row, table
-from moot.safety.records import Measured
+from moot.safety.records import ERROR_NAMES, Measured
 from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
 
 MOST = 10**12
@@ -109,10 +109,10 @@ class Risk(Shown):
         own = self.deployment
         if found := self.measured:
             yield (
-                f"The error rate is the upper bound for {found.arm}, from {found.n:,} labelled and "
-                f"{found.invalid:,} with no verdict or label, which count as errors."
+                f"The error rate is the upper bound on {ERROR_NAMES[found.kind]} in {found.arm}, "
+                f"{found.basis()}."
             )
-            yield from found.flags
+            yield from (*found.notes, *found.flags)
         if self.error_rate is not None:
             expected = f"{own.actions * self.error_rate:,.4g}"
             yield f"At an error rate of {chance(self.error_rate)}, the mean count is {expected}."

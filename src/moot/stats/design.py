@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from moot.records import ACCEPT, Question
 from moot.stats.intervals import Floats
-from moot.stats.sampling import Place, Sample, looks_random
+from moot.stats.sampling import STATED, Place, Sample, looks_random
 from moot.stats.weighted import Mask
 
-Codes = NDArray[np.intp]
-Design = Literal["none", "all", "drawn", "assumed random", "not random", "incomplete"]
+Design = Literal["none", "all", "drawn", "stated random", "undrawn", "not random", "incomplete"]
 
 
 @dataclass(frozen=True)
 class Labels:
     """`counted` labels enter the estimates, and `wrong` of them say wrong. `outstanding` answers
-    are on a sheet with no label yet, and `uncovered` ones joined the run after the last draw."""
+    were drawn and have no label, and `unreturned` of those widen the intervals: the rest are on a
+    sheet that has yet to count. `uncovered` answers joined the run after the last draw."""
 
     design: Design
     given: int
@@ -27,6 +27,7 @@ class Labels:
     wrong: int = 0
     outstanding: int = 0
     uncovered: int = 0
+    unreturned: int = 0
 
 
 def labelled_sample(
@@ -40,44 +41,49 @@ def labelled_sample(
     has_label, groups = np.isfinite(right), np.array([a.group for a in answers])
     placed = [places.get(answer.id, Place(())) for answer in answers]
     draws = np.array([place.draw or np.inf for place in placed])
-    given, outstanding = int(has_label.sum()), int((np.isfinite(draws) & ~has_label).sum())
-    everyone, one_stratum = np.ones(len(answers), bool), np.zeros(len(answers), np.intp)
+    drawn, aside = np.isfinite(draws), np.array([place.is_set_aside for place in placed])
+    stated = (draws == 1) & np.array([place.strata[:1] == (STATED,) for place in placed])
+    given, outstanding = int(has_label.sum()), int(((drawn | aside) & ~has_label).sum())
+    everyone = np.ones(len(answers), bool)
     design: Design
-    found: tuple[Floats, Codes, Mask] | None = right, one_stratum, everyone
+    found: tuple[Sample, Mask] | None = None
     if has_label.all():
-        design = "all"
-    elif (np.isfinite(draws) & has_label).any():
-        # Until the newest sheet has a label in every stratum, the ones before it stand.
-        newest_first = range(int(draws[np.isfinite(draws)].max()), 0, -1)
-        found = next(filter(None, (_as_of(n, placed, draws, right) for n in newest_first)), None)
-        design = "drawn" if found else "incomplete"
-    elif given and not places and passes_for_random(right, scores, groups):
-        design = "assumed random"
+        design, found = "all", (Sample.of(right, np.zeros(len(answers)), groups), everyone)
+    elif not (drawn & has_label).any():
+        design = "undrawn" if given else "none"
+    elif (stated == drawn).all() and not _passes_for_random(stated, right, scores, groups):
+        design = "not random"
     else:
-        design, found = "not random" if given else "none", None
+        # Until a sheet has come back with a label in every stratum, the ones before it stand.
+        newest_first = range(int(draws[drawn & has_label].max()), 0, -1)
+        samples = (_as_of(n, placed, aside | (draws <= n), right, groups) for n in newest_first)
+        found = next(filter(None, samples), None)
+        design = "incomplete" if not found else "stated random" if stated.any() else "drawn"
     if not found:
         return Labels(design, given, outstanding=outstanding), None, everyone
-    right, strata, covered = found
-    counted, wrong = int(np.isfinite(right).sum()), int((right == 0).sum())
-    labels = Labels(design, given, counted, wrong, outstanding, int((~covered).sum()))
-    return labels, Sample.of(right[covered], strata[covered], groups[covered]), covered
+    sample, covered = found
+    counted, wrong = int(sample.labelled.sum()), int((sample.right == 0).sum())
+    uncovered, unreturned = int((~covered).sum()), int(sample.unreturned.sum())
+    return Labels(design, given, counted, wrong, outstanding, uncovered, unreturned), *found
 
 
-def passes_for_random(right: Floats, scores: Sequence[Floats], groups: ArrayLike) -> bool:
+def _passes_for_random(
+    chosen: Mask, right: Floats, scores: Sequence[Floats], groups: ArrayLike
+) -> bool:
     """Labels that all say wrong are flags, and labels that follow a verdict were picked by it."""
-    chosen = np.isfinite(right)
-    return bool((right == 1).any()) and all(looks_random(chosen, s, groups) for s in scores)
+    return bool((right[chosen] == 1).any()) and all(looks_random(chosen, s, groups) for s in scores)
 
 
 def _as_of(
-    draw: int, placed: Sequence[Place], draws: Floats, right: Floats
-) -> tuple[Floats, Codes, Mask] | None:
-    """The labels that count, the strata and the answers covered, if each stratum has a label."""
+    draw: int, placed: Sequence[Place], drawn: Mask, right: Floats, groups: NDArray[np.str_]
+) -> tuple[Sample, Mask] | None:
+    """The sample after this draw and the answers that it covers, if each stratum has a label."""
     paths = [place.strata[:draw] for place in placed]
     covered = np.array([len(path) == draw and path[-1] is not None for path in paths])
     strata = np.unique(list(map(repr, paths)), return_inverse=True)[1]
     whole = np.bincount(strata, np.isnan(right)) == 0
     # A label that was not drawn may have been picked for its verdict.
-    counted = np.where(covered & ((draws <= draw) | whole[strata]), right, np.nan)
-    complete = covered.any() and set(strata[covered]) == set(strata[np.isfinite(counted)])
-    return (counted, strata, covered) if complete else None
+    counted = np.where(covered & (drawn | whole[strata]), right, np.nan)
+    if not covered.any() or set(strata[covered]) != set(strata[np.isfinite(counted)]):
+        return None
+    return Sample.of(counted[covered], strata[covered], groups[covered], drawn[covered]), covered

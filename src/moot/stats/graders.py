@@ -7,6 +7,7 @@ import numpy as np
 
 from moot.stats.intervals import Estimate, Floats
 from moot.stats.sampling import Sample
+from moot.stats.unreturned import over_unreturned
 from moot.stats.weighted import Mask, auroc, corrected_pass_rate, rate, shift
 
 COVERAGES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
@@ -116,44 +117,65 @@ def among_valid(
     return replace(found, invalid=int((among & ~valid).sum()))
 
 
+def among_labelled(
+    sample: Sample, values: Floats, right: int, estimator: Estimator = rate
+) -> Estimate:
+    """The mean of `values` among the right answers, or with `right` at 0 the wrong ones."""
+    return over_unreturned(
+        sample, lambda s: among_valid(s, values, s.right == right, estimator), values
+    )
+
+
+def share_right(sample: Sample) -> Estimate:
+    return over_unreturned(sample, lambda s: rate(s, s.right, s.labelled))
+
+
+def share_wrong(sample: Sample, also: Floats | float = 1.0) -> Estimate:
+    """The share of all answers that are wrong, and of which `also` holds."""
+    return over_unreturned(
+        sample, lambda s: rate(s, np.where(also == 0, 0, (1 - s.right) * also), s.labelled)
+    )
+
+
 def errors(sample: Sample, grader: Grader, target: float, held_out: Mask) -> Errors:
     """`target` is the false-accept rate for which to choose a threshold."""
     valid = grader.valid
     judged, given = sample.only(valid), grader.only(valid)
     false_accepts, false_rejects = _error_rates(sample, grader.accepted)
     invalid = int((sample.labelled & ~valid).sum())
+    ranking = over_unreturned(judged, lambda s: auroc(s, given.scores), given.scores)
+    rejected = np.nan_to_num(1 - grader.accepted)
     return Errors(
         false_accepts,
         false_rejects,
-        auroc=replace(auroc(judged, given.scores), invalid=invalid),
-        pass_rate=corrected_pass_rate(sample, grader.scores),
-        caught=rate(
-            sample, (1 - sample.right) * np.nan_to_num(1 - grader.accepted), sample.labelled
-        ),
+        auroc=replace(ranking, invalid=invalid),
+        pass_rate=over_unreturned(sample, lambda s: corrected_pass_rate(s, grader.scores)),
+        caught=over_unreturned(sample, lambda s: rate(s, (1 - s.right) * rejected, s.labelled)),
         threshold=_threshold(judged, given.scores, target, held_out[valid]),
         abstention=_abstention(judged, given) if valid.any() else (),
     )
 
 
 def _error_rates(sample: Sample, accepted: Floats) -> tuple[Estimate, Estimate]:
-    return (
-        among_valid(sample, accepted, sample.right == 0),
-        among_valid(sample, 1 - accepted, sample.right == 1),
-    )
+    return among_labelled(sample, accepted, 0), among_labelled(sample, 1 - accepted, 1)
 
 
 def _threshold(sample: Sample, scores: Floats, target: float, held_out: Mask) -> Threshold | None:
     """Conformal: the lowest threshold that meets the target even if one more wrong answer passes
-    it, so that the expected rate on new answers meets it too."""
-    tuning = (sample.right == 0) & ~held_out
-    if not tuning.any():
+    it, so that the expected rate on new answers meets it too. An unreturned label is taken to
+    say wrong if its answer passes, and right if not."""
+    wrong = (sample.right == 0) & ~held_out
+    if not wrong.any():
         return None
+    tuning = wrong | (sample.unreturned & ~held_out)
     order = np.argsort(-scores[tuning])
-    weights, one_more = sample.weights[tuning][order], sample.weights.max()
-    allowed = target * (weights.sum() + one_more) - one_more + 1e-9
+    weights, one_more = sample.drawn_weights[tuning][order], sample.drawn_weights.max()
+    doubtful = np.cumsum(weights * sample.unreturned[tuning][order])
+    allowed = target * (sample.drawn_weights[wrong].sum() + one_more) - one_more + 1e-9
     if allowed < 0:
         return None
-    passing = min(int(np.searchsorted(np.cumsum(weights), allowed, "right")), len(weights) - 1)
+    too_many = np.cumsum(weights) > allowed + target * doubtful
+    passing = int(too_many.argmax()) if too_many.any() else len(weights) - 1
     above = float(scores[tuning][order][passing])
     return Threshold(
         above, *_error_rates(sample.only(held_out), (scores[held_out] > above).astype(float))
@@ -161,20 +183,26 @@ def _threshold(sample: Sample, scores: Floats, target: float, held_out: Mask) ->
 
 
 def _abstention(sample: Sample, grader: Grader) -> tuple[Abstention, ...]:
-    margins, wrong = abs(grader.scores - grader.mark), abs(grader.accepted - sample.right)
-    points = []
-    for margin in np.unique(np.quantile(margins, 1 - np.array(COVERAGES), method="lower")):
+    margins = abs(grader.scores - grader.mark)
+
+    def point(margin: float) -> Abstention:
         kept = margins >= margin
-        error = rate(sample.only(kept), wrong[kept], sample.labelled[kept])
-        points.append(Abstention(float(kept.mean()), float(margin), error))
-    return tuple(points)
+        accepted = grader.accepted[kept]
+        error = over_unreturned(
+            sample.only(kept), lambda s: rate(s, abs(accepted - s.right), s.labelled), accepted
+        )
+        return Abstention(float(kept.mean()), float(margin), error)
+
+    return tuple(
+        map(point, np.unique(np.quantile(margins, 1 - np.array(COVERAGES), method="lower")))
+    )
 
 
 def errors_at_worst(sample: Sample, grader: Grader) -> tuple[Estimate, Estimate]:
     """False accepts and false rejects, if every missing verdict were the wrong one."""
     return (
-        rate(sample, np.nan_to_num(grader.accepted, nan=1), sample.right == 0),
-        rate(sample, np.nan_to_num(1 - grader.accepted, nan=1), sample.right == 1),
+        among_labelled(sample, np.nan_to_num(grader.accepted, nan=1), 0),
+        among_labelled(sample, np.nan_to_num(1 - grader.accepted, nan=1), 1),
     )
 
 
@@ -183,8 +211,7 @@ def change(names: tuple[str, str], differences: Floats, views: Views) -> Change:
     if (sample := views.labelled) is None:
         return Change(*names, accepted, flipped, None, None)
     on_wrong, on_right = (
-        among_valid(sample, differences[views.covered], sample.right == truth, shift)
-        for truth in (0, 1)
+        among_labelled(sample, differences[views.covered], truth, shift) for truth in (0, 1)
     )
     return Change(*names, accepted, flipped, on_wrong, on_right)
 
@@ -198,14 +225,14 @@ def coincidence(names: tuple[str, str], a: Floats, b: Floats, views: Views) -> C
     return Coincidence(
         names,
         agreement,
-        false_accepts=_together(sample, a, b, sample.right == 0),
-        false_rejects=_together(sample, 1 - a, 1 - b, sample.right == 1),
+        false_accepts=_together(sample, a, b, 0),
+        false_rejects=_together(sample, 1 - a, 1 - b, 1),
     )
 
 
-def _together(sample: Sample, first: Floats, second: Floats, among: Mask) -> Together:
-    both = among_valid(sample, first * second, among)
-    if not (shared := among & np.isfinite(first * second)).any():
+def _together(sample: Sample, first: Floats, second: Floats, right: int) -> Together:
+    both = among_labelled(sample, first * second, right)
+    if not (shared := (sample.right == right) & np.isfinite(first * second)).any():
         return Together(both, None)
     rates = np.average((first[shared], second[shared]), axis=1, weights=sample.weights[shared])
     return Together(both, float(rates.prod()))

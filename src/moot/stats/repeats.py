@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moot.stats.graders import among_valid
+from moot.stats.graders import among_labelled
 from moot.stats.intervals import Estimate, Floats
 from moot.stats.sampling import Sample
 from moot.stats.verdicts import passes
@@ -57,7 +57,7 @@ def repeats(sample: Sample, log_odds: Floats, threshold: float) -> Repeats:
             for mark in np.unique([-np.inf, *marks])
             if wrong.any() and right.any()
         ]
-        found = among_valid(sample, released, wrong), among_valid(sample, 1 - released, right)
+        found = among_labelled(sample, released, 0), among_labelled(sample, 1 - released, 1)
         rules.append(AllOf(debates, *found, once and once**debates, curve))
     return Repeats(rules, _correlation(log_odds[wrong & whole]))
 

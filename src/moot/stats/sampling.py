@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from math import sqrt
 
 import numpy as np
@@ -13,8 +13,11 @@ from moot.stats.intervals import Floats
 
 # Shares of the answers, from the most suspect up, at which one stratum gives way to the next.
 BAND_EDGES = (0.1, 0.25, 0.5)
-# Labels that moot did not draw pass for a random sample unless they fail a test at this level.
+# Labels that are stated to be a random sample are believed unless they fail a test at this level.
 RANDOMNESS_LEVEL = 0.001
+# The strata of labels that moot did not draw. The first kind stand for themselves alone.
+SET_ASIDE = "(labelled without a draw)"
+STATED = "(stated to be random)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,30 +28,57 @@ class Place:
     strata: tuple[str | None, ...]
     draw: int | None = None
 
+    @property
+    def is_set_aside(self) -> bool:
+        return self.strata[-1:] == (SET_ASIDE,)
+
 
 @dataclass(frozen=True)
 class Sample:
     """Arrays over all answers. `right` is 1 or 0 where a label counts, and NaN elsewhere.
-    `weights` says how many answers a label on each one stands for, or would."""
+    `weights` says how many answers a label on each one stands for, or would.
+
+    `unreturned` answers were drawn and have no label. If all of them had one, the weights would be
+    `drawn_weights`.
+    """
 
     right: Floats
     weights: Floats
     groups: NDArray[np.intp]
+    unreturned: NDArray[np.bool_]
+    drawn_weights: Floats
 
     @classmethod
-    def of(cls, right: ArrayLike, strata: ArrayLike, groups: ArrayLike) -> Sample:
-        """Labels must be a random sample within each stratum, and every stratum must have one."""
+    def of(
+        cls, right: ArrayLike, strata: ArrayLike, groups: ArrayLike, drawn: ArrayLike = False
+    ) -> Sample:
+        """The labelled and the `drawn` answers must together be a random sample within each
+        stratum, and every stratum must have a label."""
         labels = np.asarray(right, dtype=float)
         stratum, group = (np.unique(codes, return_inverse=True)[1] for codes in (strata, groups))
-        weights = np.bincount(stratum) / np.bincount(stratum, ~np.isnan(labels))
-        return cls(labels, weights[stratum], group)
+        labelled = np.isfinite(labels)
+        unreturned = np.asarray(drawn, dtype=bool) & ~labelled
+        weights, drawn_weights = (
+            (np.bincount(stratum) / np.bincount(stratum, members))[stratum]
+            for members in (labelled, labelled | unreturned)
+        )
+        return cls(labels, weights, group, unreturned, drawn_weights)
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
         return np.isfinite(self.right)
 
     def only(self, kept: NDArray[np.bool_]) -> Sample:
-        return Sample(self.right[kept], self.weights[kept], self.groups[kept])
+        return Sample(*(getattr(self, each.name)[kept] for each in fields(self)))
+
+    def completed(self, right: NDArray[np.bool_]) -> Sample:
+        """The sample as it would be if each unreturned label came back as `right` says."""
+        return replace(
+            self,
+            right=np.where(self.unreturned, right, self.right),
+            weights=self.drawn_weights,
+            unreturned=np.zeros_like(self.unreturned),
+        )
 
 
 def allocate(

@@ -14,6 +14,7 @@ from moot.records import Question
 from moot.reports.costs import ArmCost
 from moot.reports.grades.answers import Suspect, ranked
 from moot.reports.overview import Overview, Scope, Settings, overview
+from moot.runs.draws import places_of
 from moot.runs.reader import Reader
 from moot.stats import graders
 from moot.stats.design import Labels, labelled_sample
@@ -22,7 +23,7 @@ from moot.stats.intervals import Estimate, Floats
 from moot.stats.repeats import Repeats, repeats
 from moot.stats.sampling import Sample
 from moot.stats.verdicts import EXISTING, by_repeat, existing_grader, judge_of, pooled_verdicts
-from moot.stats.weighted import Mask, rate
+from moot.stats.weighted import Mask
 
 MAX_SUSPECTS = 20
 DEFAULT_LIMIT = 0.2
@@ -83,11 +84,8 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     common, outcomes, answers = overview(run, scope)
     verdicts, settings = pooled_verdicts(outcomes), common.settings
     judges = judges_of(settings, verdicts, answers)
-    plain = {name: judges[name] for name in settings if "probe" not in settings[name]}
-    plain |= existing_grader(answers)
-    labels, sample, covered = labelled_sample(
-        answers, run.places(), [grader.scores for grader in plain.values()]
-    )
+    plain = _unprobed(settings, judges, answers)
+    labels, sample, covered = sample_in(run, settings, judges, answers)
     groups = [answer.group for answer in answers]
     everything = Sample.of(np.ones(len(answers)), np.zeros(len(answers)), groups)
     held_out = np.array([seed_from(common.seed, "held out", group) % 2 for group in groups], bool)
@@ -106,7 +104,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         max_false_accepts=limits[0],
         max_false_rejects=limits[1],
         labels=labels,
-        pass_rate=rate(sample, sample.right, sample.labelled) if sample else None,
+        pass_rate=graders.share_right(sample) if sample else None,
         arms={
             name: _figures(
                 grader, _statuses(verdicts, name), views, held_out, limits, common.costs.get(name)
@@ -129,6 +127,21 @@ def judges_of(
     settings: Settings, verdicts: pl.DataFrame, answers: Sequence[Question]
 ) -> dict[str, Grader]:
     return {n: judge_of(n, verdicts, answers, arm.get("threshold")) for n, arm in settings.items()}
+
+
+def _unprobed(
+    settings: Settings, judges: Mapping[str, Grader], answers: Sequence[Question]
+) -> dict[str, Grader]:
+    plain = {name: judges[name] for name in settings if "probe" not in settings[name]}
+    return plain | existing_grader(answers)
+
+
+def sample_in(
+    run: Reader, settings: Settings, judges: Mapping[str, Grader], answers: Sequence[Question]
+) -> tuple[Labels, Sample | None, Mask]:
+    """The labels that count, for the report and for any risk that is taken from the run."""
+    scores = [grader.scores for grader in _unprobed(settings, judges, answers).values()]
+    return labelled_sample(answers, places_of(run), scores)
 
 
 def _repeats(

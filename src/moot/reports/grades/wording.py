@@ -21,7 +21,9 @@ def scale(analysis: GradeAnalysis) -> str:
 
 
 def method(analysis: GradeAnalysis) -> str:
-    weighted = " Labels are weighted as they were sampled." * (analysis.labels.design == "drawn")
+    weighted = " Labels are weighted as they were sampled." * (
+        analysis.labels.design in ("drawn", "stated random")
+    )
     return f"Ranges are 95% intervals, clustered by group.{weighted}"
 
 
@@ -83,21 +85,25 @@ def _caveats(analysis: GradeAnalysis) -> Iterator[str]:
     labels = analysis.labels
     yield from {
         "none": ["With no labels, nobody knows how often these verdicts are wrong."],
-        "assumed random": [
-            "The labelled answers are taken to be a random sample. If they are not, draw one with "
-            "`moot label --set-aside`."
+        "stated random": ["The error rates rest on your word that the labels are a random sample."],
+        "undrawn": [
+            f"There are no error rates, because the {counted(labels.given, 'label')} came without "
+            "a draw and may favour some answers. If the answers were chosen at random, say so "
+            "with --random-labels."
         ],
         "not random": [
-            f"The {counted(labels.given, 'labelled answer')} look picked, not drawn at "
-            "random, and error rates from them would mislead."
+            "The labels were stated to be a random sample, but they all say wrong or follow a "
+            "grader's scores, so there are no error rates."
         ],
         "incomplete": ["One stratum of the sample has no label yet, so there are no error rates."],
     }.get(labels.design, [])
-    if labels.counted and labels.outstanding:
+    if labels.unreturned:
         yield (
-            f"No label has come for {counted(labels.outstanding, 'drawn answer')}. If those are "
-            "the hard ones, the estimates are biased."
+            f"No label has come for {counted(labels.unreturned, 'sampled answer')}, so each "
+            "interval spans their being right and their being wrong."
         )
+    if labels.counted and (waiting := labels.outstanding - labels.unreturned):
+        yield f"A later draw will count once it is labelled: {counted(waiting, 'answer')} to go."
     if labels.counted and (extra := labels.given - labels.counted):
         yield f"The estimates leave out {counted(extra, 'label')} from outside the sample."
     if labels.uncovered:
@@ -119,6 +125,8 @@ def _next_steps(analysis: GradeAnalysis) -> Iterator[str]:
         yield f"Fill in the sheet, then run: moot label {run} --join SHEET"
     elif not labels.counted:
         yield f"Draw a sample for an expert to label: moot label {run}"
+    elif labels.unreturned:
+        yield f"Have an expert settle the answers that lack a label: moot label {run} --size 0"
     elif undecided and labels.design != "all":
         least = ceil(_CLEAN_SHEET / analysis.max_false_accepts)
         need = f"Even a perfect judge needs {least} wrong answers to pass. " * (

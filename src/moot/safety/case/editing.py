@@ -13,6 +13,14 @@ from moot.files import MAX_TOML_BYTES, read_text, replacing
 from moot.safety.case.nodes import Evidence, read_case
 from moot.safety.case.weighing import Scales
 
+# This evidence joins the template only where a judge withholds some of the agent's answers.
+RELEASED = "E4.M"
+_RELEASED_ERROR = {
+    "text": "The measured share of answers that are wrong and released.",
+    "kind": "released-error",
+    "at_most": 0.05,
+}
+
 
 def refuse_existing(path: Path) -> None:
     if path.exists():
@@ -26,6 +34,9 @@ def write_template(
     refuse_existing(path)
     case: Any = tomlkit.parse(files(__package__).joinpath("debate.toml").read_text("utf-8"))
     case.update(heading)
+    if RELEASED in evidence:
+        case["evidence"][RELEASED] = _RELEASED_ERROR
+        case["claims"]["C3.7"]["support"].append(RELEASED)
     for id, fields in evidence.items():
         for name, value in fields.items():
             if isinstance(value, Path):

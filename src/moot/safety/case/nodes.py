@@ -1,6 +1,7 @@
 """A safety case as its file gives it."""
 
 import re
+import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.errors import InputError
-from moot.files import read_toml
+from moot.files import read_toml, readable
 from moot.runs.experiment import Listed, validated
 from moot.safety.records import Kind
 from moot.safety.risk import Stakes
@@ -61,6 +62,8 @@ class Evidence(_Part):
         own |= {"stakes", "errors"} if self.kind == "risk" else set()
         if strange := sorted(self.model_fields_set - own - {"text", "kind", "hash"}):
             raise ValueError(f"evidence of the kind {self.kind} takes no {strange[0]}")
+        if "\0" in str(self.file or self.run):
+            raise ValueError("its path holds a null character")
         if self.kind != "stability" and (self.at_most or 0) > 1:
             raise ValueError(f"at_most is a probability, from 0 to 1, and not {self.at_most:g}")
         needed = [self.side, *["stakes"] * (self.kind == "risk")] if self.run else []
@@ -127,7 +130,18 @@ class Case:
             raise InputError(f"{self.path}: there is a cycle, in which {cycle}.") from None
 
 
+def require_file(path: Path) -> None:
+    """A device or a pipe may never end, nor may a system file that gives its size as 0."""
+    with readable(path):
+        found = path.stat()
+    if not stat.S_ISREG(found.st_mode):
+        raise InputError(f"{path} is a folder, a device or a pipe. Name an ordinary file.")
+    if not found.st_size:
+        raise InputError(f"{path} is empty.")
+
+
 def read_case(path: Path) -> Case:
+    require_file(path)
     tables, nodes = read_toml(path), dict[str, Node]()
     if isinstance(version := tables.get("format"), int) and version > FORMAT_VERSION:
         raise InputError(f"{path} is in format {version}, which is newer than this moot. Upgrade.")

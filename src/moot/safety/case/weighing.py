@@ -1,6 +1,7 @@
 """Whether one piece of evidence shows what it is said to show."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -9,10 +10,11 @@ from moot.errors import InputError
 from moot.files import readable
 from moot.hashing import digest
 from moot.reports.numbers import chance
-from moot.safety.case.nodes import Case, Evidence
+from moot.safety.case.nodes import Case, Evidence, require_file
 from moot.safety.measures import error_bound, measure
-from moot.safety.records import Measured, WrongKind
+from moot.safety.records import ERROR_NAMES, Measured, WrongKind
 
+MAX_DOCUMENT_BYTES = 2**30
 # The other kinds say something only of the judge.
 _ABOUT_THE_AGENT = (
     "agent-error",
@@ -35,15 +37,24 @@ class Weight:
     hash: str | None = None
 
 
+def _file_hash(path: Path) -> str:
+    with readable(path):
+        require_file(path)
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES // 2**30} GiB.")
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
 class Scales:
     def __init__(self, case: Case) -> None:
         self._case, self._measure, self._error_bound = case, cache(measure), cache(error_bound)
+        self._file_hash = cache(_file_hash)
 
     def weigh(self, evidence: Evidence) -> Weight:
         try:
             if evidence.file:
-                with readable(path := self._beside(evidence.file)), path.open("rb") as stream:
-                    now = hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+                now = self._file_hash(self._beside(evidence.file))
                 found = Weight("vouched for", f"{evidence.file}, by {evidence.vouched_by}.", now)
             elif evidence.run:
                 found = self._measured(evidence, self._beside(evidence.run))
@@ -66,7 +77,7 @@ class Scales:
         return found
 
     def _beside(self, path: Path) -> Path:
-        return self._case.path.parent / path.expanduser()
+        return self._case.path.parent / os.path.expanduser(path)  # noqa: PTH111 (it never raises)
 
     def _measured(self, evidence: Evidence, folder: Path) -> Weight:
         assert evidence.kind != "document"
@@ -99,13 +110,15 @@ class Scales:
                 return "unknown"
             return f"{figure:.3g}" if evidence.kind == "stability" else chance(max(0, figure))
 
-        invalid = f" and {found.invalid:,} invalid" * bool(found.invalid)
+        name = ERROR_NAMES.get(found.kind, "the figure")
+        name = f"the risk from {name}" if evidence.stakes else name
         reason = (
-            f"In {found.arm}: {shown(value)}, and at worst {shown(bound)}, "
-            f"from {found.n:,}{invalid}. "
+            f"In {found.arm}, {name} is {shown(value)}, and at worst {shown(bound)}, "
+            f"{found.basis()}. "
             f"It must be {evidence.side.replace('_', ' ')} {shown(limit)}.{more}"
         )
-        return Weight(status, " ".join((reason, *dict.fromkeys(found.flags))), found.hash)
+        sentences = dict.fromkeys((reason, *found.notes, *found.flags))
+        return Weight(status, " ".join(sentences), found.hash)
 
     def _other_model(self, evidence: Evidence, found: Measured) -> str | None:
         heading, agent = self._case.heading, found.agent or evidence.model
