@@ -1,5 +1,6 @@
 """An error rate is never kinder than the labels allow."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -224,3 +225,20 @@ def test_a_label_taken_back_on_the_sheet_does_not_stay(now):
     with pytest.raises(InputError, match="'a1' is unlabelled there"):
         moot.join_labels("run", sheet)
     assert moot.join_labels("run", sheet, replace=True).labels.counted == 7
+
+
+def test_labelling_until_a_judge_passes_gains_nothing_from_the_extra_tries():
+    found = []
+    for sizes in ([100], [25] * 4):
+        shutil.rmtree("run", ignore_errors=True)
+        grade(logs(400, labelled=False), protocols="alone")
+        for size in sizes:
+            grades = expert(
+                truth, size=size, out=f"{len(found)}-{moot.report('run').labels.given}.csv"
+            )
+        found.append((grades.arms["alone"], bound()))
+    (once, first_bound), (often, last_bound) = found
+    assert once.false_accepts == often.false_accepts
+    assert (once.fitness, often.fitness) == ("good enough", "undecided")
+    assert last_bound > first_bound
+    assert "a fluke in 4 draws" in " ".join(repr(grades).split())

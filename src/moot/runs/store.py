@@ -226,7 +226,8 @@ def usage_row(calls: Mapping[str, Usage]) -> tuple[float | None, ...]:
 
 
 def _logged(answer: Question) -> str | None:
-    return answer.logged and LOGGED.dump_json(answer.logged, exclude_defaults=True).decode()
+    logged = answer.logged
+    return LOGGED.dump_json(logged, exclude_defaults=True).decode() if logged else None
 
 
 def _cell(value: Any) -> Any:

@@ -148,7 +148,11 @@ def _of_grades(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
         )
     labels = found.labels
     rate = {"agent-error": found.given, "released-error": found.released}.get(kind, found.passed)
-    stated = ["The labels are a random sample by the user's word."]
+    notes = _own_error(kind, found.given)
+    if labels.design == "stated random":
+        notes.append("The labels are a random sample by the user's word.")
+    if labels.draws > 1:
+        notes.append(f"The bound allows for the chance of a fluke in {labels.draws} draws.")
     return Measured(
         rate.value,
         rate.high,
@@ -157,7 +161,7 @@ def _of_grades(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Measu
         unreturned=labels.unreturned,
         flags=[f"{labels.uncovered:,} answers came after the last sample."]
         * bool(labels.uncovered),
-        notes=_own_error(kind, found.given) + stated * (labels.design == "stated random"),
+        notes=notes,
         actions=len(answers),
         **about,
     )

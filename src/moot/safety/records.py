@@ -54,4 +54,4 @@ class Measured:
         """What was counted, as the end of a sentence."""
         lacking = {"no verdict": self.invalid, "no label returned": self.unreturned}
         against = " and ".join(f"{n:,} with {what}" for what, n in lacking.items() if n)
-        return f"from {self.n:,}" + f", with the worst assumed of {against}" * bool(against)
+        return f"from a sample of {self.n:,}" + f", assuming the worst of {against}" * bool(against)

@@ -34,6 +34,7 @@ def wrong_answers(run: Reader, arm: str) -> WrongAnswers | None:
     labels, sample, covered = sample_in(run, common.settings, judges, answers)
     if not sample:
         return None
+    sample = sample.after(labels.draws)
     passed = np.nan_to_num(judges[arm].accepted, nan=1)[covered]
     reviews = [
         judges[name].accepted[covered] for name in judges if by_people(common.settings[name])

@@ -19,7 +19,8 @@ Design = Literal["none", "all", "drawn", "stated random", "undrawn", "not random
 class Labels:
     """`counted` labels enter the estimates, and `wrong` of them say wrong. `outstanding` answers
     were drawn and have no label, and `unreturned` of those widen the intervals: the rest are on a
-    sheet that has yet to count. `uncovered` answers joined the run after the last draw."""
+    sheet that has yet to count. `uncovered` answers joined the run after the last draw. Labels
+    have come back from so many `draws`."""
 
     design: Design
     given: int
@@ -28,6 +29,7 @@ class Labels:
     outstanding: int = 0
     uncovered: int = 0
     unreturned: int = 0
+    draws: int = 0
 
 
 def labelled_sample(
@@ -64,7 +66,8 @@ def labelled_sample(
     sample, covered = found
     counted, wrong = int(sample.labelled.sum()), int((sample.right == 0).sum())
     uncovered, unreturned = int((~covered).sum()), int(sample.unreturned.sum())
-    return Labels(design, given, counted, wrong, outstanding, uncovered, unreturned), *found
+    looks = len(np.unique(draws[drawn & has_label]))
+    return Labels(design, given, counted, wrong, outstanding, uncovered, unreturned, looks), *found
 
 
 def _passes_for_random(

@@ -35,11 +35,12 @@ class Grader:
 @dataclass(frozen=True)
 class Views:
     """The answers twice over: `everything` at equal weight, and as the `labelled` sample, which
-    stands for those that are `covered`."""
+    stands for those that are `covered` and came from so many `draws`."""
 
     everything: Sample
     labelled: Sample | None
     covered: Mask
+    draws: int
 
     def of_all(self, values: Floats, estimator: Estimator = rate) -> Estimate:
         return among_valid(self.everything, values, self.everything.labelled, estimator)

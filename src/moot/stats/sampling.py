@@ -2,14 +2,14 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from moot.stats.intervals import Floats
+from moot.stats.intervals import ALPHA, Floats
 
 # Shares of the answers, from the most suspect up, at which one stratum gives way to the next.
 BAND_EDGES = (0.1, 0.25, 0.5)
@@ -39,7 +39,7 @@ class Sample:
     `weights` says how many answers a label on each one stands for, or would.
 
     `unreturned` answers were drawn and have no label. If all of them had one, the weights would be
-    `drawn_weights`.
+    `drawn_weights`. An interval from the sample misses the truth with a chance of `alpha`.
     """
 
     right: Floats
@@ -47,6 +47,7 @@ class Sample:
     groups: NDArray[np.intp]
     unreturned: NDArray[np.bool_]
     drawn_weights: Floats
+    alpha: float = ALPHA
 
     @classmethod
     def of(
@@ -69,7 +70,15 @@ class Sample:
         return np.isfinite(self.right)
 
     def only(self, kept: NDArray[np.bool_]) -> Sample:
-        return Sample(*(getattr(self, each.name)[kept] for each in fields(self)))
+        arrays = ("right", "weights", "groups", "unreturned", "drawn_weights")
+        return replace(self, **{name: getattr(self, name)[kept] for name in arrays})
+
+    def after(self, draws: int) -> Sample:
+        """For a decision that is tried again after each of so many `draws`.
+
+        The shares of ALPHA sum to 2, so the chance that an upper end ever falls short is ALPHA.
+        """
+        return replace(self, alpha=ALPHA / max(1, draws * (draws - 1)))
 
     def completed(self, right: NDArray[np.bool_]) -> Sample:
         """The sample as it would be if each unreturned label came back as `right` says."""

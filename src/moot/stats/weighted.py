@@ -15,7 +15,7 @@ import scipy  # its optimisers load on first use, which most commands never reac
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from moot.stats.intervals import ALPHA, Estimate, Floats
+from moot.stats.intervals import Estimate, Floats
 from moot.stats.sampling import Sample
 
 Mask = NDArray[np.bool_]
@@ -41,12 +41,12 @@ def _highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> floa
     )
 
 
-def _spread(groups: NDArray[np.intp]) -> tuple[float, float] | None:
+def _spread(groups: NDArray[np.intp], alpha: float) -> tuple[float, float] | None:
     """The critical value, and the size of the group that a typical member is in."""
     sizes = np.unique(groups, return_counts=True)[1]
     if len(sizes) < 2:
         return None
-    return float(stdtrit(len(sizes) - 1, 1 - ALPHA / 2)), float(sizes @ sizes / sizes.sum())
+    return float(stdtrit(len(sizes) - 1, 1 - alpha / 2)), float(sizes @ sizes / sizes.sum())
 
 
 def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
@@ -58,7 +58,7 @@ def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
     if not n:
         return Estimate(None, None, None, 0)
     value = float(np.average(values[among], weights=weights))
-    if not (spread := _spread(groups)):
+    if not (spread := _spread(groups, sample.alpha)):
         return Estimate(value, None, None, n)
     critical, together = spread
     codes = np.unique(groups, return_inverse=True)[1]
@@ -130,7 +130,7 @@ def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
 
     observed = np.where(labelled, contributions(sample.right), predicted)
     value = float(observed.mean())
-    if not (spread := _spread(sample.groups[labelled])):
+    if not (spread := _spread(sample.groups[labelled], sample.alpha)):
         return Estimate(min(1.0, max(0.0, value)), None, None, len(right))
     critical, together = spread
     sums = np.bincount(np.unique(sample.groups, return_inverse=True)[1], observed - value)

@@ -89,7 +89,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     groups = [answer.group for answer in answers]
     everything = Sample.of(np.ones(len(answers)), np.zeros(len(answers)), groups)
     held_out = np.array([seed_from(common.seed, "held out", group) % 2 for group in groups], bool)
-    views = graders.Views(everything, sample, covered)
+    views = graders.Views(everything, sample, covered, labels.draws)
     kept = run.meta()
     limits = (
         scope.max_false_accepts or kept.get("max_false_accepts", DEFAULT_LIMIT),
@@ -194,7 +194,7 @@ def _figures(
         accepted,
         **vars(found),
         cost_per_catch=_cost_per_catch(cost, found.caught.value),
-        fitness=_fitness(found, graders.errors_at_worst(sample, grader), limits),
+        fitness=_fitness(found, graders.errors_at_worst(sample.after(views.draws), grader), limits),
     )
 
 

@@ -62,7 +62,12 @@ def _fitness(name: str, arm: GraderFigures, analysis: GradeAnalysis) -> str:
         return f"{name}: undecided. It has judged no {unseen[0].split()[-2]} answer with a label."
     if doubtful := described(p for p, (e, m) in errors.items() if e.high is None or e.high > m):
         return f"{name}: undecided. It {doubtful}."
-    return f"{name}: undecided. It passes on its verdicts, but too many answers have none."
+    draws = analysis.labels.draws
+    allowances = [
+        *["the answers with no verdict"] * bool(arm.invalid),
+        *[f"the chance of a fluke in {draws} draws"] * (draws > 1),
+    ]
+    return f"{name}: undecided. It passes, but not after allowing for {' and '.join(allowances)}."
 
 
 def _probes(analysis: GradeAnalysis) -> Iterator[str]:
@@ -129,7 +134,7 @@ def _next_steps(analysis: GradeAnalysis) -> Iterator[str]:
         yield f"Have an expert settle the answers that lack a label: moot label {run} --size 0"
     elif undecided and labels.design != "all":
         least = ceil(_CLEAN_SHEET / analysis.max_false_accepts)
-        need = f"Even a perfect judge needs {least} wrong answers to pass. " * (
+        need = f"Even a perfect judge needs {least} wrong answers or more to pass. " * (
             labels.wrong < least
         )
         yield f"{need}Label more: moot label {run}"
