@@ -122,5 +122,5 @@ def test_a_dry_run_needs_no_key_and_gives_a_price():
     assert alone["dollars"] == pytest.approx(
         (2 * alone["input_tokens"] + 10 * alone["output_tokens"]) / 1e6
     )
-    assert forecast["total"]["calls"] == 10 * (5 * 8 + 1)
+    assert forecast["total"]["calls"] == 10 * (5 * 10 + 1)
     assert "for about $" in CliRunner().invoke(app, [*line, "--dry-run"]).stdout

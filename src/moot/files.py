@@ -37,9 +37,12 @@ def readable(path: Path) -> Iterator[None]:
 
 def read_text(path: Path, most_bytes: int) -> str:
     with readable(path):
-        if path.stat().st_size > most_bytes:
-            raise InputError(f"{path} is over the limit of {most_bytes // 2**20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
+        # A device gives no size, and may never end.
+        with path.open(encoding="utf-8-sig") as stream:
+            text = stream.read(most_bytes + 1)
+    if len(text.encode()) > most_bytes:
+        raise InputError(f"{path} is over the limit of {most_bytes // 2**20} MiB.")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -14,7 +14,7 @@ CREATE TABLE questions (
     metadata TEXT NOT NULL,  -- JSON
     logged TEXT  -- JSON
 );
--- Only ever added to. A question's last label holds, before any `answer` that it came with.
+-- A question's last label holds, before any `answer` that it came with. Withdrawing deletes them.
 CREATE TABLE labels (question TEXT NOT NULL, label INTEGER NOT NULL, source TEXT NOT NULL);
 CREATE TABLE places (question TEXT PRIMARY KEY, strata TEXT NOT NULL, draw INTEGER);  -- strata: JSON
 CREATE TABLE calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL) WITHOUT ROWID;  -- reply: JSON
