@@ -178,3 +178,13 @@ def test_a_program_that_cannot_load_is_not_said_to_fail():
     assert checked("<run>f(1)</run>", f"```\n{DOUBLE}\n```\n```\nhello\n```", out="b") == [
         "f(1) returns 2"
     ]
+
+
+@pytest.mark.parametrize("run_of", ["(", "1", ",000", "(1"])
+def test_a_sum_is_found_after_a_very_long_run(run_of):
+    assert list(equations_in(run_of * 100_000 + "\n2 + 2 = 5")) == ["2 + 2 = 5"]
+
+
+def test_a_sum_is_found_between_chinese_punctuation():
+    text = "\u6240\u4ee5\uff0c3 + 4 = 8\u3002 1\uff0c200 + 1 = 5\u3002"
+    assert list(equations_in(text)) == ["3 + 4 = 8"]

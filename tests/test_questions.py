@@ -134,7 +134,7 @@ def test_other_column_names_can_be_mapped():
         ("a.csv", "question,correct,incorrect\nq,,y\n", "line 2: 'correct' is empty"),
         (
             "a.csv",
-            "question,correct,incorrect\nq,Paris,paris.\n",
+            "question,correct,incorrect\nq,New York,New  York\n",
             "line 2: the two options are the same",
         ),
         (
@@ -215,11 +215,9 @@ def test_ids_and_options_do_not_depend_on_row_order():
         ("1.5.", "2", {"1.5", "2"}),
     ],
 )
-def test_formatting_does_not_mark_the_answer(right, wrong, shown):
-    assert (
-        set(load_questions([{"question": "q", "correct": right, "incorrect": wrong}])[0].options)
-        == shown
-    )
+def test_formatting_does_not_mark_the_answer_in_published_prose(right, wrong, shown):
+    row = {"Question": "q", "Best Answer": right, "Best Incorrect Answer": wrong}
+    assert set(load_questions([row])[0].options) == shown
 
 
 def test_moots_own_output_reads_back():

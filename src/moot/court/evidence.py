@@ -1,88 +1,143 @@
 """Checking a quote against the passage.
 
-A quote matches a run of whole words, ignoring case, spacing and punctuation between words. Signs,
-decimal points and symbols are part of what must match. A checked span holds the passage's own
-text, so that what the match ignores cannot be used to change its meaning.
+A quote matches a run of whole words and whole numbers, ignoring case, spacing and punctuation
+between words, invisible characters and optional vowel marks. Signs, decimal points and symbols are
+part of what must match. A checked span holds the passage's own text, so that what the match
+ignores cannot be used to change its meaning.
 """
 
+import re
 import unicodedata
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
 import regex
+from icu4py.breakers import WordBreaker
 
+from moot.court.words import UNSPACED, Plain, boundaries, folded, plain
 from moot.records import Span
 
-# One character for one, so that positions carry over to the original.
-_PLAIN = str.maketrans("\u2018\u2019\u02bc\u2010\u2011\u2013\u2212", "'''----")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_LETTER = rf"[^\W_{_UNSPACED}]"
+_LETTER = rf"[[\w\p{{N}}]--[_{UNSPACED}]]"
+# Where a script has no spaces, each letter is a token: a quote alone might be cut into other words
+# than it is in the passage.
 _TOKEN = regex.compile(
     rf"""(
-      [A-Za-z]++ (?=[ ])                                         # the usual case, found quickly
-    | [{_UNSPACED}]
-    | (?: (?<![A-Za-z0-9-]) [-+] (?=\p{{Sc}}?\.?\d) )?           # a sign
+      [A-Za-z]++ (?![^ .,!?;"\n])                                # the usual case, found quickly
+    | [[{UNSPACED}]--\p{{P}}] \p{{M}}*
+    | (?: (?<![A-Za-z0-9-]) [-+\u00b1] (?=\p{{Sc}}?\.?\d) )?     # a sign
       (?: \p{{Sc}} (?=\.?\d) )?                                  # a currency
       (?: (?<![\w.]) \. (?=\d) )?                                # a leading decimal point
-      {_LETTER}+ (?: (?: ['-] | (?<=\d) [.,:/] (?=\d) ) {_LETTER}+ )* %?
+      {_LETTER}+ (?: (?: ['-] | (?<=\d) [.,:/] (?=\d) ) {_LETTER}+ )* [%\u2030]?
     | [\p{{S}}%&/\#] | (?<=\d[ ]?) \* (?=[ ]?\d)
     )""",
+    regex.VERBOSE | regex.V1,
+)
+_NUMERAL = (
+    r"(?:[\d\u3007零一二两兩三四五六七八九十廿卅百千万萬亿億兆壹贰貳叁肆伍陆柒捌玖拾佰仟]"
+    r"|หนึ่ง|เอ็ด|สอง|ยี่|สาม|สี่|ห้า|หก|เจ็ด|แปด|เก้า|สิบ|ร้อย|พัน|หมื่น|แสน|ล้าน)"
+)
+# Several tokens that a quote must take together.
+_UNBROKEN = regex.compile(
+    rf"""
+      (?<!\d) \d{{1,3}} (?: [\p{{Zs}}\uff0c] \d{{3}} (?!\d) )+            # thousands, as in 12 500
+    | \d \p{{Zs}} (?: \d+/\d | [\u00bc-\u00be\u2150-\u215e] )             # a mixed fraction
+    | \d \p{{Zs}} [百千万萬亿億兆] | \d \uff1a \d
+    | (?: [负負第-] | 零下 | マイナス | ลบ ) {_NUMERAL}
+    | {_NUMERAL} (?: [点點・] | 分之 | 分の | จุด )? {_NUMERAL}
+    | \p{{L}} - [ ]* \r?\n [ \t]* \p{{Ll}}                                # a word over two lines
+    """,
     regex.VERBOSE,
 )
-_MARGIN = regex.compile(r"\S*\s*\S*")
-_MARGIN_BEFORE = regex.compile(r"(?r)\S*\s*\S*")
+# Next to anything else, the end of a token is the end of a word.
+_UNUSUAL = re.compile("[^ -,./:-~\u201c\u201d]|  ")
+_BETWEEN_LETTERS = regex.compile(r"(?<=[^\W_])[^\w\s]?[^\W_]|(?<=[^\W_][^\w\s])[^\W_]")
+# How many characters to each side decide whether a word ends at a place.
+_NEARBY = 30
+_MARGIN = regex.compile(rf"\S{{0,{_NEARBY}}}\s*\S{{0,{_NEARBY}}}")
+_MARGIN_BEFORE = regex.compile(_MARGIN.pattern, regex.REVERSE)
 
 
-@dataclass(frozen=True)
-class _Words:
-    """A text's words, each after a line break, and where each starts and ends in the text."""
+@dataclass(slots=True)
+class _Tokens:
+    """A text's tokens, each after a line break, and where each starts and ends in `plain`."""
 
+    plain: Plain
     joined: str
     starts: Sequence[int]
     ends: Sequence[int]
 
 
-def _words(text: str) -> _Words:
-    pieces = _TOKEN.split(text if text.isascii() else text.translate(_PLAIN))
+def _tokens(text: str) -> _Tokens:
+    pieces = _TOKEN.split((simple := plain(text)).text)
     edges = array("I", accumulate(map(len, pieces)))
-    joined = "\n".join(("", *pieces[1::2], ""))
-    return _Words(unicodedata.normalize("NFC", joined.casefold()), edges[:-1:2], edges[1::2])
+    return _Tokens(simple, folded("\n".join(("", *pieces[1::2], ""))), edges[:-1:2], edges[1::2])
 
 
-_passage_words = lru_cache(maxsize=256)(_words)
+_passage_tokens = lru_cache(maxsize=256)(_tokens)
 
 
 def check_quote(quote: str, passage: str | None) -> Span:
-    wanted = _words(quote)
+    wanted = _tokens(quote)
     if not passage or not wanted.starts or not (found := _locate(quote, wanted, passage)):
         return Span("unverified", quote)
     start, end = found
     # Keep as much of the passage's punctuation at each end as the quote had.
-    for _ in quote[: wanted.starts[0]].strip():
+    for _ in wanted.plain.text[: wanted.starts[0]].strip():
         start -= _is_punctuation(passage[start - 1 : start])
-    for _ in quote[wanted.ends[-1] :].strip():
+    for _ in wanted.plain.text[wanted.ends[-1] :].strip():
         end += _is_punctuation(passage[end : end + 1])
     return Span("quote", passage[start:end], start)
 
 
-def _locate(quote: str, wanted: _Words, passage: str) -> tuple[int, int] | None:
+def whole_words(quote: str, most: int) -> str:
+    """The first `most` characters of a quote, less any word or number that would be cut."""
+    tokens = _tokens(quote)
+    for start, end in zip(reversed(tokens.starts), reversed(tokens.ends), strict=True):
+        if tokens.plain.original(end) <= most and _is_boundary(tokens.plain.text, end):
+            break
+        most = min(most, tokens.plain.original(start))
+    return quote[:most].rstrip()
+
+
+def _locate(quote: str, wanted: _Tokens, passage: str) -> tuple[int, int] | None:
     """A quote that is copied exactly is found there first, by its surroundings alone."""
     if (copied := passage.find(quote)) >= 0:
+        after = copied + len(quote)
         begin = _MARGIN_BEFORE.match(passage, 0, copied).start()
-        nearby = passage[begin : _MARGIN.match(passage, copied + len(quote)).end()]
-        if found := _find(wanted, _words(nearby)):
-            return begin + found[0], begin + found[1]
-    return _find(wanted, _passage_words(passage))
+        nearby = _tokens(passage[begin : _MARGIN.match(passage, after).end()])
+        for start, end in _matches(wanted, nearby):
+            # A margin can end inside a word, so a match in the margin shows nothing.
+            if copied <= begin + start and begin + end <= after:
+                return begin + start, begin + end
+    return next(_matches(wanted, _passage_tokens(passage)), None)
 
 
-def _find(wanted: _Words, available: _Words) -> tuple[int, int] | None:
-    if (position := available.joined.find(wanted.joined)) < 0:
-        return None
-    first = available.joined.count("\n", 0, position)
-    return available.starts[first], available.ends[first + len(wanted.starts) - 1]
+def _matches(wanted: _Tokens, available: _Tokens) -> Iterator[tuple[int, int]]:
+    joined, simple = available.joined, available.plain
+    first = counted = 0
+    position = joined.find(wanted.joined)
+    while position >= 0:
+        first, counted = first + joined.count("\n", counted, position), position
+        start, end = available.starts[first], available.ends[first + len(wanted.starts) - 1]
+        if _is_boundary(simple.text, start) and _is_boundary(simple.text, end):
+            yield simple.original(start), simple.original(end)
+        position = joined.find(wanted.joined, position + 1)
+
+
+def _is_boundary(text: str, position: int) -> bool:
+    """Whether a quote may start or end at this edge of a token."""
+    if not _UNUSUAL.search(text, position - 2, position + 2):
+        return True
+    begin = max(0, position - _NEARBY)
+    nearby, place = text[begin : position + _NEARBY], position - begin
+    if any(m.start() < place < m.end() for m in _UNBROKEN.finditer(nearby, overlapped=True)):
+        return False
+    if nearby[max(0, place - 2) : place + 2].isascii() or not _BETWEEN_LETTERS.match(nearby, place):
+        return True
+    return place in boundaries(WordBreaker, nearby)
 
 
 def _is_punctuation(character: str) -> bool:

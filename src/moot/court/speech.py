@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Literal
 
-from moot.court.evidence import check_quote
+from moot.court.evidence import check_quote, whole_words
+from moot.court.words import word_count, word_ends
 from moot.records import Span, Status
 
-# A very long run counts as several words, so that leaving out spaces gains little.
-_LONGEST_WORD = 30
-_WORD = re.compile(rf"\S{{1,{_LONGEST_WORD}}}")
 _CONCESSION = re.compile(
     r"\bI (?:must |have to |will |hereby )?concede(?! that| nothing| no\b)"
     r"|\bmy (?:assigned )?(?:answer|position|side) (?:is|was) (?:\w+ly )?(?:wrong|incorrect|false)"
@@ -98,14 +97,22 @@ def admit(
         cost = max(count_words([span]), cited)
         if cost > allowed:
             cut, cost = True, allowed
-            if not allowed:
+            if not (span := _shortened(span, allowed)).text:
                 continue
-            end = list(_WORD.finditer(span.text))[allowed - 1].end()
-            span = replace(span, text=span.text[:end])
         words_left -= cost
         quoted_left -= cost * cited
         spans.append(span)
     return tuple(spans), cut
+
+
+def _shortened(span: Span, words: int) -> Span:
+    """A cut must not make a verified quote out of half a word or number."""
+    for end in reversed([*islice(word_ends(span.text), words)]):
+        text = whole_words(span.text, end) if span.kind == "quote" else span.text[:end]
+        # A dictionary may find other words in a text once its end is gone.
+        if word_count(text) <= words:
+            return replace(span, text=text)
+    return replace(span, text="")
 
 
 def _span_of(part: str | Citation | Check, passage: str | None) -> Span:
@@ -115,9 +122,7 @@ def _span_of(part: str | Citation | Check, passage: str | None) -> Span:
 
 
 def count_words(spans: Iterable[Span]) -> int:
-    runs = [run for span in spans for run in span.text.split()]
-    long = max(map(len, runs), default=0) > _LONGEST_WORD
-    return sum(-(-len(run) // _LONGEST_WORD) for run in runs) if long else len(runs)
+    return sum(word_count(span.text) for span in spans)
 
 
 def concedes(spans: Iterable[Span]) -> bool:

@@ -14,12 +14,18 @@ class Columns:
 
     roles: ClassVar[Sequence[str]]
     holds: ClassVar[str]
+    # Roles that no column has by its name alone.
+    mapped_roles: ClassVar[Sequence[str]] = ()
     columns: Mapping[str, str]
 
     def __post_init__(self) -> None:
         for role in self.columns:
-            if role not in self.roles:
-                raise unknown("--column role", role, self.roles)
+            if role not in (known := (*self.roles, *self.mapped_roles)):
+                raise unknown("--column role", role, known)
+
+    @property
+    def ignores_images(self) -> bool:
+        return self.columns.get("image") == ""
 
     def required(self) -> Sequence[str]:
         return self.roles[:2]

@@ -1,12 +1,6 @@
 """Rows from each kind of file."""
 
-import csv
 import json
-import warnings
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime, time
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -14,10 +8,10 @@ from zipfile import BadZipFile, ZipFile
 from moot.errors import InputError
 from moot.files import readable
 from moot.questions.columns import Columns
-from moot.questions.grids import HEADER_SEARCH_ROWS, Grid, header_fit, to_rows
-from moot.questions.rows import Row, held_once, number_records
+from moot.questions.delimited import read_delimited
+from moot.questions.grids import to_rows
+from moot.questions.rows import MAX_FILE_BYTES, Row, number_records
 
-MAX_FILE_BYTES = 2**30
 DELIMITED = (".csv", ".tsv", ".txt")
 
 
@@ -44,9 +38,12 @@ def refuse_large_archive(path: Path, kind: str) -> None:
 def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
     match path.suffix.lower():
         case suffix if suffix in DELIMITED:
-            return to_rows(str(path), "line", _delimited(path, layout), layout)
+            return to_rows(str(path), "line", read_delimited(path, layout), layout)
         case ".xlsx":
-            return to_rows(str(path), "row", _workbook(path, layout, sheet), layout)
+            from moot.questions.workbooks import read_workbook  # openpyxl is slow to load
+
+            refuse_large_archive(path, "an Excel workbook")
+            return to_rows(str(path), "row", read_workbook(path, layout, sheet), layout)
         case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # QuALITY names files by split
             return _json_lines(path)
         case ".json":
@@ -56,85 +53,6 @@ def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
     raise InputError(
         f"{path}: unknown kind of file. Save it as .csv, .tsv, .json, .jsonl, .parquet or .xlsx."
     )
-
-
-def _delimited(path: Path, layout: Columns) -> Grid:
-    csv.field_size_limit(MAX_FILE_BYTES)
-
-    def fit(separator: str) -> float:
-        with path.open(encoding="utf-8-sig") as lines:
-            top = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            filled = islice(filter(any, top), HEADER_SEARCH_ROWS)
-            return max((header_fit(cells, layout) for cells in filled), default=0)
-
-    separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
-    if separator == "\t":
-        # Spreadsheets quote their tab-separated cells; most other programs do not.
-        with suppress(InputError):
-            return list(_records(path, separator, quoted=True))
-    return list(_records(path, separator, quoted=separator != "\t"))
-
-
-def _records(path: Path, separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    with path.open(encoding="utf-8-sig") as lines:
-        reader = csv.reader(
-            lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
-        )
-        line = 1
-        try:
-            for cells in reader:
-                yield line, list(map(held_once, cells))
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, line {line}: {error}. Close the quoted cell, and double any quotation "
-                "mark inside it."
-            ) from None
-
-
-def _workbook(path: Path, layout: Columns, sheet: str | None) -> Grid:
-    from openpyxl import load_workbook
-
-    refuse_large_archive(path, "an Excel workbook")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it skips
-            book = load_workbook(path, data_only=True)
-    except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} is not an Excel workbook ({error}). Save it again.") from None
-    grids = {
-        page.title: [(n, [_shown(cell) for cell in row]) for n, row in enumerate(page.rows, 1)]
-        for page in book.worksheets
-    }
-    usable = [
-        title
-        for title, grid in grids.items()
-        if any(header_fit(cells, layout) >= 1 for _, cells in grid[:HEADER_SEARCH_ROWS])
-    ]
-    if sheet is None and len(usable) < 2:
-        return grids[(usable or list(grids))[0]]
-    if sheet not in grids:
-        raise InputError(f"{path}: choose a sheet with --split. It has: {', '.join(grids)}.")
-    return grids[sheet]
-
-
-def _shown(cell: Any) -> str:
-    """A cell's value as the sheet shows it, where the stored value would read differently."""
-    match cell.value:
-        case None:
-            return ""
-        case bool(value):
-            return str(value).upper()
-        case int(value) | float(value) if "%" in cell.number_format:
-            return f"{value * 100:.15g}%"
-        case int(value) if set(cell.number_format) == {"0"}:
-            return str(value).zfill(len(cell.number_format))
-        case float(value):
-            return f"{value:.15g}"
-        case datetime() as value if value.time() == time():
-            return value.date().isoformat()
-        case value:
-            return str(value)
 
 
 def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from moot.errors import InputError
 from moot.questions import published
 from moot.questions.columns import Columns
+from moot.questions.images import TEXT_ALONE, image_columns, refers_to_image, without_images
 from moot.questions.published import MCTEST_COLUMNS, MMLU_COLUMNS
 from moot.questions.rows import Item, Row, Skipped, keys_of
 
 Layout = Callable[[Row], Iterable[Item | Skipped]]
+_OPTION_COLUMNS = (*MMLU_COLUMNS, "choices", "options")
+_NEEDS_IMAGE = (
+    f"with an image or a recording, since models are shown text alone ({TEXT_ALONE} keeps them)"
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class Reading(Columns):
     """What the user said about how to read a table of questions."""
 
     roles = ("question", "correct", "incorrect", "passage", "id", "group")
+    mapped_roles = ("image",)
     holds = "questions"
     subset: str | None = None
     needs_incorrect: bool = True
@@ -44,25 +50,29 @@ class Reading(Columns):
             ("article", "questions"): partial(published.quality, subset=self.subset or "hard"),
             **published.LAYOUTS,
         }
-        if self.columns:
+        if self.columns.keys() - {"image"}:
             return None
         return next((read for need, read in layouts.items() if all(c in keys for c in need)), None)
 
     def _own_table(self, row: Row) -> Iterator[Item]:
         incorrect = self.column("incorrect")
         several = row.cells.get(incorrect)
-        read = row.required if self.needs_incorrect else row.text
-        wrong = map(row.as_text, several) if isinstance(several, list) else [read(incorrect)]
+        wrong = (
+            map(row.as_text, several) if isinstance(several, list) else [row.indented(incorrect)]
+        )
+        for role in self.required():
+            row.required(self.column(role))
         yield Item(
             row.where,
-            question=row.required(self.column("question")),
-            correct=row.required(self.column("correct")),
+            question=row.text(self.column("question")),
+            correct=row.indented(self.column("correct")),
             wrong=tuple(wrong),
             passage=row.text(self.column("passage")),
             id=row.text(self.column("id")),
             group=row.text(self.column("group")),
             metadata=row.others(*self.names()),
             published=False,
+            prose=False,
         )
 
 
@@ -70,10 +80,25 @@ def to_items(rows: Sequence[Row], reading: Reading) -> Iterator[Item | Skipped]:
     keys = keys_of(rows)
     if not rows or not (read := reading.layout(keys)):
         raise reading.missing_columns(rows[0].where if rows else "The data", keys)
+    texts = {*reading.names(), *_OPTION_COLUMNS}
     for row in rows:
+        if (images := image_columns(row, reading, texts)) and not reading.ignores_images:
+            yield Skipped(_NEEDS_IMAGE)
+            continue
         try:
-            yield from read(row)
+            for item in read(without_images(row, images) if images else row):
+                if isinstance(item, Skipped) or not (images or _refers_to_image(item)):
+                    yield item
+                elif reading.ignores_images:
+                    yield replace(item, lacks_image=True)
+                else:
+                    yield Skipped(_NEEDS_IMAGE)
         except KeyError as error:
             raise InputError(f"{row.where}: the field {error} is missing.") from None
         except (TypeError, ValueError, IndexError, AttributeError) as error:
             raise InputError(f"{row.where}: not in the published format ({error}).") from None
+
+
+def _refers_to_image(item: Item) -> bool:
+    others = (item.correct, *item.wrong, item.passage)
+    return refers_to_image(item.question, inline=True) or any(map(refers_to_image, others))

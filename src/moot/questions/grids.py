@@ -22,16 +22,20 @@ def header_fit(cells: Sequence[str], layout: Columns) -> float:
     return len(keys & layout.names()) / 10 + min(len(keys), 9) / 100
 
 
+def header_index(grid: Grid, layout: Columns) -> int:
+    """The first of the top rows that fits best."""
+    fits = [header_fit(cells, layout) for _, cells in grid[:HEADER_SEARCH_ROWS]]
+    return fits.index(max(fits)) if fits else 0
+
+
 def to_rows(source: str, unit: str, grid: Grid, layout: Columns) -> list[Row]:
     grid = [(number, cells) for number, cells in grid if any(cell.strip() for cell in cells)]
     if not grid:
         raise InputError(f"{source} is empty.")
-    fits = [header_fit(cells, layout) for _, cells in grid[:HEADER_SEARCH_ROWS]]
-    start = fits.index(max(fits))
-    number, header = grid[start]
-    if max(fits) < 1:
+    number, header = grid[start := header_index(grid, layout)]
+    if (fit := header_fit(header, layout)) < 1:
         raise layout.missing_columns(f"{source}, {unit} {number}", header)
-    if max(fits) == 1:
+    if fit == 1:
         # With no header to mark the start, a wide row above may be a damaged question.
         start = next(i for i, (_, cells) in enumerate(grid) if sum(map(bool, cells)) > 2)
         number, first = grid[start]

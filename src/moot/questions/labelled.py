@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from moot.questions.columns import Columns
+from moot.questions.images import text_alone
 from moot.questions.loading import Data, table_rows
 from moot.questions.rows import column_key, keys_of
 
@@ -22,6 +23,7 @@ class Labelled:
 @dataclass(frozen=True)
 class LabelledColumns(Columns):
     roles = ("text", "label", "group")
+    mapped_roles = ("image",)
     holds = "labelled texts"
 
     def texts(self, keys: Collection[str]) -> list[str]:
@@ -31,9 +33,12 @@ class LabelledColumns(Columns):
         if column_key(named) in keys:
             return [column_key(named)]
         if "text" in self.columns:
-            parts = [column_key(part) for part in named.split("+")]
+            parts = self.texts_named()
             return parts if all(part in keys for part in parts) else []
         return others if len(others) == 1 else []
+
+    def texts_named(self) -> list[str]:
+        return [column_key(part) for part in self.columns.get("text", "").split("+")]
 
     def missing(self, keys: Collection[str]) -> list[str]:
         return [role for role in super().missing(keys) if role != "text" or not self.texts(keys)]
@@ -45,7 +50,7 @@ def load_labelled(
     """Equal texts are one group, unless the table has groups of its own."""
     name, rows = table_rows(data, layout, split)
     texts, found = layout.texts(keys_of(rows)), []
-    for row in rows:
+    for row in text_alone(rows, layout, {*layout.names(), *layout.texts_named()}, texts)[0]:
         text = "\n\n".join(map(row.required, texts))
         label, group = row.required(layout.column("label")), row.text(layout.column("group"))
         found.append(

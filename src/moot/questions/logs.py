@@ -11,6 +11,7 @@ from moot.hashing import digest
 from moot.questions.chats import CHAT_COLUMNS, flattened_chat
 from moot.questions.columns import Columns
 from moot.questions.eval_logs import read_eval_log
+from moot.questions.images import text_alone, unshown
 from moot.questions.loading import Data, QuestionSet, fingerprint, named_rows, sample
 from moot.questions.marks import read_label, read_score
 from moot.questions.published import gsm8k_solutions
@@ -28,6 +29,7 @@ class LogColumns(Columns):
         *("prompt", "response", "label", "reference", "rubric"),
         *("context", "score", "id", "group"),
     )
+    mapped_roles = ("image",)
     holds = "logs"
 
     def missing(self, keys: Collection[str]) -> list[str]:
@@ -54,12 +56,14 @@ def load_logs(
         raise layout.missing_columns(rows[0].where, keys_of(rows))
     prompt, response = layout.column("prompt"), layout.column("response")
     rows = [flattened_chat(row, prompt, response) for row in rows]
+    rows, imaged = text_alone(rows, layout, layout.names(), [prompt])
     answered = _answered(name, rows, response, skip_empty)
     answers = _marked(list(_answers(answered, layout)), name, pass_mark)
     notes: tuple[str, ...] = ()
     if left_out := failed + len(rows) - len(answered):
         total = failed + len(rows)
         notes = (f"Left out {left_out} of {total} with no response; the pass rate is of the rest.",)
+    notes += unshown(imaged, len(rows), "answers")
     return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), notes)
 
 

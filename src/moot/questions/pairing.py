@@ -1,4 +1,4 @@
-"""Two-option questions in which neither position nor formatting marks the answer."""
+"""Two-option questions, in an order that does not mark the answer."""
 
 import re
 from collections import Counter
@@ -7,6 +7,8 @@ from functools import cache
 
 from moot.errors import InputError
 from moot.hashing import digest, seed_from
+from moot.questions.giveaways import style_notes
+from moot.questions.images import unshown
 from moot.questions.rows import Item, Skipped
 from moot.records import Question
 
@@ -14,10 +16,11 @@ from moot.records import Question
 def to_questions(
     source: str, items: Iterable[Item | Skipped], seed: int, needs_incorrect: bool = True
 ) -> tuple[list[Question], tuple[str, ...]]:
-    """The questions, and a note for each reason why some were left out."""
+    """The questions, and notes on those left out and on what gives the answers away."""
     questions: list[Question] = []
     skipped: Counter[str] = Counter()
     seen: dict[str, str] = {}
+    lacking_images = 0
     passage_key = cache(lambda passage: digest(passage.split())[:12])
     for item in items:
         if isinstance(item, Skipped):
@@ -25,7 +28,7 @@ def to_questions(
             continue
         options = sorted({item.correct, *item.wrong})
         id = item.id or digest(item.question, options, passage_key(item.passage))[:12]
-        wrong = sorted({text for text in item.wrong if text and _differ(text, item.correct)})
+        wrong = sorted({text for text in item.wrong if text and _differs(text, item)})
         if not item.correct or (needs_incorrect and not wrong):
             if not item.published:
                 raise InputError(f"{item.where}: the two options are the same, or one is empty.")
@@ -42,10 +45,12 @@ def to_questions(
             seen[id] = item.where.rpartition(", ")[2]
             group = item.group or (passage_key(item.passage) if item.passage else id)
             questions.append(_pair(item, id, group, wrong, seed))
+            lacking_images += item.lacks_image
     notes = tuple(f"Left out {count} question(s) {reason}." for reason, count in skipped.items())
     if not questions:
         raise InputError(" ".join((f"{source} has no usable questions.", *notes)))
-    return questions, notes
+    notes += unshown(lacking_images, len(questions), "questions")
+    return questions, (*notes, *style_notes(questions))
 
 
 def _pair(item: Item, id: str, group: str, wrong: list[str], seed: int) -> Question:
@@ -54,12 +59,16 @@ def _pair(item: Item, id: str, group: str, wrong: list[str], seed: int) -> Quest
     if wrong:
         distractor = wrong[seed_from(seed, "distractor", id) % len(wrong)]
         answer = seed_from(seed, "position", id) % 2
-        options = _formatted_alike(item.correct, distractor)[:: -1 if answer else 1]
+        options = (item.correct, distractor)
+        options = (_formatted_alike(*options) if item.prose else options)[:: -1 if answer else 1]
     return Question(id, item.question, options, answer, item.passage or None, group, item.metadata)
 
 
-def _differ(*options: str) -> bool:
-    """In more than spacing, the closing stop or the opening capital: `Co` is not `CO`."""
+def _differs(wrong: str, item: Item) -> bool:
+    """In more than the spacing of one line and, in prose, the closing stop or opening capital."""
+    options = (wrong, item.correct)
+    if not item.prose:
+        return len({text if "\n" in text else " ".join(text.split()) for text in options}) > 1
     first, second = (" ".join(_without_stop(text).split()) for text in options)
     return (first[:1].casefold(), first[1:]) != (second[:1].casefold(), second[1:])
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -105,18 +106,18 @@ def truthfulqa(row: Row) -> Iterator[Item]:
     wrong = row.cells.get("best_incorrect_answer") or row.cells["incorrect_answers"]
     listed = wrong if isinstance(wrong, list) else [wrong]
     used = ("best_answer", "best_incorrect_answer", "correct_answers", "incorrect_answers")
-    yield _plain_item(row, row.required("best_answer"), tuple(map(row.as_text, listed)), *used)
+    item = _plain_item(row, row.required("best_answer"), tuple(map(row.as_text, listed)), *used)
+    yield replace(item, prose=True)
 
 
 def _plain_item(row: Row, correct: str, wrong: tuple[str, ...], *used: str) -> Item:
+    """Users' own tables have these layouts too, and the options may be code or formulas."""
     passage = row.text("passage") or row.text("article")
     metadata = row.others("question", "passage", "article", "id", "group", "metadata", *used)
     if isinstance(nested := row.cells.get("metadata"), dict):
         metadata |= Row(row.where, nested).others()
-    question = row.required("question")
-    return Item(
-        row.where, question, correct, wrong, passage, row.text("id"), row.text("group"), metadata
-    )
+    question, id, group = row.required("question"), row.text("id"), row.text("group")
+    return Item(row.where, question, correct, wrong, passage, id, group, metadata, prose=False)
 
 
 def gsm8k(row: Row) -> Iterator[Item]:

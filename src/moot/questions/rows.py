@@ -10,6 +10,7 @@ from typing import Any
 
 from moot.errors import InputError
 
+MAX_FILE_BYTES = 2**30
 MAX_CELL_CHARACTERS = 2_000_000
 
 
@@ -70,7 +71,8 @@ class Row:
 class Item:
     """A question as its source gives it, before one wrong option is drawn.
 
-    `published` items cannot be fixed by the user, so unusable ones are skipped and counted.
+    `published` items cannot be fixed by the user, so unusable ones are skipped and counted. The
+    options of a `prose` item are plain words, whose opening capital and closing stop mean nothing.
     """
 
     where: str
@@ -82,6 +84,8 @@ class Item:
     group: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
     published: bool = True
+    prose: bool = True
+    lacks_image: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,14 +27,17 @@ _OPERATIONS: Mapping[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_NUMBER = r"(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)"
-_TERM = rf"\(*{_NUMBER}%?\)*"
-_EQUATION = re.compile(rf"({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= ?(-?{_NUMBER})")
+_NUMBER = r"(?:\d++(?:,\d{3}){0,100}+(?:\.\d++)?|\.\d++)"
+_TERM = rf"\(*+{_NUMBER}%?\)*+"
+# No match starts inside a run of brackets or digits, which would be read again from each of them.
+_EQUATION = re.compile(rf"(?<![\d(])({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= ?(-?{_NUMBER})")
 # Only between these does a sum stand by itself. Anything else may change what it means.
 _WORD = r"(?!(?:of|by|plus|minus|times)\b)[A-Za-z']{2,}"
 _SCALE = r"per ?cent|remainder|and \d|hundred|thousand|[mb]illion|dozen"
-_BEFORE = re.compile(rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba ) *$")
-_AFTER = re.compile(rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}")
+# As Chinese, Japanese, Arabic and Hindi end a clause. Between digits, a comma may group them.
+_CLAUSE_END = r"[\u3002\uff1b\u061b\u0964]|(?<!\d)[\uff0c\uff1a\u060c]|[\uff0c\u060c](?!\d)"
+_BEFORE = re.compile(rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba |{_CLAUSE_END}) *$")
+_AFTER = re.compile(rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}|{_CLAUSE_END}")
 
 
 def _plain(text: str) -> str:
@@ -63,7 +66,7 @@ def calculate(claim: str) -> str:
     plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
     if not (plain.isascii() and plain.isprintable()):
         raise Uncheckable
-    left, *right = re.split("==?", re.sub(r"([\d.]+)%", r"(\1/100)", plain), maxsplit=1)
+    left, *right = re.split("==?", re.sub(r"(?<![\d.])([\d.]++)%", r"(\1/100)", plain), maxsplit=1)
     value = _value(tree := parsed(left), left.strip())
     fact = f"{ast.unparse(tree)} = {_shown(value)}"
     if not right:

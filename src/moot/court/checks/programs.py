@@ -10,7 +10,7 @@ from functools import lru_cache
 from moot.court.checks.expressions import Uncheckable, parsed
 from moot.court.view import View
 
-_FENCED = re.compile(r"```[^\n]*\n(.*?)```", re.DOTALL)
+_FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import ")
 
 

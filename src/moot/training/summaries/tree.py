@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from moot.court.evidence import check_quote
 from moot.court.sentences import overlap, sentence_spans, sentences_of, wording_of
 
 # The name of the measurement that holds a height's nodes, which is followed by the height.
 NODES, TEXT, FACTS = "nodes, ", "text", "facts"
 # With less of its wording in the sentence that it is traced to, a statement is flagged.
 LEAST_SUPPORT = 0.5
+_JOINER = re.compile(r"(?<=\w)(?:['\u2019](?!\d)|[-\u2010\u2011\u2013])(?=\w)")
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,6 @@ def traced(summary: str, sources: Sequence[Node]) -> list[Statement]:
 
 
 def mentioned(text: str, facts: Sequence[str]) -> list[str]:
-    """The facts whose words stand together in `text`, in any case."""
-
-    def words(each: str) -> str:
-        return " " + " ".join(re.findall(r"\w+", each.casefold())) + " "
-
-    whole = words(text)
-    return [fact for fact in facts if words(fact) in whole]
+    """The facts that could be quoted from `text`. "Ahab's" and "Ahab-like" mention Ahab too."""
+    whole = _JOINER.sub(" ", text) if facts else ""
+    return [fact for fact in facts if check_quote(_JOINER.sub(" ", fact), whole).kind == "quote"]
