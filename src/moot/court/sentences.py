@@ -21,6 +21,7 @@ _LINE_BREAK = re.compile("[\r\n\x85\u2028]")
 # Unicode's rules see an abbreviation before any small letter. In English it is more often a slip.
 _ENGLISH = re.compile(r"\b(?:the|and|that|with|this|they|she|it|you)\b", re.IGNORECASE)
 _ENGLISH_BREAK = re.compile(r"[.!?](?:\s+|[\"'\u201d\u2019)]\s+(?![a-z\s]))")
+_FRENCH_CLOSE = re.compile(r"(?<=[.!?])\s\xbb(?=\s|$)")
 _GREEK_QUESTION = regex.compile(r"[;\u037e](?<=\p{Greek}{2}.)\s+")
 # Unicode's own lists are not used: they lack "bzw." and "ca.", and take in "Uhr." and "Berlin.".
 _ABBREVIATIONS = (
@@ -30,14 +31,14 @@ _ABBREVIATIONS = (
     "\u0443\u043b \u0438\u043c \u043f\u0440\u043e\u0444 \u0441\u0442\u0440 \u0921\u0949"
 )
 _MONTHS = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember"
-# Each of these matches where a sentence might start, and does not.
+# Each of these matches where a sentence might start, and does not. German's "3." means "3rd".
 _GOES_ON = regex.compile(
     rf"""
       (?<= \b (?: \L<abbreviations> | \p{{Lu}} ) \. \s* )                   # a title, or an initial
     | (?<= (?:^|[\s(]) [\p{{Cyrillic}}\p{{Arabic}}] \. \s* )
     | (?<= (?:^|[\s(]) \p{{Ll}} \. \s* ) \p{{L}} \.                         # z. B.
     | (?<= (?:^|[\s(]) \p{{Ll}} \. \s? \p{{Ll}} \. \s* ) (?<! [ap]\.\s?m\.\s* )
-    | (?<= \b (?i: [aiv]m | vom | zu[mr] | de[mnrs] | das ) \s \d{{1,3}} \. \s* )  # am 3. Tag
+    | (?<= \b (?<!I\s) (?i: [ai]m | vom | zu[mr] | de[mnrs] | das | die ) \s \d{{1,3}} \. \s* )
     | (?<= \b \d\d? \. \s* ) (?: {_MONTHS} ) \b (?! \s \p{{Ll}} )
     | (?<= (?: \b etc | \p{{L}}\.\p{{L}} ) \. \s* ) \p{{Ll}}
     | (?<= [\p{{Pe}}\p{{Pf}}"'\u201c] \s* ) \p{{Ll}}                        # "Go!" he said
@@ -62,6 +63,7 @@ def sentences_of(passage: str) -> Iterator[str]:
 
 def _sentence_starts(paragraph: str, english: bool) -> list[int]:
     line = _LINE_BREAK.sub(" ", paragraph)  # to ICU, a line break ends a sentence
+    line = _FRENCH_CLOSE.sub("\xbb ", line)  # and a closing mark has no space before it
     starts = set(boundaries(SentenceBreaker, line))
     starts.update(found.end() for found in _GREEK_QUESTION.finditer(line))
     if english:

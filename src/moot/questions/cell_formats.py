@@ -44,9 +44,11 @@ def _sections(number_format: str) -> list[tuple[_Section, int]]:
 def _number(value: float, number_format: str) -> str:
     number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     bare = str(value) if isinstance(value, int) else f"{value:.15g}"
-    if number_format == "General" or _CONDITION.search(number_format):
+    if number_format == "General":
         return bare
     sections = _sections(number_format)
+    if _CONDITION.search(number_format) and not all(percents for _, percents in sections):
+        return bare
     own = 1 if value < 0 else 2 if value == 0 else 0
     parts = sections[own if own < len(sections) else 0][0]
     if not any(is_number for _, is_number in parts):  # as in "yes";;"no"
