@@ -15,8 +15,7 @@ from pydantic.alias_generators import to_camel
 from moot.errors import InputError
 from moot.files import readable
 from moot.hashing import digest
-from moot.questions.files import MAX_FILE_BYTES
-from moot.questions.rows import Item
+from moot.questions.rows import MAX_FILE_BYTES, Item
 
 METADATA, ROOMS, ARCHIVE = "debates-metadata.jsonl", "debates/official", "rooms.tar.xz"
 

@@ -35,9 +35,13 @@ _EQUATION = re.compile(rf"(?<![\d(])({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= 
 _WORD = r"(?!(?:of|by|plus|minus|times)\b)[A-Za-z']{2,}"
 _SCALE = r"per ?cent|remainder|and \d|hundred|thousand|[mb]illion|dozen"
 # As Chinese, Japanese, Arabic and Hindi end a clause. Between digits, a comma may group them.
-_CLAUSE_END = r"[\u3002\uff1b\u061b\u0964]|(?<!\d)[\uff0c\uff1a\u060c]|[\uff0c\u060c](?!\d)"
-_BEFORE = re.compile(rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba |{_CLAUSE_END}) *$")
-_AFTER = re.compile(rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}|{_CLAUSE_END}")
+_STOP, _COMMA = "[\u3002\uff1b\u061b\u0964]", "[\uff0c\uff1a\u060c]"
+_BEFORE = re.compile(
+    rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba |{_STOP}|(?<!\d){_COMMA}) *$"
+)
+_AFTER = re.compile(
+    rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}|{_STOP}|{_COMMA}(?!\d)"
+)
 
 
 def _plain(text: str) -> str:
