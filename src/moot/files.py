@@ -36,10 +36,8 @@ def readable(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path, most_bytes: int) -> str:
-    with readable(path):
-        # A device gives no size, and may never end.
-        with path.open(encoding="utf-8-sig") as stream:
-            text = stream.read(most_bytes + 1)
+    with readable(path), path.open(encoding="utf-8-sig") as stream:
+        text = stream.read(most_bytes + 1)  # a device gives no size, and may never end
     if len(text.encode()) > most_bytes:
         raise InputError(f"{path} is over the limit of {most_bytes // 2**20} MiB.")
     return text

@@ -55,9 +55,11 @@ def described(question: Question) -> str:
     for index, option in enumerate(question.options):
         lines.append(f"  {'correct  ' if index == question.answer else 'incorrect'}  {option}")
     if question.passage:
-        words = question.passage.split()
+        from moot.court.words import word_count
+
+        words, count = question.passage.split(), word_count(question.passage)
         lines.append(
-            f"  passage    ({len(words)} words) {' '.join(words[:12])}{' ...' * bool(words[12:])}"
+            f"  passage    ({count} words) {' '.join(words[:12])}{' ...' * bool(words[12:])}"
         )
     return "\n".join(map(one_line, lines)) + "\n"
 

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter
 
+from moot.court.words import word_count
 from moot.errors import InputError
 from moot.reports import wording
 from moot.reports.document import Document
@@ -63,7 +64,7 @@ def _height(nodes: Sequence[Node], facts: Sequence[str]) -> Height:
     said = [statement for node in nodes for statement in node.statements]
     whole = " ".join(statement.text for statement in said)
     untraced = sum(statement.support < LEAST_SUPPORT for statement in said)
-    return Height(nodes, len(whole.split()), len(said), untraced, mentioned(whole, facts))
+    return Height(nodes, word_count(whole), len(said), untraced, mentioned(whole, facts))
 
 
 def statements_table(run: Reader, scope: Scope) -> pl.DataFrame:
@@ -96,7 +97,7 @@ def document(analysis: SummaryAnalysis) -> Document:
     if analysis.summary:
         caveats.append(f"To have each node criticised: moot grade {analysis.run / FOR_GRADING}")
     return Document(
-        f"{analysis.data}: {counted(len(analysis._text.split()), 'word')}",
+        f"{analysis.data}: {counted(word_count(analysis._text), 'word')}",
         {"heights": table("Each height", "", rows())},
         ["heights"],
         {"Summary": [analysis.summary or "The run is unfinished."]}

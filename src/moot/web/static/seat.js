@@ -33,8 +33,17 @@ function showStakes() {
     `You gain ${points(sure)} points if you are right, and lose ${points(100 - sure)} if you are wrong.`;
 }
 
+// As the referee counts: by spaces, or by dictionary in a script that has none.
+function wordsIn(run) {
+  const unspaced = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{sc=Tibt}]/u;
+  if (!unspaced.test(run)) return Math.ceil(run.length / 30);
+  const segments = new Intl.Segmenter("und", { granularity: "word" }).segment(run);
+  return [...segments].filter((segment) => segment.isWordLike).length;
+}
+
 function countWords() {
-  const count = text.value.replace(/<\/?quote>/g, " ").match(/\S{1,30}/g)?.length ?? 0;
+  const runs = text.value.replace(/<\/?quote>/g, " ").match(/\S+/g) ?? [];
+  const count = runs.reduce((sum, run) => sum + wordsIn(run), 0);
   byId("words").textContent = `${count} of`;
   byId("count").classList.toggle("wrong", count > text.dataset.words);
 }
