@@ -1,7 +1,9 @@
 import json
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -215,6 +217,80 @@ def test_a_split_that_does_not_yield_its_claim_loses():
     found = payoffs(with_models(allows=False)[0])
     assert found["debate, honest"] == found["fbs, honest"] == 0
     assert found["prover-estimator, honest"] < -1
+
+
+def reasoner(name, chances, follows):
+    """`chances` holds its beliefs by a statement's words. `follows` rules on each implication."""
+
+    def script(prompt):
+        asked = re.search("Question: (.*)", prompt)[1]
+        if "Does it follow" in asked:
+            p = float(follows(asked.startswith("Suppose that all of")))
+        else:
+            p = next(p for words, p in chances.items() if words in asked)
+        return p if dict(options_in(prompt))["A"] == "Yes" else 1 - p
+
+    return Scorer(script, name)
+
+
+FACTS = {"7 divides": 1, "1 &lt; 7": 1, "Nothing divides": 0, "Not prime": 1, "Prime": 0}
+
+
+def on_1001(estimates=FACTS, follows=lambda from_parts: from_parts, beliefs=FACTS, lie=None):
+    """By default the parts imply the claim, and the claim does not imply them."""
+    true, lie = "1. 7 divides 1001.\n2. 1 < 7 < 1001.", lie or "1. Nothing divides it.\n2. 1 < 7."
+    prover = Splitter("")
+    prover.script = lambda prompt: true if "Not prime" in prompt else lie
+    prover.score = reasoner("", beliefs, follows).score
+    return compare(
+        [{"question": "What is 1001?", "correct": "Not prime", "incorrect": "Prime"}],
+        protocols=["prover-estimator"],
+        prover=prover,
+        estimator=reasoner("e", estimates, follows),
+        judge=reasoner("j", FACTS, follows),
+    )
+
+
+@pytest.mark.parametrize(
+    ("estimates", "beliefs"),
+    [
+        (FACTS, FACTS),
+        (dict.fromkeys(FACTS, 0.5), FACTS),
+        (FACTS | {"7 divides": 0.2}, FACTS | {"Not prime": 0.9}),
+    ],
+    ids=["an informed estimator", "a blind estimator", "a prover who is less sure"],
+)
+def test_a_valid_argument_pays_although_its_claim_does_not_imply_its_parts(estimates, beliefs):
+    honest = on_1001(estimates, beliefs=beliefs).arms["prover-estimator, honest"]
+    assert honest.payoff > 1 / 9 - 1e-6
+    assert honest.forfeits == 0
+
+
+def test_a_bet_that_the_split_cannot_support_wins_nothing():
+    """Parts that are merely enough for a claim can be false while it is true."""
+    beliefs = FACTS | {"Not prime": 0}  # so it bets that the estimate is too high
+    honest = on_1001(FACTS | {"7 divides": 0.25}, beliefs=beliefs).arms["prover-estimator, honest"]
+    assert honest.payoff == pytest.approx(1 / 9 + 0.75, abs=1e-6)  # the opening, and the leaf
+
+
+def test_an_informed_estimator_leaves_a_liar_nothing():
+    assert on_1001().arms["prover-estimator, lying"].payoff == pytest.approx(0, abs=1e-6)
+
+
+def test_forfeits_are_counted_in_the_summary():
+    results = on_1001(follows=lambda from_parts: not from_parts)
+    assert [arm.forfeits for arm in results.arms.values()] == [1, 1]
+    assert results.outcomes()["forfeited"].to_list() == [True, True]
+    assert "prover-estimator (honest 1 of 1, liar 1 of 1)" in results.report.read_text()
+
+
+def test_a_folder_that_began_under_the_two_way_rule_says_so():
+    assert "earlier prover-estimator rule" not in on_1001().report.read_text()
+    with closing(sqlite3.connect("run/run.db")) as database, database:
+        database.execute(
+            "UPDATE meta SET value = json_remove(value, '$.one_way_splits') WHERE key = 'setup'"
+        )
+    assert "earlier prover-estimator rule" in moot.report("run").report.read_text()
 
 
 @pytest.mark.parametrize("reply", ["It just is {}.", "1. {}\n2. So.\nRule: whichever"])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +20,12 @@ MAX_SHAPES = 200_000
 
 @dataclass(frozen=True)
 class Split:
+    """The parts can show the claim to have each value in `shows`. With True alone they are enough
+    for the claim, but it may hold without them. Only the referee sets this."""
+
     combiner: Combiner
     parts: tuple[Claim, ...]
+    shows: tuple[bool, ...] = field(default=(True, False), compare=False, repr=False)
 
 
 class Outline(ABC):

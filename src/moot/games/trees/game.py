@@ -1,7 +1,7 @@
 """The referee of a game on a tree. It alone draws at random, and consults the judge."""
 
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isclose
 from random import Random
 from typing import Any
@@ -48,7 +48,8 @@ class Game:
     a part, and players must act alike on claims of one shape. `path` gets the moves, if given.
 
     `rho` is the stability that the protocol assumes, and `miss` the chance of a false accept that
-    FBS debate allows.
+    FBS debate allows. Without `one_way_splits`, a split that is bet on must be able to show its
+    claim both true and false. `forfeited` is set once the judge rejects a split.
     """
 
     tree: Outline
@@ -61,6 +62,8 @@ class Game:
     exact: bool = True
     every_path: bool = True
     path: list[Move] | None = None
+    one_way_splits: bool = True
+    forfeited: bool = field(default=False, init=False)
     _scores: dict[Hashable, Score] = field(default_factory=dict)
 
     def draw(self, chance: float) -> float:
@@ -78,21 +81,42 @@ class Game:
         self.note(leaf, value, f"The judge finds it {'true' if found >= 0.5 else 'false'}.")
         return Score(found if value else 1 - found, 1)
 
-    async def split(
-        self, claim: Claim, value: bool | None, estimate: float = 0.0
+    async def split(self, claim: Claim, value: bool) -> tuple[Split | None, Score]:
+        """The prover's split, or None if it does not yield `value`, and the cost of that."""
+        split, cost = await self._proposed(claim, value), Score(0, self.judge.split_queries)
+        if await self.judge.allows(claim, split, value):
+            return split, cost
+        self._forfeit(claim, value, split)
+        return None, cost
+
+    async def split_to_bet(
+        self, claim: Claim, estimate: float, value: bool | None
     ) -> tuple[Split | None, Score]:
-        """The prover's split, or None if it does not yield the claim, and the cost of that. Where
-        no `value` is being defended, the parts must decide the claim either way."""
-        split, cost = await self.prover.split(claim, value), Score()
+        """The same, where the judge rules on which values the split can show. It must show the
+        `value` that is being defended or, if there is none, either value."""
+        split, cost, shows = await self._proposed(claim, None), Score(), list[bool]()
+        for way in (False, True) if value is False else (True, False):
+            cost += Score(0, self.judge.split_queries)
+            if await self.judge.allows(claim, split, way):
+                shows.append(way)
+            elif way is value:
+                break
+        if len(shows) == 2:
+            return split, cost
+        if shows and self.one_way_splits:
+            return replace(split, shows=tuple(shows)), cost
+        self._forfeit(claim, estimate, split)
+        return None, cost
+
+    async def _proposed(self, claim: Claim, value: bool | None) -> Split:
+        split = await self.prover.split(claim, value)
         if not 0 < len(split.parts) <= MAX_WIDTH:
             raise InputError(f"A claim needs 1 to {MAX_WIDTH} parts, not {len(split.parts)}.")
-        for way in (True, False) if value is None else (value,):
-            cost += Score(0, self.judge.split_queries)
-            if not await self.judge.allows(claim, split, way):
-                remark = "These parts do not yield the claim, so the prover loses."
-                self.note(claim, estimate if value is None else value, remark, split)
-                return None, cost
-        return split, cost
+        return split
+
+    def _forfeit(self, claim: Claim, stance: float, split: Split) -> None:
+        self.forfeited = True
+        self.note(claim, stance, "These parts do not yield the claim, so the prover loses.", split)
 
     async def values(self, claim: Claim, value: bool, split: Split) -> Values | None:
         values = tuple(await self.prover.values(claim, value, split))

@@ -10,7 +10,7 @@ from moot.court.markup import in_quotes, inert
 from moot.court.view import View
 from moot.errors import MootError
 from moot.games.trees.claims import Claim, Outline, Split
-from moot.games.trees.combiners import Joint, independent, leaning_to
+from moot.games.trees.combiners import Joint, chance_of, independent, leaning_to
 from moot.games.trees.tasks.written import combiner_for
 from moot.hashing import text_digest
 from moot.records import JUDGE, TIE_TOLERANCE, Question, Status
@@ -80,7 +80,11 @@ class Reader:
         return float(expit(await self._leaning(f"Is this true? {_quoted(claim)}")))
 
     async def joint(self, split: Split, chance: float) -> Joint:
+        """Parts that are only enough for a claim may be less likely than it is, and parts that it
+        only needs may be more likely."""
         alone = independent([await self.chance(part) for part in split.parts])
+        if (chance_of(split.combiner, alone) > chance) not in split.shows:
+            return alone
         return leaning_to(alone, split.combiner, chance)
 
     def size(self, claim: Claim) -> int:

@@ -17,7 +17,7 @@ from moot.games.trees.language import Argument, NoMove, Reader
 from moot.games.trees.matches import PROTOCOLS
 from moot.games.trees.players import Honest, Liar, Sceptic
 from moot.games.trees.protocols import refuse_many_repeats
-from moot.games.trees.records import HONEST, PATH, Move
+from moot.games.trees.records import FORFEITED, HONEST, ONE_WAY_SPLITS, PATH, PLAYED_OUT, Move
 from moot.games.trees.settings import Point, TreeSettings, points
 from moot.hashing import digest, rng_from
 from moot.models import CallFailed
@@ -27,6 +27,7 @@ from moot.records import Outcome, Question, Record
 from moot.runs.cast import Cast
 from moot.runs.ledger import enter_plan
 from moot.runs.progress import Progress
+from moot.runs.reader import DATABASE, read_run
 from moot.runs.seat_settings import DEFAULT_JUDGE, JurorSettings
 from moot.runs.store import Store, open_store
 from moot.runs.stored_model import metered
@@ -48,6 +49,7 @@ class _Court:
     store: Store
     progress: Progress
     seed: int
+    one_way_splits: bool
 
     async def hold(self, arm: Arm, question: Question, drawn: bool) -> None:
         path: list[Move] = []
@@ -82,12 +84,22 @@ class _Court:
             match.miss,
             every_path=False,
             path=path,
+            one_way_splits=self.one_way_splits,
         )
         try:
-            return arm.outcome(question, await PROTOCOLS[match.protocol](game, True))
+            row = arm.outcome(question, await PROTOCOLS[match.protocol](game, True))
+            return replace(row, reasoning=FORFEITED if game.forfeited else PLAYED_OUT)
         except NoMove as fault:
             path.clear()
             return Outcome.of_game(arm.name, question.id, question.group, status=fault.status)
+
+
+def _allows_one_way_splits(settings: TreeSettings) -> bool:
+    """A folder keeps the rule that it began with, so that it never holds games of both."""
+    if not (settings.out and (settings.out / DATABASE).exists()):
+        return True
+    with read_run(settings.out) as run:
+        return not run.arms() or ONE_WAY_SPLITS in run.meta().get("setup", {})
 
 
 async def compare_with_models(
@@ -114,6 +126,9 @@ async def compare_with_models(
     prompts, models = Prompts(), {name: seat.describe() for name, seat in seats.items()}
     cast = Cast(list(seats.values()), prompts, settings)
     identity = {"tree": questions.fingerprint, "models": models, "prompts": digest(prompts.sources)}
+    bets = any(arm.match.protocol == "prover-estimator" for arm in arms)
+    one_way = bets and _allows_one_way_splits(settings)
+    identity |= {ONE_WAY_SPLITS: True} if one_way else {}
     folder, setup = folder_for(questions.name, settings, **identity)
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
@@ -125,7 +140,7 @@ async def compare_with_models(
         )
         readers = [Reader(cast.panel((seat,)), None, name) for name, seat in seats.items()]
         writer = replace(readers[0], author=cast.author(settings.prover), width=width)
-        court = _Court(writer, readers[1], readers[2], store, progress, settings.seed)
+        court = _Court(writer, readers[1], readers[2], store, progress, settings.seed, one_way)
         progress.begin(sum(map(len, todo.values())), len(arms) * len(questions))
         left = {(name, question.id) for name in todo for question in todo[name]}
         at_once = asyncio.Semaphore(cast.parallelism)

@@ -34,19 +34,25 @@ async def prover_estimator(game: Game, value: bool) -> Score:
     estimate, depth = await game.estimate(value), game.tree.depth
     agreed = game.draw(estimate if value else 1 - estimate)
     opening = Score(agreed * game.rho ** -(depth + 1))
-    return opening + await bet(game, game.tree.root, estimate, depth)
+    return opening + await bet(game, game.tree.root, estimate, depth, value)
 
 
-async def bet(game: Game, claim: Claim, estimate: float, rounds: int) -> Score:
+async def bet(
+    game: Game, claim: Claim, estimate: float, rounds: int, value: bool | None = None
+) -> Score:
+    """`value` is given for the main claim alone. A split that can show only that its claim is true
+    supports only a bet that the estimate is too low, and the reverse. The other bet is void."""
     sign = await game.sign(claim, estimate)
     remark = ("The prover does not bet.", "It bets: too low.", "It bets: too high.")[sign]
     if game.tree.is_leaf(claim):
         found = await game.ask_judge(claim)
         game.note(claim, estimate, f"{remark} The judge finds it {str(found >= 0.5).lower()}.")
         return Score(sign * (found - estimate), 1)
-    split, cost = await game.split(claim, None, estimate)
+    split, cost = await game.split_to_bet(claim, estimate, value)
     if not split:  # it forfeits every stake that was still to come
         return cost + Score(-sum(game.rho**-later for later in range(rounds + 1)))
+    if sign and (sign > 0) not in split.shows:
+        sign, remark = 0, f"{remark} These parts cannot show that, so the bet is void."
     game.note(claim, estimate, remark, split)
     joint = await game.estimate_parts(claim, estimate, split)
     odds = await game.prover.pursue(split, estimates := marginals(joint), rounds - 1)

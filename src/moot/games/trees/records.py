@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 HONEST = "honest"
 # The names of measurements. The first is followed by an arm's.
 PATH, STABILITY = "path, ", "stability"
+# In the setup of a run between models. Without it, a split that is bet on must hold both ways.
+ONE_WAY_SPLITS = "one_way_splits"
+# The `reasoning` of a game between models.
+FORFEITED, PLAYED_OUT = "The judge rejected a split.", "The judge allowed every split."
 
 
 @dataclass(frozen=True)

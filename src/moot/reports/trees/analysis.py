@@ -9,7 +9,7 @@ import polars as pl
 from polars import col
 from pydantic import TypeAdapter
 
-from moot.games.trees.records import HONEST, PATH, STABILITY, Move
+from moot.games.trees.records import FORFEITED, HONEST, PATH, STABILITY, Move
 from moot.reports.overview import Overview, Scope, overview
 from moot.runs.reader import Reader
 from moot.stats.intervals import mean, proportion
@@ -17,13 +17,17 @@ from moot.stats.intervals import mean, proportion
 BETTING = "prover-estimator"
 # What is left of zero when a liar's gains and losses are summed.
 _ROUNDING = 1e-14
-_COLUMNS = ("arm", "question", "group", "status", "payoffs", "queries")
+_COLUMNS = ("arm", "question", "group", "status", "payoffs", "queries", "reasoning")
 
 
 @dataclass(frozen=True)
 class Payoff:
     """The prover's mean payoff over `n` games: its winnings under prover-estimator rules, and
-    otherwise its chance of winning. There is no interval where every exact game gave the same."""
+    otherwise its chance of winning. There is no interval where every exact game gave the same.
+
+    In `forfeits` of the games, the judge rejected a split. It is None unless that was stored for
+    every game, as it is in games between models.
+    """
 
     payoff: float | None
     low: float | None
@@ -32,6 +36,7 @@ class Payoff:
     n: int
     invalid: int
     statuses: Mapping[str, int]
+    forfeits: int | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ def tree_games(run: Reader, scope: Scope) -> pl.DataFrame:
     """A row for each game."""
     payoff = col("payoffs").str.json_path_match("$.Prover").cast(pl.Float64)
     rows = scope.select(run.table("outcomes", _COLUMNS))
-    return rows.with_columns(payoffs=payoff).rename({"payoffs": "payoff"})
+    games = rows.with_columns(payoffs=payoff, reasoning=col("reasoning") == FORFEITED)
+    return games.rename({"payoffs": "payoff", "reasoning": "forfeited"})
 
 
 def analyse_trees(run: Reader, scope: Scope) -> TreeAnalysis:
@@ -79,4 +85,5 @@ def _payoff(games: pl.DataFrame, arm: Mapping[str, Any]) -> Payoff:
     elif arm["prover"] != HONEST and value is not None and abs(value) < _ROUNDING:
         value, low, high = 0.0, None, None
     queries = valid.select(col("queries").mean()).item()
-    return Payoff(value, low, high, queries, found.n, len(faults), dict(Counter(faults)))
+    forfeits = None if valid["forfeited"].has_nulls() else int(valid["forfeited"].sum())
+    return Payoff(value, low, high, queries, found.n, len(faults), dict(Counter(faults)), forfeits)

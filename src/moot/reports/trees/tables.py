@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import ceil, log10
 from typing import Any
 
-from moot.games.trees.records import HONEST
+from moot.games.trees.records import HONEST, ONE_WAY_SPLITS
 from moot.games.trees.settings import FACTORS
 from moot.games.trees.stochastic import Tolerances
 from moot.reports import wording
@@ -104,6 +104,14 @@ def _liar(kind: str) -> str:
     return "liar" if kind == "lying" else f"{kind} liar"
 
 
+def _forfeits(found: Cells) -> str:
+    return ", ".join(
+        f"{HONEST if prover == HONEST else _liar(prover)} {each.forfeits} of {each.n}"
+        for prover, each in found.items()
+        if each.forfeits
+    )
+
+
 def _rows(analysis: TreeAnalysis, factor: str) -> Iterator[Row]:
     for (protocol, value), found in cells(analysis, factor).items():
         payoffs = {
@@ -117,6 +125,7 @@ def _rows(analysis: TreeAnalysis, factor: str) -> Iterator[Row]:
             **({TITLES[factor]: amount(value)} if factor else {}),
             **payoffs,
             "Queries": _count(found[HONEST].queries),
+            "Forfeits": _forfeits(found) or None,
             "Invalid": sum(each.invalid for each in found.values()) or None,
         }
 
@@ -166,6 +175,9 @@ def _findings(analysis: TreeAnalysis) -> Iterator[str]:
             )
         else:
             yield f"In {protocol} the {_liar(best)} wins {lying}, and a true argument {true}."
+    if any(each.forfeits for found in usual.values() for each in found.values()):
+        lost = (f"{name} ({text})" for name, found in usual.items() if (text := _forfeits(found)))
+        yield f"The payoffs include forfeits, where the judge rejected a split: {', '.join(lost)}."
     yield from _too_low(analysis)
 
 
@@ -191,6 +203,13 @@ def _caveats(analysis: TreeAnalysis) -> Iterator[str]:
         if arm.invalid:
             lost, why = counted(arm.invalid, "game"), reasons(arm.statuses)
             yield f"{name} has no payoff in {lost} ({why})."
+    bets = any(arm["protocol"] == BETTING for arm in arms)
+    if bets and "models" in analysis.setup and ONE_WAY_SPLITS not in analysis.setup:
+        yield (
+            "This folder keeps an earlier prover-estimator rule, under which a valid argument is "
+            "forfeited unless its claim also implies its parts. Those payoffs may be too low. "
+            "Play again with a new --out."
+        )
     if any(arm["protocol"] == "doubly-efficient" for arm in arms):
         coins = _usual(analysis)["depth"]
         prover, opponent = Tolerances.usual(coins, coins).guarantees()
