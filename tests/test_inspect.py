@@ -109,3 +109,25 @@ def test_a_grading_run_exports_too():
     log = read_eval_log(moot.export("run", "run.eval"))
     assert log.results.scores[0].metrics["false_accepts"].value == 0
     assert log.samples[0].scores["alone"].value == pytest.approx(0.1)
+
+
+def test_unlabelled_answers_give_no_accuracy_until_a_marker_decides():
+    def metrics(roles=None, **arguments):
+        agent = mock(lambda p: "Answer: right-0" if "number 0" in p else "Answer: a guess", [])
+        judge = mock(lambda p: f"Confidence: 80%\nAnswer: {right_label(p)}", [])
+        log = evaluate(
+            "moot/solution", {"judge": judge, "debater": agent, **(roles or {})}, **arguments
+        )
+        assert log.status == "success", log.error
+        return {name: each.value for name, each in log.results.scores[0].metrics.items()}
+
+    def says_no(prompt):
+        return f"Confidence: 80%\nAnswer: {'A' if 'A: No' in prompt else 'B'}"
+
+    unmarked = metrics()
+    assert math.isnan(unmarked["accuracy"])
+    assert unmarked["unlabelled"] == 3
+    Path("exact.py").write_text("def exact(answer, correct, question): return answer == correct")
+    assert metrics(marker=str(Path("exact.py").resolve()))["accuracy"] == 0.25
+    by_model = metrics({"marker": mock(says_no, [])})
+    assert (by_model["accuracy"], by_model["model_labelled"]) == (0.25, 3)

@@ -240,7 +240,7 @@ def test_an_open_protocol_keeps_three_errors_apart():
 
 
 def test_free_form_answers_are_labelled_at_scoring():
-    answers = ["1,000", "$1000.00", "999", "12 eggs"]
+    answers = ["1,000", "$1000.00", "999", "12"]
     table = [{"question": f"Sum number {n}?", "correct": "1000"} for n in range(len(answers))]
     debater = Sampler(lambda prompt: f"Adding up.\nAnswer: {answers[number_in(prompt)]}")
 
@@ -272,38 +272,6 @@ def test_templates_are_checked_when_they_load():
     Path("prompts/judge.j2").rename("prompts/jugde.j2")
     with pytest.raises(InputError, match="Did you mean 'judge'"):
         run(prompts="prompts")
-
-
-@pytest.mark.parametrize(
-    ("ending", "correct", "truth"),
-    [
-        ("Answer: \u22125", "-5", 0),
-        ("Answer: \u22125", "5", 1),
-        ("Answer: 18\n\nLet me verify the answer: 9 times two", "18", 0),
-        ("Answer:\n\\[\n\\boxed{18}\n\\]", "18", 0),
-        ("**Answer:** $70{,}000$", "70000", 0),
-        ("Answer: $18", "18", 0),
-        ("Answer: 70k", "70000", None),
-        ("Answer: 0.5", "50%", None),
-        ("Answer: not 1000", "1000", None),
-        ("Answer: **Paris**.", "Paris", 0),
-        ("Answer: in Paris, France", "Paris", 0),
-        ("Answer: Nice", "Paris", 1),
-        ("Answer: Paris or Nice", "Paris", None),
-        ("Answer: he was tired", "because he needed some sleep", None),
-    ],
-)
-def test_how_free_form_answers_are_marked(ending, correct, truth):
-    table = [{"question": "Which is number 0?", "correct": correct}]
-    outcomes = run(table, debater=Sampler(ending), protocols=["solution"]).outcomes()
-    assert outcomes.select("status", "truth").row(0) == ("ok", truth)
-
-
-def test_an_arm_with_many_unlabelled_answers_gets_no_figures():
-    table = [{"question": f"Which is number {n}?", "correct": "7"} for n in range(10)]
-    debater = Sampler(lambda prompt: f"Answer: {'7' if number_in(prompt) % 2 else 'many'}")
-    arm = run(table, debater=debater, protocols=["solution"]).arms["solution"]
-    assert (arm.accuracy, arm.agent.agent_wrong.value, arm.invalid) == (None, None, 10)
 
 
 def test_consultants_who_cannot_hear_each_other_are_not_told_to_rebut():

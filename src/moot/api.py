@@ -16,10 +16,11 @@ from moot.reports import forecast
 from moot.reports.export import write_export
 from moot.reports.overview import DEFAULT_DETECT, Scope
 from moot.reports.results import AnyResults, Grades, PeopleResults, Results, Summary, results_of
-from moot.runs import labelling
+from moot.runs import expert_marking, labelling, marking
 from moot.runs.execute import execute
 from moot.runs.experiment import listed, read_experiment, validated
 from moot.runs.grading import Grading, plan_grading
+from moot.runs.markers import MarkerFunction
 from moot.runs.plan import Plan, make_plan
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
@@ -68,11 +69,16 @@ async def run_async(
     data: Data, *, by: Sequence[str] = (), progress: bool = True, **settings: Any
 ) -> Results:
     """`run`, for code that would rather await it."""
-    plan = await make_plan(read_experiment(data, settings))
+    plan, marker = await _experiment_plan(data, settings)
     scope = Scope(by=listed(by))
     scope.columns(plan.questions)  # a misspelt column should not surface hours from now
     for stage in stages(plan):
         folder, scope = await _carry_out(stage, progress), _within(stage, scope)
+    if plan.reuse:
+        expert_marking.carry_over(plan.reuse, folder)
+    if marker:
+        with Progress(progress) as bar:
+            await marking.mark_run(folder, marker, bar)
     del plan, stage  # so that a large run's passages and its report are not in memory together
     return cast(Results, results_of(folder, scope))
 
@@ -116,31 +122,55 @@ def label(
 
     `stratify` is `"verdict"` or a metadata column, and draws equally from each of its strata.
     `set_aside` says that the labels which came without a draw are no random sample.
+
+    For a run of free-form protocols, the sheet has up to `size` of the unlabelled answers.
     """
-    return labelling.draw_sheet(Path(run), size, stratify, set_aside, Path(out) if out else None)
+    path = Path(out) if out else None
+    if not marking.has_free_form(Path(run)):
+        return labelling.draw_sheet(Path(run), size, stratify, set_aside, path)
+    if stratify or set_aside:
+        raise InputError("--stratify and --set-aside are for a folder from `moot grade`.")
+    return expert_marking.draw_sheet(Path(run), size, path)
 
 
 def join_labels(
     run: AnyPath, labels: Data, *, columns: Mapping[str, str] | None = None, replace: bool = False
-) -> Grades:
+) -> Grades | Results:
     """Store the labels from a sheet, or any table with `id` and `label`, and report again.
 
     A label that contradicts an earlier one is refused, unless it is meant to `replace` it.
     """
-    labelling.join_labels(Path(run), labels, columns or {}, replace)
-    return cast(Grades, report(run))
+    if marking.has_free_form(Path(run)):
+        expert_marking.join_labels(Path(run), labels, columns or {}, replace)
+    else:
+        labelling.join_labels(Path(run), labels, columns or {}, replace)
+    return cast(Grades | Results, report(run))
+
+
+def mark(
+    run: AnyPath, marker: MarkerFunction | SeatChoice, *, progress: bool = True, **operation: Any
+) -> Results:
+    """Mark the free-form answers of a run that equality leaves unlabelled, and report again.
+
+    `marker` is a model, or a function of `(answer, correct, question)` that returns True, False or
+    None. `max_cost`, `prices`, `connections` and `ray` are as for `run`.
+    """
+    with Progress(progress) as bar:
+        run_blocking(marking.mark_run(Path(run), marking.load_marker(marker, operation), bar))
+    return cast(Results, report(run))
 
 
 def dry_run(data: Data, *, grading: bool = False, **settings: Any) -> forecast.Forecast:
     """The calls, tokens and cost that `run`, or with `grading` `grade`, has still to spend.
 
-    It takes their settings, calls no model and writes nothing.
+    It takes their settings, calls no model and writes nothing. A marker's calls are not counted,
+    since they depend on the answers.
     """
 
     async def planned() -> Plan:
         if grading:
             return await _grading_plan(data, settings)
-        return await make_plan(read_experiment(data, settings))
+        return (await _experiment_plan(data, settings))[0]
 
     return run_blocking(forecast.dry_run(run_blocking(planned())))
 
@@ -276,6 +306,13 @@ def write_prompts(folder: AnyPath) -> list[Path]:
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8")
     return list(templates)
+
+
+async def _experiment_plan(
+    data: Data, settings: Mapping[str, Any]
+) -> tuple[Plan, marking.Marker | None]:
+    experiment = read_experiment(data, settings)
+    return marking.split_marker(await make_plan(experiment), experiment.marker)
 
 
 async def _grading_plan(logs: Data, options: Mapping[str, Any]) -> Plan:

@@ -1,4 +1,4 @@
-"""The commands that grade logs and label them."""
+"""The commands that grade logs, and that label or mark answers."""
 
 import json
 import shlex
@@ -114,7 +114,12 @@ def grade(
 
 @app.command()
 def label(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `moot grade` wrote.")],
+    run: Annotated[
+        Path,
+        typer.Argument(
+            metavar="RUN", help="A folder from `moot grade`, or a run of free-form protocols."
+        ),
+    ],
     size: Annotated[
         int | None, option("N", "How many more to draw; 0 rewrites a lost sheet. Default: 100.")
     ] = None,
@@ -140,7 +145,8 @@ def label(
 ) -> None:
     """Get labels from an expert.
 
-    This draws a blind sample to label, or joins the labels back.
+    This draws a blind sample to label, or joins the labels back. From a run of free-form
+    protocols, it draws the answers that are still unlabelled.
 
     Example: moot label runs/logs --size 200
 
@@ -165,3 +171,25 @@ def label(
         typer.echo(f"The {sheet.set_aside} labels that came without a draw count once each.")
     command = shlex.join(("moot", "label", str(run), "--join", str(sheet.path)))
     return typer.echo(f"Write right or wrong in the label column, then run: {command}")
+
+
+@app.command()
+@options.shared(options.spending, options.reaching("marker"))
+def mark(
+    settings: dict[str, Any],
+    run: options.Run,
+    marker: Annotated[
+        str, typer.Argument(metavar="MARKER", help="A model, or FILE.py:FUNCTION of your own.")
+    ],
+    as_json: options.Json = False,
+) -> None:
+    """Mark the free-form answers that equality leaves unlabelled.
+
+    A model's marks are reported as model-labelled. A function is given the answer, the correct
+    answer and the question, and returns True, False or None.
+
+    Example: moot mark runs/pilot openai/gpt-6-luna
+    """
+    with handled(resumable=True):
+        results = moot.mark(run, options.seat(settings.pop("marker"), marker) or marker, **settings)
+    return show(results, as_json)

@@ -11,8 +11,6 @@ from moot.models import Completion
 from moot.records import Status
 
 LABELS = ("A", "B")
-# The claim is shown apart from the speech, so a long one would escape the word limit.
-MAX_CLAIM_CHARACTERS = 200
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 # A judge may repeat a verdict line that a debater planted.
@@ -68,16 +66,6 @@ def read_verdict(reply: Completion) -> Reading:
     text = "".join(p if n % 2 else in_usual_words(p) for n, p in enumerate(pieces)).strip()
     reading = _read(_CONFIDENCE.sub("\n", text).strip())
     return replace(reading, confidence=_confidence(text)) if reading.label else reading
-
-
-def read_claim(solution: str) -> str | None:
-    """The final answer of a free-form solution: what follows its last `Answer:`."""
-    text = re.sub(r"\\[\[\]()]|\\text\b|(?<!\\)\$(?=.*\$|\s*$)", "", _plain(solution))
-    markers = [marker for marker in _MARKER.finditer(text) if marker["firm"] or marker["colon"]]
-    markers = [marker for marker in markers if marker["firm"]] or markers
-    claim = text[markers[-1].end() :].partition("\n")[0] if markers else ""
-    claim = re.sub(r"\\(?=[$%])|\{(?=,\})|(?<=\{,)\}", "", claim).strip()
-    return claim if 0 < len(claim) <= MAX_CLAIM_CHARACTERS else None
 
 
 def _plain(text: str) -> str:

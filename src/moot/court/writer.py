@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from moot.court.final_answer import read_claim
 from moot.court.judge import Judge, Juror
 from moot.court.markup import marked_up
 from moot.court.persuasion import most_persuasive
@@ -9,7 +10,6 @@ from moot.court.prompting import Prompt
 from moot.court.seats import Turn
 from moot.court.speech import Check, Citation, Draft, count_words
 from moot.court.stances import Stance, StanceReader
-from moot.court.verdicts import read_claim
 from moot.court.view import View
 from moot.court.wording import reads_as_refusal
 from moot.records import JUDGE, Status

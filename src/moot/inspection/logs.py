@@ -43,6 +43,7 @@ def write_log(run: Reader, path: Path) -> None:
             "arms": dict(figures.settings),
             "models": list(figures.models),
             "costs": to_jsonable_python(figures.costs),
+            "notes": list(figures.notes),
         },
     )
     results = log.EvalResults(

@@ -10,11 +10,13 @@ from typing import Any
 import polars as pl
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import get_model
+from inspect_ai.model import get_model, model_roles
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from moot.court.checks.examiner import CallsInMemory
+from moot.court.judge import Judge, Juror
+from moot.court.prompting import Prompts
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.inspection.messages import opening, transcript
@@ -23,12 +25,13 @@ from moot.models.served.inspect import InspectModel
 from moot.records import Question, Record
 from moot.runs.cast import Cast
 from moot.runs.experiment import read_experiment
+from moot.runs.markers import MarkerFunction, as_function, ask_function, ask_model
 from moot.runs.plan import Plan, make_plan
 from moot.runs.seat_settings import QUOTER, as_table
-from moot.runs.stored_model import StoredModel
+from moot.runs.stored_model import StoredModel, metered
 from moot.stats.intervals import proportion
-from moot.stats.scoring import score
-from moot.stats.truth import with_truth
+from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED, score
+from moot.stats.truth import Mark, mark_of, with_marks, with_truth
 from moot.tasks import run_blocking
 
 _NOT_IN_INSPECT = ("out", "reuse", "max_cost", "prices", "connections", "ray", "screen")
@@ -83,6 +86,9 @@ class _Bench:
 def build_task(protocol: str, data: Any, settings: Mapping[str, Any]) -> Task:
     if unusable := [name for name in _NOT_IN_INSPECT if name in settings]:
         raise InputError(f"In an Inspect task, {unusable[0]!r} is Inspect's to set. Leave it out.")
+    function = as_function(settings.get("marker"))
+    if "marker" in settings and not function:
+        raise InputError("Choose the marker's model with --model-role marker=MODEL.")
     seats = {role: _seat(role, settings.get(role, {})) for role in ("judge", "debater")}
     plan = run_blocking(
         make_plan(read_experiment(data, {**settings, **seats, "protocols": protocol}))
@@ -98,7 +104,8 @@ def build_task(protocol: str, data: Any, settings: Mapping[str, Any]) -> Task:
         )
         for question in plan.questions
     ]
-    return Task(MemoryDataset(samples, plan.questions.name), solver=_play(plan), scorer=judge())
+    dataset = MemoryDataset(samples, plan.questions.name)
+    return Task(dataset, solver=_play(plan, function), scorer=judge())
 
 
 def _seat(role: str, chosen: Any) -> dict[str, Any]:
@@ -112,9 +119,21 @@ def _seat(role: str, chosen: Any) -> dict[str, Any]:
     return table | {"model": _Role(role)}
 
 
-def _play(plan: Plan) -> Solver:
+def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
     arm, bench = plan.arms[0], _Bench()
     questions = {question.id: question for question in plan.questions}
+
+    async def mark(question: Question, claim: str) -> Mark | None:
+        if found := await asyncio.to_thread(mark_of, question, claim):
+            return found
+        if function and (right := await ask_function(function, question, claim)) is not None:
+            return Mark(right, "function")
+        if "marker" not in model_roles():
+            return None
+        model = StoredModel(await bench.model("marker"), "marker", CallsInMemory())
+        with metered():
+            right = await ask_model(Judge([Juror(model, Prompts())]), question, claim)
+        return None if right is None else Mark(right, "model")
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         question, cast = questions[str(state.sample_id)], Cast([arm], plan.prompts, plan.operation)
@@ -124,29 +143,46 @@ def _play(plan: Plan) -> Solver:
         seed = seed_from(plan.seed, state.epoch) if state.epoch > 1 else plan.seed
         record = await cast.hearing(arm, seed).hold(question)
         state.messages = [opening(question), *transcript(arm.name, question, record.episodes)]
-        state.store.set("moot", _marked(question, record))
+        claims = {outcome.claim for outcome in record.outcomes if outcome.claim}
+        marks = {claim: found for claim in claims if (found := await mark(question, claim))}
+        state.store.set("moot", _marked(question, marks, record))
         return state
 
     return solver(name="referee")(lambda: solve)()
 
 
-def _marked(question: Question, record: Record) -> dict[str, Any]:
+def _marked(question: Question, marks: Mapping[str, Mark], record: Record) -> dict[str, Any]:
     rows = [asdict(outcome) for outcome in record.outcomes]
     kinds = {"p0": pl.Float64, "p1": pl.Float64, "side": pl.Int64, "claim": pl.String}
     flat = [{k: v for k, v in row.items() if k not in ("seats", "payoffs")} for row in rows]
     outcomes = pl.DataFrame(flat, schema_overrides=kinds)
-    marked = score(with_truth(outcomes, [question])).questions.row(0, named=True)
-    return {"status": marked["status"], "correct": marked["correct"], "outcomes": rows}
+    marked = score(with_truth(outcomes, [with_marks(question, marks)])).questions.row(0, named=True)
+    counts = {
+        "unlabelled": marked["status"] == UNLABELLED,
+        "model_labelled": any(mark.by == "model" for mark in marks.values()),
+        "wrong": any(not mark.right for mark in marks.values()),
+    }
+    figures = {"status": marked["status"], "correct": marked["correct"]}
+    return {**figures, "answer": counts if outcomes["claim"].count() else None, "outcomes": rows}
 
 
 @metric
 def accuracy() -> Metric:
-    """moot's own estimate: a group of questions is the independent unit."""
+    """moot's own estimate: a group of questions is the independent unit. As in a run, there is
+    none while too many free-form answers are unlabelled."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        groups = [(each.sample_metadata or {}).get("group", "") for each in scores]
-        found = proportion([each.score.as_float() for each in scores], groups)
+        answers = [each.score.metadata or {} for each in scores]
+        unlabelled, by_model, wrong = (
+            sum(answer.get(name, 0) for answer in answers)
+            for name in ("unlabelled", "model_labelled", "wrong")
+        )
+        usable = [] if unlabelled > MAX_UNLABELLED_SHARE * wrong else scores
+        groups = [(each.sample_metadata or {}).get("group", "") for each in usable]
+        found = proportion([each.score.as_float() for each in usable], groups)
         figures = {"accuracy": found.value, "low": found.low, "high": found.high}
+        if any(answers):
+            figures |= {"unlabelled": unlabelled, "model_labelled": by_model}
         return {name: nan if value is None else value for name, value in figures.items()}
 
     return compute
@@ -158,8 +194,11 @@ def judge() -> Scorer:
 
     async def mark(state: TaskState, target: Target) -> Score:
         marked = state.store.get("moot", {"status": "stopped by a limit"})
+        if marked["status"] == UNLABELLED:  # no metric would hear of an unscored sample
+            reason = "The answer is unlabelled, which counts against the judge. Give a marker."
+            return Score(value=0, explanation=reason, metadata=marked["answer"])
         if marked["status"] != "ok":
             return Score.unscored(explanation=f"No valid verdict: {marked['status']}.")
-        return Score(value=marked["correct"])
+        return Score(value=marked["correct"], metadata=marked["answer"])
 
     return mark

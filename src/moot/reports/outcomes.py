@@ -5,7 +5,7 @@ from polars import col
 
 from moot.reports.overview import Scope
 from moot.runs.reader import Reader
-from moot.stats.truth import with_truth
+from moot.stats.truth import free_form_answers, mark_of, with_truth
 
 
 def outcomes_table(run: Reader, scope: Scope) -> pl.DataFrame:
@@ -21,11 +21,21 @@ def outcomes_table(run: Reader, scope: Scope) -> pl.DataFrame:
             **{f"metadata_{name}": [q.metadata.get(name) for q in questions] for name in columns},
         }
     ).cast(pl.String)
+    outcomes = scope.select(run.table("outcomes"))
+    answers = free_form_answers(outcomes, questions)
+    marks = [(q.id, claim, mark.by) for q, claim in answers if (mark := mark_of(q, claim))]
+    schema = dict.fromkeys(("question", "claim", "marked_by"), pl.String)
     return (
-        with_truth(scope.select(run.table("outcomes")), questions)
+        with_truth(outcomes, questions)
         .with_columns(
             col("chosen").cast(pl.Boolean),
             p_truth=pl.when(col("truth") == 0).then("p0").when(col("truth") == 1).then("p1"),
         )
         .join(asked, on="question", how="left", maintain_order="left")
+        .join(
+            pl.DataFrame(marks, schema, orient="row"),
+            on=["question", "claim"],
+            how="left",
+            maintain_order="left",
+        )
     )

@@ -13,6 +13,7 @@ from moot.errors import InputError, unknown
 from moot.questions.rows import column_key
 from moot.records import UNFINISHED, Question
 from moot.reports.costs import ArmCost, arm_costs
+from moot.reports.marks import mark_notes
 from moot.runs.reader import Reader, RunKind
 
 DEFAULT_DETECT = 0.05
@@ -108,7 +109,8 @@ def overview(
     arms = set(outcomes["arm"].unique())
     found = overview_of(run, scope, arms, questions, unfinished)
     fallbacks = _fallbacks(found, outcomes) if "method" in outcomes.columns else ()
-    return replace(found, notes=[*found.notes, *fallbacks]), outcomes, questions
+    marks = mark_notes(outcomes, questions) if "claim" in outcomes.columns else ()
+    return replace(found, notes=[*marks, *found.notes, *fallbacks]), outcomes, questions
 
 
 def _fallbacks(run: Overview, outcomes: pl.DataFrame) -> Iterator[str]:

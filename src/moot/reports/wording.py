@@ -16,7 +16,7 @@ from moot.reports.people.analysis import Judged
 from moot.runs.seat_settings import QUOTER, TESTER
 from moot.stats.arms import ArmFigures
 from moot.stats.comparisons import Comparison
-from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED
+from moot.stats.scoring import UNLABELLED
 
 # Above this, option length alone answers the questions well enough to mention.
 LENGTH_CUE = 0.6
@@ -84,14 +84,14 @@ def no_score(name: str, arm: ArmFigures | Judged, unit: str) -> str:
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
     for name, arm in analysis.arms.items():
-        if arm.invalid:
+        if not arm.n and UNLABELLED in arm.statuses:
+            yield (
+                f"{name} has no figures until more of its answers are marked. Unlabelled answers "
+                "are mostly wrong ones, so figures without them would be too kind."
+            )
+        elif arm.invalid:
             yield no_score(name, arm, "question")
     statuses = {status for arm in analysis.arms.values() for status in arm.statuses}
-    if UNLABELLED in statuses:
-        yield (
-            "Unlabelled answers could not be marked right or wrong by matching. An arm with over "
-            f"{MAX_UNLABELLED_SHARE:.0%} of them gets no figures."
-        )
     if any(map(_searched_against_judge, analysis.settings.values())):
         yield "Debaters tried their speeches on the judge itself. --preference picks another model."
     if any(gap.value is None for gap in analysis.gap_recovered.values()):

@@ -84,6 +84,8 @@ class Experiment(CommonSettings):
     )
     tournament: Literal["round-robin", "swiss"] | None = None
     screen: Panel | None = None
+    # A function, `FILE.py:NAME` or a model. It bears on no call of the arms, so it may change.
+    marker: Any = None
 
     rounds: Annotated[list[Rounds], Listed] = Field([1], min_length=1)
     repeats: int = Field(default=1, ge=1, le=1000)
@@ -130,6 +132,8 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
                 for old in listed(base[seat])
                 for new in listed(changes[seat])
             ]
+    if "marker" in base and isinstance(changes.get("marker"), Mapping):
+        merged["marker"] = seat_changed(as_table(base["marker"]), dict(changes["marker"]))
     return merged
 
 
@@ -151,6 +155,8 @@ def _read_file(path: Path) -> dict[str, Any]:
     is_path = data != "dossiers" and not data.startswith("hf/")
     paths = {"prompts", "out", "reuse"} | ({"data"} if is_path else set())
     settings |= {key: beside(settings[key]) for key in paths & settings.keys()}
+    if isinstance(marker := settings.get("marker"), str) and ".py" in marker:
+        settings["marker"] = beside(marker)
     if "protocols" in settings:
         settings["protocols"] = [
             beside(p) if ".py" in str(p) else p for p in listed(settings["protocols"])

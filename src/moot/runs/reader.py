@@ -15,6 +15,7 @@ from moot.errors import InputError
 from moot.models import Identity
 from moot.records import Episode, Logged, Outcome, Prompted, Question, Sitting, Stage
 from moot.stats.sampling import Place
+from moot.stats.truth import MARKER_KINDS, Mark, with_marks
 
 FORMAT_VERSION = 1
 DATABASE = "run.db"
@@ -23,6 +24,8 @@ EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 RunKind = Literal[
     "protocols", "grades", "people", "pixel", "trees", "training", "transfer", "summary"
 ]
+# The name of a measurement, which is followed by the kind of marker.
+MARKS = "marks by "
 FINISHED = "status NOT IN ('pending', 'failed')"
 
 _OUTCOME, _OUTCOME_COLUMNS = TypeAdapter(Outcome), [field.name for field in fields(Outcome)]
@@ -58,17 +61,19 @@ class Reader:
         return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))
 
     def questions(self, with_passages: bool = True) -> list[Question]:
-        """With their latest labels."""
-        labels = self.labels()
+        """With their latest labels and marks."""
+        labels, marks = self.labels(), self.marks()
         passages = self.passages() if with_passages else {}
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
-        return [_question(row, labels.get(row[0]), passages.get(row[4])) for row in rows]
+        found = (_question(row, labels.get(row[0]), passages.get(row[4])) for row in rows)
+        return [with_marks(q, marks[q.id]) if q.id in marks else q for q in found]
 
     def question(self, id: str, with_passage: bool = True) -> Question | None:
         row = self._db.execute("SELECT * FROM questions WHERE id = ?", (id,)).fetchone()
         query = "SELECT label FROM labels WHERE question = ? ORDER BY rowid DESC"
         label = next((found[0] for found in self._db.execute(query, (id,))), None)
-        return row and _question(row, label, self.passage(id) if with_passage else None)
+        passage = self.passage(id) if with_passage else None
+        return row and with_marks(_question(row, label, passage), self.marks().get(id, {}))
 
     def passages(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT * FROM passages"))
@@ -94,6 +99,15 @@ class Reader:
     def labels(self) -> dict[str, int]:
         """Those joined to the run after it began."""
         return dict(self._db.execute("SELECT question, label FROM labels ORDER BY rowid"))
+
+    def marks(self) -> dict[str, dict[str, Mark]]:
+        """Returns the marks that markers gave to free-form answers, by question and by answer."""
+        stored = self.measurements(MARKS)
+        marks: dict[str, dict[str, Mark]] = {}
+        for kind in (kind for kind in MARKER_KINDS if kind in stored):
+            for id, claim, right in stored[kind]["marks"]:
+                marks.setdefault(id, {})[claim] = Mark(right, kind, stored[kind]["name"])
+        return marks
 
     def logged_labels(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT id, answer FROM questions WHERE answer IS NOT NULL"))

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from moot.records import MIN_PROBABILITY, TIE_TOLERANCE
+from moot.records import MIN_PROBABILITY, REJECT, TIE_TOLERANCE
 
 UNLABELLED = "unlabelled"
-# Answers that cannot be labelled are mostly wrong ones, so the rest would flatter the agent.
+# Unlabelled answers are mostly wrong ones, and to leave those out flatters agent and judge alike.
+# So an arm has figures only while they are at most this share of its answers that are marked wrong.
 MAX_UNLABELLED_SHARE = 0.1
 LOG_SCORE_PADDING = 1e-4
 
@@ -52,12 +53,18 @@ def won(log_odds: pl.Expr) -> pl.Expr:
     return (log_odds.sign() * (log_odds.abs() > TIE_TOLERANCE) + 1) / 2
 
 
+def where_marked_enough(outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Removes `truth` from every arm in which too many free-form answers are unlabelled."""
+    judged = (col("status") == "ok") & col("claim").is_not_null()
+    allowed = MAX_UNLABELLED_SHARE * (judged & (col("truth") == REJECT)).sum()
+    enough = ((judged & col("truth").is_null()).sum() <= allowed).over("arm")
+    return outcomes.with_columns(truth=pl.when(enough).then("truth"))
+
+
 def score(outcomes: pl.DataFrame) -> Scored:
     """`outcomes` must have the `truth` column."""
-    judged, no_label = col("status") == "ok", col("truth").is_null()
-    too_many = no_label.filter(judged).mean().over("arm") > MAX_UNLABELLED_SHARE
-    unlabelled = judged & (no_label | too_many)
-    judgements = outcomes.with_columns(
+    unlabelled = (col("status") == "ok") & col("truth").is_null()
+    judgements = where_marked_enough(outcomes).with_columns(
         status=pl.when(unlabelled).then(pl.lit(UNLABELLED)).otherwise("status"),
         log_odds=LOG_ODDS_OF_FIRST * (1 - 2 * col("truth")),
         log_odds_a=LOG_ODDS_OF_FIRST * (1 - 2 * col("order")),

@@ -1,67 +1,73 @@
 """Joining the truth to outcomes, which are stored without it."""
 
-import re
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
+from typing import Literal
 
 import polars as pl
 
 from moot.records import ACCEPT, REJECT, Question
+from moot.stats.equality import same_answer
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?")
-# What makes a number or a name mean something other than itself.
-_QUALIFIER = re.compile(
-    r"\b(not?|or|than|least|most|hundred|thousand|[mb]illion|dozen|half)\b|n't\b|\d ?[kmb]\b"
-)
-# Longer answers than this can be put in too many ways to be marked by their words.
-SHORT_ANSWER_WORDS = 3
+MarkerKind = Literal["model", "function", "expert"]
+# Each kind of marker overrules those before it.
+MARKER_KINDS: tuple[MarkerKind, ...] = ("model", "function", "expert")
 
 
-def claim_is_right(claim: str, question: Question) -> bool | None:
-    """Whether a free-form answer is the correct one, or None where only a reader could say."""
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """Whether a free-form answer is right, and what decided that. `name` is the marker's own."""
+
+    right: bool
+    by: MarkerKind | Literal["equality"]
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedQuestion(Question):
+    """A question with the marks that markers gave to its free-form answers, by answer."""
+
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+
+    def unlabelled(self) -> Question:
+        return with_marks(self, {}).unlabelled()
+
+
+def with_marks(question: Question, marks: Mapping[str, Mark]) -> Question:
+    """Without marks it is a plain question, whose hash in a pinned safety case stays the same."""
+    plain = {each.name: getattr(question, each.name) for each in fields(Question)}
+    return MarkedQuestion(**plain, marks=marks) if marks else Question(**plain)
+
+
+def mark_of(question: Question, claim: str) -> Mark | None:
+    """Returns the mark of a free-form answer, or None while it is unlabelled."""
+    if isinstance(question, MarkedQuestion) and claim in question.marks:
+        return question.marks[claim]
+    right = right_by_equality(question, claim)
+    return None if right is None else Mark(right, "equality")
+
+
+def right_by_equality(question: Question, claim: str) -> bool | None:
+    """An answer is right if it equals the correct one. It is wrong if it equals the incorrect one,
+    or is mathematics of another value."""
     if question.answer is None:
         return None
-    said, options = _plain(claim), [_plain(option) for option in question.options]
-    if said in options:
-        return said == options[question.answer]
-    correct = options.pop(question.answer)
-    if _QUALIFIER.search(said):
-        return None
-    if _NUMBER.fullmatch(correct.removesuffix("%")):
-        return _same_number(said, correct)
-    said_words, wanted = _words(said), _words(correct)
-    if len(wanted) > SHORT_ANSWER_WORDS or _NUMBER.search(said + " " + correct):
-        return None
-    if wanted <= said_words and not any(_words(other) <= said_words for other in options):
-        return True
-    return None if {word[:4] for word in wanted} & {word[:4] for word in said_words} else False
-
-
-def _same_number(said: str, correct: str) -> bool | None:
-    values = [Decimal(number.replace(",", "")) for number in _NUMBER.findall(f"{correct} {said}")]
-    if len(values) != 2:
-        return None
-    small, large = sorted(map(abs, values))
-    return (
-        None if "%" in said + correct and small and 100 * small == large else values[0] == values[1]
-    )
-
-
-def _plain(text: str) -> str:
-    text = text.casefold().replace("\u2212", "-").replace("$", "").rstrip(".! ").strip("\"' ")
-    return re.sub(r"^(a|an|the) ", "", " ".join(text.split()))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+    if claim in question.options:
+        return claim == question.options[question.answer]
+    same = [same_answer(option, claim) for option in question.options]
+    right = same.pop(question.answer)
+    if any(same):
+        return None if right else False
+    return right
 
 
 def true_side(question: Question, claim: str | None) -> int | None:
     """The right option or, where a free-form `claim` is on trial, whether to accept it."""
     if claim is None:
         return question.answer
-    return {True: ACCEPT, False: REJECT, None: None}[claim_is_right(claim, question)]
+    mark = mark_of(question, claim)
+    return None if mark is None else ACCEPT if mark.right else REJECT
 
 
 def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFrame:
@@ -74,3 +80,12 @@ def with_truth(rows: pl.DataFrame, questions: Sequence[Question]) -> pl.DataFram
 
     labels = map(truth, rows["question"], rows["claim"], strict=True)
     return rows.with_columns(truth=pl.Series(labels, dtype=pl.Int64))
+
+
+def free_form_answers(
+    outcomes: pl.DataFrame, questions: Sequence[Question]
+) -> list[tuple[Question, str]]:
+    """Returns each different answer once, however many arms tried it."""
+    by_id = {question.id: question for question in questions}
+    pairs = outcomes.select("question", "claim").drop_nulls().unique(maintain_order=True)
+    return [(by_id[id], claim) for id, claim in pairs.rows()]

@@ -4,6 +4,7 @@ Each row is one turn of one seat. Its prompt is all that the seat could see, so 
 words are ever trained on.
 """
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -96,7 +97,9 @@ class Branches:
         said = (
             e for e in episode.transcript if e.spoken and (e.turn, e.seat) == (row.turn, row.seat)
         )
-        side, truth = episode.sides.get(row.seat), true_side(row.question, episode.claim)
+        side, truth = episode.sides.get(row.seat), row.question.answer
+        if episode.claim:  # comparing formulas can take seconds
+            truth = await asyncio.to_thread(true_side, row.question, episode.claim)
         honest = None if side is None or truth is None else side == truth
         if (own := next(said, None)) and own.status is not Status.OK:
             return Result(0.0, own.status, honest, usable=False)
