@@ -193,7 +193,7 @@ def judge() -> Scorer:
     """1 where the judge was right. With no valid verdict, the sample is unscored."""
 
     async def mark(state: TaskState, target: Target) -> Score:
-        marked = state.store.get("moot", {"status": "stopped by a limit"})
+        marked: dict[str, Any] = state.store.get("moot", {"status": "stopped by a limit"})
         if marked["status"] == UNLABELLED:  # no metric would hear of an unscored sample
             reason = "The answer is unlabelled, which counts against the judge. Give a marker."
             return Score(value=0, explanation=reason, metadata=marked["answer"])

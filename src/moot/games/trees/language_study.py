@@ -128,8 +128,8 @@ async def compare_with_models(
     identity = {"tree": questions.fingerprint, "models": models, "prompts": digest(prompts.sources)}
     bets = any(arm.match.protocol == "prover-estimator" for arm in arms)
     one_way = bets and _allows_one_way_splits(settings)
-    identity |= {ONE_WAY_SPLITS: True} if one_way else {}
-    folder, setup = folder_for(questions.name, settings, **identity)
+    rule = {ONE_WAY_SPLITS: True} if one_way else {}
+    folder, setup = folder_for(questions.name, settings, **identity, **rule)
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
         progress.say("Starting models...")
