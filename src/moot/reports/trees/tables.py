@@ -125,7 +125,7 @@ def _rows(analysis: TreeAnalysis, factor: str) -> Iterator[Row]:
             **({TITLES[factor]: amount(value)} if factor else {}),
             **payoffs,
             "Queries": _count(found[HONEST].queries),
-            "Forfeits": _forfeits(found) or None,
+            "Forfeits": sum(each.forfeits or 0 for each in found.values()) or None,
             "Invalid": sum(each.invalid for each in found.values()) or None,
         }
 
