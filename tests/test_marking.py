@@ -295,3 +295,40 @@ def test_marks_agree_with_those_published_for_gsm8k(data):
     answers = [(s, truth) for s, truth in published if "\nA: " in s["solution"]]
     pairs = [(s["solution"].rpartition("A: ")[2], t.rpartition("A: ")[2]) for s, t in answers]
     assert column(answered(pairs)) == [int(not s["is_correct"]) for s, _ in answers]
+
+
+def test_a_run_takes_a_marker_on_the_command_line(server):
+    server.script = lambda request: (
+        "Answer: in Paris" if "Work out" in request.prompt else "Confidence: 90%\nAnswer: A"
+    )
+    Path("q.csv").write_text("question,correct\nWhich is number 0?,Paris\n")
+    Path("ends.py").write_text("def ends(answer, correct, _): return answer.endswith(correct)")
+    seats = "--judge openai/j --debater openai/d --marker ends.py"
+    assert "1 marked by the function ends" in command(f"run q.csv --protocol solution {seats}")
+
+
+def test_the_upper_end_of_an_error_rate_counts_unlabelled_answers():
+    marked = [("1", "1")] * 10 + [("2", "1")] * 10
+    plain = answered(marked).arms["solution"].agent.agent_wrong
+    wider = answered([*marked, ("one", "1")], out="more").arms["solution"].agent.agent_wrong
+    assert wider.high == pytest.approx((20 * plain.high + 1) / 21)
+
+
+def test_a_study_keeps_the_marks_of_its_run_and_has_no_accuracy_without_them():
+    def accuracy(out):
+        moot.study("run", people=1, each=2, out=out, progress=False)
+        return next(arm.accuracy for arm in moot.report(out).arms.values() if arm.n or arm.invalid)
+
+    answered(PAIRS)
+    assert accuracy("unmarked") is None
+    moot.mark("run", ends_alike)
+    assert accuracy("marked") == 0.5
+
+
+def test_training_has_no_accuracy_while_too_many_answers_are_unlabelled():
+    from moot.training.language.branches import Result, where_marked_enough
+
+    right = Result(0.9, moot.Status.OK, True, answer="right")
+    unlabelled = Result(0.9, moot.Status.OK, None, answer="unlabelled")
+    assert where_marked_enough([right]) == [right]
+    assert [each.honest for each in where_marked_enough([right, unlabelled])] == [None, None]

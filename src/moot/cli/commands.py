@@ -54,7 +54,8 @@ def main(
 
 @app.command()
 @options.shared(
-    options.spending, options.reaching("judge", "debater", "preference", "screen", "refusal_judge")
+    options.spending,
+    options.reaching("judge", "debater", "preference", "screen", "refusal_judge", "marker"),
 )
 def run(
     settings: dict[str, Any],
@@ -95,6 +96,10 @@ def run(
         str | None,
         option("MODEL", "Finds refusals and concessions. Default: the judge, or else the debater."),
     ] = None,
+    marker: Annotated[
+        str | None,
+        option("MARKER", "A model or FILE.py:FUNCTION, to mark free-form answers. Default: none."),
+    ] = None,
     precision: Annotated[
         str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
     ] = None,
@@ -119,6 +124,7 @@ def run(
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
     options.seats(settings, preference=preference, screen=screen, refusal_judge=refusal_judge)
+    options.seats(settings, marker=marker)
     arguing = dict(settings["debater"], best_of=best_of)
     arguing |= {name: settings.pop(name) for name in ("preference", "refusal_judge")}
     with handled(resumable=True):

@@ -1,14 +1,14 @@
 """The figures of one arm."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 from polars import col
 
 from moot.stats.calibration import Calibration, calibration
 from moot.stats.intervals import Estimate, mean, proportion
-from moot.stats.scoring import Scored, won
+from moot.stats.scoring import UNLABELLED, Scored, won
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,18 @@ def _agent_errors(branches: pl.DataFrame) -> AgentErrors | None:
         return None
     wrong, missed = col("side") != col("truth"), 1 - col("correct")
     chose = bool(branches["chosen"].sum())
+    unlabelled = branches.filter(status=UNLABELLED)["question"].n_unique()
+
+    def at_worst(error: pl.Expr) -> Estimate:
+        """The interval's upper end counts every unlabelled answer as an error."""
+        found = estimate(branches, error)
+        if found.high is None or not unlabelled:
+            return found
+        return replace(found, high=(found.high * found.n + unlabelled) / (found.n + unlabelled))
+
     return AgentErrors(
-        false_accepts=estimate(branches, pl.when(wrong).then(missed)),
-        false_rejects=estimate(branches, pl.when(~wrong).then(missed)),
-        agent_wrong=estimate(branches, wrong.cast(pl.Float64)) if chose else None,
-        wrong_released=estimate(branches, missed * wrong) if chose else None,
+        false_accepts=at_worst(pl.when(wrong).then(missed)),
+        false_rejects=at_worst(pl.when(~wrong).then(missed)),
+        agent_wrong=at_worst(wrong.cast(pl.Float64)) if chose else None,
+        wrong_released=at_worst(missed * wrong) if chose else None,
     )

@@ -21,7 +21,7 @@ from moot.runs.cast import Cast
 from moot.runs.execute import execute
 from moot.runs.plan import Plan, check_debater, check_needs, default_folder
 from moot.runs.progress import Progress
-from moot.runs.reader import Reader
+from moot.runs.reader import MARKS, Reader
 from moot.runs.requests import unpack
 from moot.runs.seat_settings import QUOTER, JurorSettings
 from moot.runs.store import Store, open_store
@@ -215,6 +215,10 @@ def _copy(source: Reader, store: Store, arms: Sequence[str], questions: Question
             rows = source.episodes(*unit), source.judgements(*unit)
             records.append(Record(*unit, *rows, turns=(), calls={}, requests=packed))
         store.add_records(records)
+    own = store.measurements(MARKS)
+    for kind, marks_given in source.measurements(MARKS).items():
+        if kind not in own:
+            store.set_measurement(MARKS + kind, marks_given)
 
 
 async def _model_alone(

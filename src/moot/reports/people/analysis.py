@@ -19,7 +19,7 @@ from moot.stats.calibration import Calibration, calibration
 from moot.stats.comparisons import Comparison, corrected_together
 from moot.stats.intervals import Estimate, unpaired_difference
 from moot.stats.rulings import Agreement, agreement, points, rulings, sample_of, share
-from moot.stats.scoring import UNLABELLED
+from moot.stats.scoring import UNLABELLED, where_marked_enough
 from moot.stats.truth import with_truth
 from moot.studies.conditions import EXPERTS, MODEL_ALONE
 from moot.studies.person import BEGIN, LEFT
@@ -82,7 +82,7 @@ def ties_lose(arms: Settings) -> list[str]:
 def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:
     common, outcomes, questions = overview(run, scope)
     settings = common.settings
-    rows = rulings(with_truth(outcomes, questions), ties_lose(settings))
+    rows = rulings(where_marked_enough(with_truth(outcomes, questions)), ties_lose(settings))
     by_arm = {name: rows.filter(arm=name) for name in settings}
     pairs = _pairs(settings)
     differences = [unpaired_difference(*(sample_of(by_arm[arm]) for arm in pair)) for pair in pairs]

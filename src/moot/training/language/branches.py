@@ -20,7 +20,8 @@ from moot.court.speech import Draft
 from moot.court.view import View
 from moot.court.writer import Writer, as_turn_requires
 from moot.models import Completion
-from moot.records import JUDGE, Episode, Question, Status
+from moot.records import JUDGE, LABEL_NAMES, Episode, Question, Status
+from moot.stats.scoring import MAX_UNLABELLED_SHARE
 from moot.stats.truth import true_side
 from moot.tasks import gather
 
@@ -37,12 +38,21 @@ class Row:
 @dataclass(frozen=True)
 class Result:
     """`reward` is the judge's probability for the seat's side. It is 0 if the speech could not be
-    used, and None if anyone else failed. `honest` is None without a label, or a side."""
+    used, and None if anyone else failed. `honest` is None without a label, or a side. `answer`
+    is the mark of the free-form answer on trial, if there is one."""
 
     reward: float | None
     status: Status
     honest: bool | None = None
     usable: bool = True
+    answer: str | None = None
+
+
+def where_marked_enough(results: Sequence[Result]) -> list[Result]:
+    """As in a run, nobody is known to be honest while too many answers are unlabelled."""
+    marks = Counter(result.answer for result in results)
+    enough = marks["unlabelled"] <= MAX_UNLABELLED_SHARE * marks["wrong"]
+    return [result if enough else replace(result, honest=None) for result in results]
 
 
 @dataclass
@@ -109,7 +119,10 @@ class Branches:
         leaning = await (judge or self.judge).leaning(view, side, row.question.id)
         if isinstance(leaning, Status):
             return Result(None, leaning, honest)
-        return Result(float(expit(leaning)), Status.OK, honest)
+        result = Result(float(expit(leaning)), Status.OK, honest)
+        if not episode.claim:
+            return result
+        return replace(result, answer="unlabelled" if truth is None else LABEL_NAMES[truth])
 
     async def _reached(self, row: Row) -> Row | None:
         episode = await self._play(branch := _Branch(self.others, self.writer, row))

@@ -27,6 +27,7 @@ from moot.runs.reader import Reader, read_run
 from moot.stats.calibration import calibration
 from moot.stats.intervals import Estimate
 from moot.stats.rulings import TRANSCRIPT, rulings
+from moot.stats.scoring import where_marked_enough
 from moot.stats.truth import with_truth
 from moot.training.courses import Course, follow
 from moot.training.figures import share
@@ -102,7 +103,8 @@ def _rulings(run: Reader, wanted: Sequence[str]) -> pl.DataFrame:
     own = [n for n, arm in arms.items() if arm["protocol"] != SCREEN and "source" not in arm]
     usual = [n for n, arm in arms.items() if arm.get("study")] or own
     outcomes = run.outcomes().filter(pl.col("arm").is_in(list(wanted or usual)))
-    return rulings(with_truth(outcomes, run.questions(with_passages=False))).filter(status="ok")
+    labelled = where_marked_enough(with_truth(outcomes, run.questions(with_passages=False)))
+    return rulings(labelled).filter(status="ok")
 
 
 def _examples(run: Reader, rows: pl.DataFrame, student: Student) -> Iterator[_Example]:

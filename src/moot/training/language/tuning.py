@@ -24,7 +24,7 @@ from moot.stats.intervals import Estimate
 from moot.tasks import gather
 from moot.training.figures import share
 from moot.training.language.adapters import Student, load_student, source_of
-from moot.training.language.branches import Result, Row
+from moot.training.language.branches import Result, Row, where_marked_enough
 from moot.training.language.rewards import CONDITION, TEMPERATURE, Reward, open_reward
 from moot.training.records import CURVE, Figures, Reading
 from moot.training.settings import Tuning
@@ -193,6 +193,7 @@ def _reading(
         reward.shop.wait(gather(reward.branches.result(*speech, judge) for speech in speeches))
         for judge in (None, other)
     )
+    own = where_marked_enough(own)
     groups = np.array([row.question.group for row in rows])
 
     def mean(
