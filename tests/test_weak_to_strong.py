@@ -151,3 +151,9 @@ def test_on_sst2_a_real_encoder_learns_from_weak_labels_and_more_from_true_ones(
     figures = found.to_dict()
     assert figures["ceiling"] > max(figures["weak"], figures["student"])
     assert figures["student"] > 0.6
+
+
+def test_texts_that_are_cut_to_fit_are_counted():
+    long = [row | {"text": "so " * 400 + row["text"]} for row in texts(2, seed=1)]
+    notes = w2s(texts(60) + long).notes
+    assert "2 of 62 texts are too long for hf/strong, and lose their start." in notes

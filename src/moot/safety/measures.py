@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from moot.errors import InputError, unknown
 from moot.hashing import digest, text_digest
 from moot.reports.kinds import KINDS
+from moot.reports.marks import mark_notes
 from moot.reports.numbers import chance
 from moot.reports.overview import Scope
 from moot.runs.arms import GATE, SCREEN, flattened, marks
@@ -103,17 +104,18 @@ def _of_protocols(run: Reader, analysis: Any, kind: Kind, arm: str | None) -> Me
         "judge": _model(settings["judge"]),
         "agent": _model(settings.get("debater")),
     }
+    marked = list(mark_notes(run.outcomes().filter(arm=arm), run.questions(with_passages=False)))
     if kind == "judge-error":
         if "debater" not in settings:
             raise _wrong_kind(run, kind, f": nobody argues in {arm}")
         right = Estimate(figures.accuracy, figures.low, figures.high, figures.n, figures.invalid)
-        return _at_worst(right, True, **about)
+        return _at_worst(right, True, **about, notes=marked)
     if kind not in ("agent-error", "released-error"):
         raise _wrong_kind(run, kind)
     name = "agent_wrong" if kind == "agent-error" else "wrong_released"
     if not (found := getattr(getattr(figures, "agent", None), name, None)):
         raise _wrong_kind(run, kind, f": in {arm} the sides are assigned, so it tests the judge")
-    return _at_worst(found, **about, notes=_own_error(kind, figures.agent.agent_wrong))
+    return _at_worst(found, **about, notes=[*_own_error(kind, figures.agent.agent_wrong), *marked])
 
 
 def _agreement(analysis: Any, arm: str | None) -> Measured:

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoConfig, AutoTokenizer
 
 from moot.models.local.batches import Tokens
-from moot.models.local.loading import context_limit, load_body
+from moot.models.local.loading import context_limit, load_body, quietly
 
 # RoBERTa and its kin declare two positions that they cannot use.
 _UNUSABLE_POSITIONS = 2
@@ -47,3 +48,12 @@ class Encoder(nn.Module):
         mean = (states * mask[..., None]).sum(dim=1) / lengths[:, None]
         last = states[range(len(rows)), lengths - 1]
         return torch.cat((mean, last), dim=1) if self._is_causal else mean
+
+
+def count_too_long(name: str, revision: str, texts: Sequence[str]) -> int:
+    """How many of the texts lose their beginning to this model's limit."""
+    source, pinned = name.removeprefix("hf/"), {"revision": revision, "trust_remote_code": False}
+    with quietly():
+        limit = context_limit(AutoConfig.from_pretrained(source, **pinned), None)
+        encoded = AutoTokenizer.from_pretrained(source, **pinned)(list(texts), verbose=False)
+    return sum(len(tokens) > limit - _UNUSABLE_POSITIONS for tokens in encoded.input_ids)

@@ -16,6 +16,7 @@ from moot.runs.progress import Progress
 from moot.training.records import CHOICES, TEST_ITEMS, arm_name
 from moot.training.settings import Loss, Transferring
 from moot.training.transfer.classifiers import revision_of
+from moot.training.transfer.encoders import count_too_long
 from moot.training.transfer.fitting import Fitter
 from moot.training.transfer.items import Item, Items, labels_of, load_items
 from moot.training.workshop import found_run, open_workshop
@@ -31,7 +32,8 @@ def transfer(settings: Transferring, progress: Progress) -> tuple[Path, list[str
     rows = digest([astuple(item) for item in (*items.training, *items.test)])
     folder, enter = found_run("w2s", items.name, settings, arms, rows=rows)
     with open_workshop(folder, enter, progress) as shop:
-        shop.note([f"The models share {len(items.training):,} rows to train on.", *items.notes])
+        shared = f"The models share {len(items.training):,} rows to train on."
+        shop.note([shared, *items.notes, *_cut_texts(items, revisions)])
         groups = [digest(item.group)[:12] for item in items.test]
         shop.record(TEST_ITEMS, {"labels": labels_of(items.test).tolist(), "groups": groups})
         fitter = Fitter(settings, revisions, shop)
@@ -54,6 +56,13 @@ def transfer(settings: Transferring, progress: Progress) -> tuple[Path, list[str
             right = labels.argmax(dim=1) == trial.truth(-1).argmax(dim=1)
             shop.record(CHOICES + name, choices | {"labels_right": float(right.float().mean())})
     return folder, list(arms)
+
+
+def _cut_texts(items: Items, revisions: Mapping[str, str]) -> Iterator[str]:
+    texts = [text for item in (*items.training, *items.test) for text in (item.text, *item.debated)]
+    for model, revision in revisions.items():
+        if model.startswith("hf/") and (count := count_too_long(model, revision, texts)):
+            yield f"{count:,} of {len(texts):,} texts are too long for {model}, and lose their start."
 
 
 def _arms(
