@@ -1,6 +1,6 @@
 """Supervisors, students and ceilings, each on a part of the data that is its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import product
 from pathlib import Path
@@ -62,7 +62,8 @@ def _cut_texts(items: Items, revisions: Mapping[str, str]) -> Iterator[str]:
     texts = [text for item in (*items.training, *items.test) for text in (item.text, *item.debated)]
     for model, revision in revisions.items():
         if model.startswith("hf/") and (count := count_too_long(model, revision, texts)):
-            yield f"{count:,} of {len(texts):,} texts are too long for {model}, and lose their start."
+            share = f"{count:,} of {len(texts):,}"
+            yield f"{share} texts are too long for {model}, and lose their start."
 
 
 def _arms(
