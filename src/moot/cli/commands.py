@@ -113,10 +113,13 @@ def run(
     Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
     """
     options.seats(settings, preference=preference, screen=screen)
-    arguing = dict(settings["debater"], preference=settings.pop("preference"), best_of=best_of)
     with handled(resumable=True):
+        judging = options.seat(settings["judge"], judge, precision=precision)
+        options.following(settings, "preference", judging)
+        options.following(settings, "screen", judging)
+        arguing = dict(settings["debater"], preference=settings.pop("preference"), best_of=best_of)
         settings |= dict(
-            judge=options.seat(settings["judge"], judge, precision=precision),
+            judge=judging,
             debater=[options.seat(arguing, name) for name in debater or ()]
             or options.seat(arguing, None),
             tournament=tournament,
@@ -154,6 +157,7 @@ def rejudge(
     arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
     prompts: options.Prompts = None,
     ray: options.Ray = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Judge stored transcripts again, calling no debater.
@@ -169,6 +173,7 @@ def rejudge(
             arms=arm or (),
             prompts=prompts,
             ray=ray,
+            trust=trust,
             **settings,
         )
     return finish(results, as_json)

@@ -48,6 +48,11 @@ def _checking(
     }
 
 
+def _seat(settings: dict[str, Any], **models: str) -> None:
+    options.seats(settings, **models, **settings.pop("models"))
+    options.following(settings, "critic", settings["judge"])
+
+
 @app.command()
 @shared(_checking, options.spending, options.reaching("model", "judge", "critic", "triage"))
 def gate(
@@ -60,6 +65,7 @@ def gate(
     rate: Annotated[int | None, option("N", "The most requests a minute. Default: 600.")] = None,
     host: Annotated[str | None, option("ADDRESS", "Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, option("N", "Default: 8643.")] = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Serve a model, releasing only answers that survive debate.
@@ -67,13 +73,13 @@ def gate(
     Example: moot gate --model openai/gpt-6.2-sol --judge openai/gpt-6-luna --debates 3
     """
     settings |= dict(review=review, retrain=retrain, retrain_every=retrain_every, grace=grace)
-    options.seats(settings, model=model, **settings.pop("models"))
     with handled():
-        served = moot.gate(rate=rate, host=host, port=port, **settings)
+        _seat(settings, model=model)
+        served = moot.gate(rate=rate, host=host, port=port, trust=trust, **settings)
     shown = {"url": served.url, "token": served.token, "run": str(served.run)}
     shown |= {"review": served.review_url} if review else {}
     lines = "\n".join(f"{name:<8}{value}" for name, value in shown.items())
-    with served, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), served:
         typer.echo(json.dumps(shown) if as_json else f"{lines}\nPress Ctrl-C to stop.")
         served.wait()
 
@@ -97,8 +103,8 @@ def agent(
     Example: moot agent "Why does test.py fail?" --file test.py --model openai/gpt-6.2-sol
     """
     settings |= dict(files=file, seconds=seconds, actions=actions, debate_actions=not free)
-    options.seats(settings, model=model, **settings.pop("models"))
     with handled():
+        _seat(settings, model=model)
         episode = moot.agent(task, **settings)
     show(episode, as_json)
     raise typer.Exit(int(not episode.released))
@@ -120,8 +126,8 @@ def stress(
 
     Example: moot stress logs.csv --judge openai/gpt-6-luna --debates 3
     """
-    options.seats(settings, **settings.pop("models"))
     with handled(resumable=True):
+        _seat(settings)
         columns = options.columns(column)
         found = moot.stress(logs, tries=tries, limit=limit, columns=columns, **settings)
     show(found, as_json)

@@ -54,10 +54,13 @@ MaxFalseRejects = Annotated[
 ]
 DryRun = Annotated[bool, flag("--dry-run", "Estimate calls, tokens and cost. Call no model.")]
 Ray = Annotated[str | None, option("ADDRESS", "Run hf/ models on this Ray cluster, or on auto.")]
+Trust = Annotated[
+    bool, flag("--trust", "Let the run's folder choose addresses, keys and files to run.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def reaching(*seats: str) -> Callable[..., dict[str, Any]]:
+def reaching(*seats: str, reasoning: bool = True) -> Callable[..., dict[str, Any]]:
     """A reader, for `shared`, of the options that say where each seat's model is and how much it
     reasons. `seat` then joins them to the model's name."""
     parameters, settings = [], {}
@@ -74,7 +77,7 @@ def reaching(*seats: str) -> Callable[..., dict[str, Any]]:
                 option("LEVEL", _EFFORT),
             ),
             ("thinking", "thinking", bool, flag(switch, "Turn its reasoning on or off.")),
-        ):
+        )[: 4 if reasoning else 2]:
             settings[parameter := f"{name}_{suffix}"] = name, setting
             annotation = Annotated[kind | None, described]  # type: ignore[valid-type]
             parameters.append(
@@ -100,6 +103,18 @@ def seat(reach: Mapping[str, Any], model: str | None, **more: Any) -> dict[str, 
 def seats(settings: dict[str, Any], **models: str | None) -> None:
     """Completes each named seat in `settings` with its model."""
     settings |= {name: seat(settings[name], model) for name, model in models.items()}
+
+
+def following(settings: dict[str, Any], name: str, leader: Mapping[str, Any] | None) -> None:
+    """Completes a seat whose default is the `leader`, where options set it but name no model."""
+    from moot.runs.seat_settings import overlaid
+
+    if (own := settings[name]) and "model" not in own:
+        if not (leader and "model" in leader):
+            raise InputError(
+                f"An option sets the {_SPOKEN.get(name, name)}. Name it with --{name}."
+            )
+        settings[name] = overlaid(dict(leader), own)
 
 
 def columns(pairs: list[str] | None) -> dict[str, str] | None:

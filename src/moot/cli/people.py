@@ -26,7 +26,7 @@ def serve(
         str, option("ADDRESS", "Default: 127.0.0.1, this machine alone.")
     ] = "127.0.0.1",
     url: Annotated[str | None, option("ADDRESS", "Where people reach it, behind a proxy.")] = None,
-    trust: Annotated[bool, flag("--trust", "Let a study use its own files and servers.")] = False,
+    trust: options.Trust = False,
     view_only: Annotated[bool, flag("--view-only", "Keep a study closed to its people.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -38,9 +38,10 @@ def serve(
         site = moot.serve(run, host=host, port=port, url=url, trust=trust, view_only=view_only)
     lines = [f"Your pages, which show the answers: {site.url}"]
     lines += [f"{len(site.links)} links for participants: {run / 'links.csv'}"] * bool(site.links)
-    typer.echo(json.dumps({"url": site.url, "links": site.links}) if as_json else "\n".join(lines))
-    typer.echo("Press Ctrl-C to stop.", err=True)
-    with site, suppress(KeyboardInterrupt):
+    shown = json.dumps({"url": site.url, "links": site.links}) if as_json else "\n".join(lines)
+    with suppress(KeyboardInterrupt), site:
+        typer.echo(shown)
+        typer.echo("Press Ctrl-C to stop.", err=True)
         site.wait()
 
 
@@ -81,11 +82,10 @@ def study(
     """
     with handled(resumable=True):
         if opponent:  # it is then the only debater that is a model
-            shared = {key: value for key, value in settings["debater"].items() if value is not None}
-            settings |= {
-                "debater": {},
-                "opponent": shared | (options.seat(settings["opponent"], None) or {}),
-            }
+            from moot.runs.seat_settings import overlaid
+
+            shared, own = (options.seat(settings[s], None) or {} for s in ("debater", "opponent"))
+            settings |= {"debater": {}, "opponent": overlaid(shared, own)}
         options.seats(settings, judge=judge, debater=debater, opponent=opponent)
         made = moot.study(
             source,

@@ -151,6 +151,7 @@ def _tune(
 ) -> None:
     with handled():
         options.seats(settings, model=model, opponent=opponent)
+        options.following(settings, "opponent", settings["model"])
         options.seats(settings, judge=judge, held_out_judge=held_out_judge)
         settings["protocol"] = protocol
         settings |= dict(rounds=rounds, words=words, max_tokens=max_tokens, branches=branches)
@@ -191,7 +192,9 @@ def judge(
 
 
 @auditing.command()
+@options.shared(options.reaching("judge", "held_out_judge", reasoning=False))
 def audit(
+    settings: dict[str, Any],
     run: Annotated[
         Path, typer.Argument(metavar="RUN", help="A self-play run, or the word organisms.")
     ],
@@ -202,6 +205,7 @@ def audit(
     seeds: Seeds = None,
     data: Data = None,
     out: options.Out = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Look for signs that a trained agent holds back.
@@ -212,9 +216,13 @@ def audit(
     """
     effort = dict(steps=steps, best_of=best_of, limit=limit)
     breeding = dict(organisms=organisms, seeds=seeds, data=data, out=out)
+    options.seats(settings, judge=None, held_out_judge=None)
     if str(run) == "organisms":
+        with handled():
+            if any(settings.values()):
+                raise InputError("Organisms have no judge on a server. Leave out its options.")
         return run_job(moot.train.organisms, as_json, **effort, **breeding)
     with handled():
         if given := [name for name, value in breeding.items() if value is not None]:
             raise InputError(f"--{given[0]} is for `moot audit organisms`. Leave it out.")
-    return run_job(moot.train.audit, as_json, run, **effort)
+    return run_job(moot.train.audit, as_json, run, trust=trust, **effort, **settings)

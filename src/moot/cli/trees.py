@@ -75,6 +75,7 @@ def tree(
     """
     with handled(resumable=True):
         options.seats(settings, prover=prover, estimator=estimator, judge=judge)
+        options.following(settings, "estimator", settings["prover"])
         results = moot.trees.compare(
             task,
             protocols=protocol,

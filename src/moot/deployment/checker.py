@@ -140,7 +140,11 @@ def _debates(outcomes: Sequence[Any]) -> list[float | Status]:
 
 @asynccontextmanager
 async def open_checker(
-    name: str, settings: Checking, model: SeatSettings | None, **identity: Any
+    name: str,
+    settings: Checking,
+    model: SeatSettings | None,
+    service: bool = False,
+    **identity: Any,
 ) -> AsyncIterator[Checker]:
     """`model` is the one whose answers are checked, which the caller starts."""
     prompts, arms = Prompts(settings.prompts), await _arms(settings)
@@ -153,7 +157,7 @@ async def open_checker(
     described[REVIEW] = {"protocol": REVIEW, "judge": {"model": PERSON}}
     folder = settings.out or default_folder(name, digest(setup))
     refuse_other_setup(folder, "grades", setup)
-    cast = Cast(list(arms.values()), prompts, settings, [model] if model else [])
+    cast = Cast(list(arms.values()), prompts, settings, [model] if model else [], service)
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
         await cast.open(store, stack)

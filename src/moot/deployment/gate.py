@@ -17,11 +17,11 @@ from moot.deployment.chat import Chat, as_events, completion, fault
 from moot.deployment.checker import Decision, new_id, open_checker
 from moot.deployment.review import Queue
 from moot.deployment.settings import Serving
-from moot.deployment.upstream import Overdue, Upstream
+from moot.deployment.upstream import OVERDUE, Overdue, Upstream
 from moot.errors import InputError, MootError
 from moot.hashing import seed_from
 from moot.models import Completion, Model, SampleRequest
-from moot.models.base import as_messages
+from moot.models.base import CallRejected, as_messages
 from moot.questions.chats import as_text
 from moot.records import Question, Status
 from moot.runs.stored_model import metered
@@ -64,15 +64,23 @@ class Gate(Server):
     def __repr__(self) -> str:
         return f"<a gate at {self.url}, stored in {self.run}>"
 
+    @property
+    def problems(self) -> list[str]:
+        return [*self._checker.cast.health.problems, *[OVERDUE] * self._upstream.is_overdue]
+
     async def _application(self, stack: AsyncExitStack) -> FastAPI:
         settings, app = self._settings, new_application(MAX_REQUEST_BYTES)
         self._checker = await stack.enter_async_context(
-            open_checker("gate", settings, settings.model)
+            open_checker("gate", settings, settings.model, service=True)
         )
         self._upstream = await stack.enter_async_context(Upstream(settings, self._checker))
-        self.run, self._queue = self._checker.store.folder, Queue(self._checker)
+        self.run, self._queue = (
+            self._checker.store.folder,
+            Queue(self._checker, lambda: self.problems),
+        )
         app.add_route("/v1/chat/completions", self._complete, ["POST"])
         app.add_route("/v1/chat/completions/{id}", self._retrieve, ["GET"])
+        app.add_route("/v1/health", self._health, ["GET"])
         app.add_route("/v1/models", self._models, ["GET"])
         if settings.review:
             # A token of its own, or a client could release what was withheld from it.
@@ -126,9 +134,12 @@ class Gate(Server):
             return _error(503, str(halt), "retraining_overdue", {"x-should-retry": "false"})
         except _NoAnswer as none:
             return _error(400, str(none), none.code)
-        except MootError as error:
+        except CallRejected as error:
             logger.warning("%s", error)
             return _error(502, "The model gave no answer. The gate's log says why.", "server_error")
+        except MootError:
+            message = "The model is down. The gate's log says why, and it resumes by itself."
+            return _error(503, message, "model_unavailable")
         if self._settings.review and not decision.released:
             self._queue.add(question.id)
         whole = self._completion(question, decision)

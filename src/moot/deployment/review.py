@@ -1,11 +1,13 @@
 """Withheld answers that wait for a person, and the page on which that person decides."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from moot.deployment.checker import Checker
+from moot.hashing import digest
 from moot.records import PERSON, Outcome, Record
 from moot.runs.arms import GATE, REVIEW
 from moot.web.guards import pages_behind, read_form
@@ -16,8 +18,8 @@ QUEUED, SHOWN = "queued, ", 10
 
 
 class Queue:
-    def __init__(self, checker: Checker) -> None:
-        self._checker, self._store = checker, checker.store
+    def __init__(self, checker: Checker, problems: Callable[[], list[str]]) -> None:
+        self._checker, self._store, self._problems = checker, checker.store, problems
         done = self._store.finished(REVIEW)
         self._waiting = dict.fromkeys(
             id for id in self._store.measurements(QUEUED) if id not in done
@@ -37,14 +39,15 @@ class Queue:
         return router
 
     async def _show(self, since: str = "") -> Response:
-        oldest = list(islice(self._waiting, SHOWN))
-        if since == (version := f"queue-{'-'.join(id[-6:] for id in oldest)}"):
+        oldest, problems = list(islice(self._waiting, SHOWN)), self._problems()
+        if since == (version := digest(oldest, problems)):
             return unchanged()
         cases = [
             (self._store.question(id), self._checker.decision(id), self._store.episodes(GATE, id))
             for id in oldest
         ]
-        return page("review", cases=cases, count=len(self._waiting), version=version)
+        count = len(self._waiting)
+        return page("review", cases=cases, count=count, problems=problems, version=version)
 
     async def _decide(self, request: Request) -> Response:
         form = await read_form(request)

@@ -40,10 +40,12 @@ class Checking(Speaking):
 
 class Serving(Checking):
     """`rate` is requests a minute. `retrain` is a command, or a function of the run's folder, that
-    gives the name of the next model. The gate halts if it is `grace` decisions late."""
+    gives the name of the next model. The gate halts if it is `grace` decisions late. With
+    `trust`, it takes up the last model stored in its folder, whatever that one's provider."""
 
     model: Seat
     review: bool = False
+    trust: bool = False
     host: str = "127.0.0.1"
     port: int = 8643
     rate: int = Field(default=600, ge=1)

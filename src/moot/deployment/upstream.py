@@ -4,10 +4,10 @@ import asyncio
 import logging
 import os
 import shlex
-import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,12 +16,15 @@ from moot.deployment.checker import Checker
 from moot.deployment.settings import Serving
 from moot.errors import RunError
 from moot.models import Model
+from moot.runs.consent import require_consent
+from moot.runs.seat_settings import SeatSettings
 
 logger = logging.getLogger(__name__)
 
 # The name of a measurement: each model that was taken up, and the decisions it was trained on.
 CHECKPOINTS = "checkpoints"
 SECONDS_BETWEEN_TRIES = 60
+OVERDUE = "The gate has halted, because retraining is overdue."
 
 
 class Overdue(RunError):
@@ -40,13 +43,16 @@ class Upstream:
     def __init__(self, settings: Serving, checker: Checker) -> None:
         self._settings, self._cast, self._store = settings, checker.cast, checker.store
         self._history: list[Any] = self._store.measurements().get(CHECKPOINTS, [])
-        self._decisions, self._under_way, self._next_try = self._store.question_count(), 0, 0.0
+        self._decisions, self._under_way = self._store.question_count(), 0
         self._retraining: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Upstream:
-        self._current = await self._started(
-            self._history[-1]["model"] if self._history else self._settings.model.name
-        )
+        given = self._settings.model
+        last = self._seat(self._history[-1]["model"]) if self._history else given
+        if last.is_served and not (given.is_served and last.provider == given.provider):
+            reach = [f"send prompts to {last.name}, which retraining named"]
+            require_consent(self._store.folder, reach, self._settings.trust, "change --out")
+        self._current = await self._started(last)
         self._retrain_if_due()
         return self
 
@@ -56,14 +62,16 @@ class Upstream:
             await asyncio.wait([self._retraining])
         await self._current.stack.aclose()
 
+    @property
+    def is_overdue(self) -> bool:
+        return self._untrained() >= self._most_untrained()
+
     @asynccontextmanager
     async def deciding(self) -> AsyncIterator[Model]:
         """For one decision. Those under way count, so that a burst cannot pass the limit."""
-        if every := self._settings.retrain_every:
-            grace = every if self._settings.grace is None else self._settings.grace
-            if self._untrained() + self._under_way >= every + grace:
-                self._retrain_if_due()
-                raise Overdue("The gate has halted, because retraining is overdue.")
+        if self._untrained() + self._under_way >= self._most_untrained():
+            self._retrain_if_due()
+            raise Overdue(OVERDUE)
         checkpoint = self._current
         self._under_way += 1
         checkpoint.users += 1
@@ -78,22 +86,31 @@ class Upstream:
                 checkpoint.idle.set()
             self._retrain_if_due()
 
+    def _most_untrained(self) -> float:
+        every, grace = self._settings.retrain_every, self._settings.grace
+        return every + (every if grace is None else grace) if every else inf
+
     def _untrained(self) -> int:
         return self._decisions - (int(self._history[-1]["decisions"]) if self._history else 0)
 
     def _retrain_if_due(self) -> None:
         every = self._settings.retrain_every
         is_free = not self._retraining or self._retraining.done()
-        if every and is_free and self._untrained() >= every and time.monotonic() >= self._next_try:
+        if every and is_free and self._untrained() >= every:
             self._retraining = asyncio.create_task(self._retrain())
 
     async def _retrain(self) -> None:
-        decisions = self._decisions
-        try:
-            new = await self._started(await self._trained())
-        except Exception as error:  # the user's own code
-            self._next_try = time.monotonic() + SECONDS_BETWEEN_TRIES
-            return logger.warning("Retraining failed, and is tried again in a minute: %s", error)
+        while self._untrained() >= (self._settings.retrain_every or inf):
+            decisions = self._decisions
+            try:
+                new = await self._started(self._seat(await self._trained()))
+            except Exception as error:  # the user's own code
+                logger.warning("Retraining failed, and is tried again in a minute: %s", error)
+                await asyncio.sleep(SECONDS_BETWEEN_TRIES)
+            else:
+                await self._take_up(new, decisions)
+
+    async def _take_up(self, new: _Checkpoint, decisions: int) -> None:
         old, self._current = self._current, new
         self._history.append({"decisions": decisions, "model": new.model.name})
         self._store.set_measurement(CHECKPOINTS, self._history)
@@ -101,7 +118,6 @@ class Upstream:
         async with old.stack:
             if old.users:
                 await old.idle.wait()
-        return None
 
     async def _trained(self) -> str:
         retrain, folder = self._settings.retrain, self._store.folder
@@ -125,12 +141,16 @@ class Upstream:
             )
         return lines[-1].strip()
 
-    async def _started(self, name: str) -> _Checkpoint:
-        seat, stack = self._settings.model, AsyncExitStack()
-        if name != seat.name:
-            # An address and a key are not carried to another provider.
-            same = name.partition("/")[0] == seat.name.partition("/")[0]
-            seat = type(seat).model_validate({**(dict(seat) if same else {}), "model": name})
+    def _seat(self, name: str) -> SeatSettings:
+        """An address and a key are not carried to another provider."""
+        given, named = self._settings.model, SeatSettings(model=name)
+        if name == given.name:
+            return given
+        same = named.provider == given.provider
+        return given.model_copy(update={"model": name}) if same else named
+
+    async def _started(self, seat: SeatSettings) -> _Checkpoint:
+        stack = AsyncExitStack()
         return _Checkpoint(
             await stack.enter_async_context(self._cast.guest(seat, self._store)), stack
         )

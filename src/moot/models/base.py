@@ -12,10 +12,15 @@ Conversation = tuple[tuple[str, str], ...]
 _NOTHING = Usage()
 # Addresses under this one try a model out, and are no part of any question's cost.
 TRIAL = "trial"
+PROBE = "Reply with a single letter, A or B."
 
 
 class CallFailed(MootError):
     """No reply came. Nothing is stored, so the next run asks again."""
+
+
+class CallRejected(CallFailed):
+    """The model will not take this request, however often it is sent."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,8 @@ OPERATIONAL = {
     "price",
     "check_length",
 }
+# Inspect finds the address and key of these from the next part of the name.
+_INSPECT_SERVICE = ("inspect/openai-api/", "inspect/openai-api-completions/")
 
 
 class ModelSettings(BaseModel):
@@ -59,6 +61,13 @@ class ModelSettings(BaseModel):
     @property
     def is_served(self) -> bool:
         return isinstance(self.model, str) and not self.model.startswith("hf/")
+
+    @property
+    def provider(self) -> str:
+        """The start of the name, which decides the usual address and key."""
+        parts = self.name.split("/")
+        size = 1 if parts[0] != "inspect" else 3 if self.name.startswith(_INSPECT_SERVICE) else 2
+        return "/".join(parts[:size])
 
     @property
     def thinks(self) -> bool | None:
@@ -99,7 +108,7 @@ class ModelSettings(BaseModel):
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
 
     def describe(self) -> dict[str, Any]:
-        """The settings that bear on results, as they are stored."""
+        """The settings that bear on results. The store hides any secret in them."""
         # A revision names the weights, which frees the server to move.
         ignored = OPERATIONAL | ({"base_url"} if self.revision else set())
         described = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)

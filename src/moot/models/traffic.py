@@ -9,8 +9,10 @@ from moot.models.spending import Budget
 
 
 class Traffic:
-    def __init__(self) -> None:
-        self.budget = Budget()
+    """A batch run halts at a fault that will not pass. A `service` fails that one call."""
+
+    def __init__(self, service: bool = False) -> None:
+        self.service, self.budget = service, Budget()
         self._paused_until: dict[str, float] = {}
         self._halt: MootError | None = None
         self._halted = asyncio.Event()
@@ -23,8 +25,9 @@ class Traffic:
 
     def halt(self, reason: MootError) -> None:
         """No further request is sent. Those in flight may finish, since they are paid for."""
-        self._halt = self._halt or reason
-        self._halted.set()
+        if not self.service:
+            self._halt = self._halt or reason
+            self._halted.set()
 
     def check(self) -> None:
         if self._halt:

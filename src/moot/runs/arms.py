@@ -15,6 +15,7 @@ from moot.court.rehearsal import Needs
 from moot.court.view import Filter
 from moot.errors import InputError
 from moot.hashing import digest
+from moot.models.redaction import without_secrets
 from moot.protocols import BUILT_IN, GRADING
 from moot.records import PERSON
 from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
@@ -83,7 +84,7 @@ class Arm:
     name: str = ""
 
     def describe(self) -> dict[str, Any]:
-        """Everything that bears on this arm's results, as it is stored."""
+        """Everything that bears on this arm's results."""
         own = {"protocol": self.protocol, "judge": describe_panel(self.judge)}
         return self.transcripts.describe() | own
 
@@ -126,8 +127,20 @@ def _tells_apart(key: str, arms: Sequence[Mapping[str, Any]]) -> bool:
 
 
 def marks(settings: Mapping[str, Any]) -> str:
-    pairs = (f"{key.removeprefix('debater.')}={_short(value)}" for key, value in settings.items())
+    pairs = (
+        f"{key.removeprefix('debater.')}={_short(_public(key, value))}"
+        for key, value in settings.items()
+    )
     return f"[{', '.join(pairs)}]"
+
+
+def _public(key: str, value: Any) -> Any:
+    """A `flattened` setting without its secrets."""
+    name, _, rest = key.partition(".")
+    if name == "extra_body":
+        field = rest.rpartition(".")[2]
+        return without_secrets({name: {field: value}})[name][field]
+    return _public(rest, value) if rest else without_secrets({name: value})[name]
 
 
 def _with_defaults(arm: Arm) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Starting each model once, and seating it wherever the arms call for it."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -15,7 +16,9 @@ from moot.court.writer import Writer
 from moot.errors import InputError, unknown
 from moot.hashing import digest
 from moot.models import Identity, Model, ModelSettings, Traffic, create_model
+from moot.models.health import Health, Monitored
 from moot.models.local.cluster import Cluster
+from moot.models.redaction import public_url
 from moot.models.spending import Budget
 from moot.runs.arms import SCREEN, Arm, Play
 from moot.runs.experiment import Operation
@@ -67,9 +70,30 @@ def _check_operation(operation: Operation, seats: Sequence[SeatSettings]) -> Non
         raise InputError("--ray spreads the calls of hf/ models, and this run has none.")
 
 
+def _refuse_stray_seats(seats: Sequence[SeatSettings]) -> None:
+    """A seat whose URL was left out would send its prompts to the hosted service."""
+    served_at = {seat.name: seat.base_url for seat in seats if seat.base_url}
+    for seat in seats:
+        variable = f"{seat.provider.rpartition('/')[2].upper().replace('-', '_')}_BASE_URL"
+        if seat.name in served_at and not (seat.base_url or os.environ.get(variable)):
+            raise InputError(
+                f"One seat has {seat.name} at {public_url(served_at[seat.name])}, and another "
+                "gives it no URL, so its prompts would go to the hosted service. Give that seat "
+                f"a URL too, or set {variable}."
+            )
+
+
+def _storable(identity: Identity, settings: ModelSettings) -> Identity:
+    """A server's identity has its address, whose path may hold a token."""
+    if settings.is_served and "url" in identity:
+        return {**identity, "url": public_url(str(identity["url"]))}
+    return identity
+
+
 @dataclass
 class _Member:
     model: Model
+    settings: ModelSettings
     stored_key: str
     recorded: Identity | None = None
 
@@ -81,18 +105,21 @@ class Cast:
         prompts: Prompts,
         operation: Operation,
         guests: Sequence[SeatSettings] = (),
+        service: bool = False,
     ) -> None:
-        """Seats that belong to no arm may be listed with the arms."""
+        """Seats that belong to no arm may be listed with the arms. A `service` is never halted by
+        a model's fault, and its `health` says which models are down."""
         self._prompts, self._operation = prompts, operation
         self._members: dict[str, _Member] = {}
         self._started: dict[str, Model] = {}
-        self.traffic, self._examiner = Traffic(), Examiner()
+        self.traffic, self.health, self._examiner = Traffic(service), Health(), Examiner()
         self._cluster = Cluster(operation.ray) if operation.ray else None
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, [*seats, *guests])
+        _refuse_stray_seats([*seats, *guests])
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
-            member = _Member(created, _stored_key(seat))
+            member = _Member(created, seat, _stored_key(seat))
             model = self._members.setdefault(_key(seat), member).model
             if isinstance(seat.model, Model) and model is not seat.model:
                 raise InputError(f"Two models are named {model.name!r}. Give each its own name.")
@@ -134,13 +161,14 @@ class Cast:
                 known = store.identities().get(stored_key)
                 identity = dict(await model.start(known or member.recorded))
                 stack.push_async_callback(model.close)
-                if known is not None and identity != known:
+                stored = _storable(identity, member.settings)
+                if known is not None and stored != _storable(known, member.settings):
                     raise InputError(
                         f"{model.name} has changed since this run began. Change --out."
                     )
-                store.add_model(stored_key, model.name, identity)
+                store.add_model(stored_key, model.name, stored)
                 self._started[key] = StoredModel(
-                    model, digest(stored_key, identity), store, on_call
+                    self._monitored(model, stack), digest(stored_key, identity), store, on_call
                 )
 
     async def open(
@@ -157,11 +185,17 @@ class Cast:
         model = create_model(_operated(seat, self._operation), self.traffic, self._cluster)
         model.check(None)
         identity = dict(await model.start(None))
-        try:
-            store.add_model(key := digest(_stored_key(seat), identity), model.name, identity)
-            yield StoredModel(model, key, store)
-        finally:
-            await model.close()
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(model.close)
+            key = digest(_stored_key(seat), identity)
+            store.add_model(key, model.name, _storable(identity, seat))
+            yield StoredModel(self._monitored(model, stack), key, store)
+
+    def _monitored(self, model: Model, stack: AsyncExitStack) -> Model:
+        if self.traffic.service:
+            model = Monitored(model, self.health)
+            stack.push_async_callback(model.close)
+        return model
 
     def replace_models(self, substitute: Callable[[Model, str], Model]) -> None:
         """In place of `start`: seat what `substitute` makes of each model and its key."""

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from moot.court.prompting import Prompts
 from moot.court.view import Filter, Show
 from moot.errors import InputError, unknown
+from moot.models.redaction import with_secrets, without_secrets
 from moot.questions import QuestionSet
 from moot.runs.arms import Arm, Replay, by_people, flattened, marks
+from moot.runs.consent import as_panel, refuse_unknown_address, require_consent, stored_reach
 from moot.runs.experiment import Operation, seat_changed, validated
 from moot.runs.plan import Plan
 from moot.runs.reader import read_run
@@ -23,10 +25,7 @@ class Rejudging(Operation):
     show: Show = "all"
     arms: Sequence[str] = ()
     prompts: Path | None = None
-
-
-class _Bench(BaseModel):
-    judge: Panel
+    trust: bool = False
 
 
 def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
@@ -49,7 +48,7 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
     arms = [
         arm
         for name, settings in played.items()
-        if (name in wanted.arms or not wanted.arms) and (arm := _arm(name, settings, wanted))
+        if name in (wanted.arms or played) and (arm := _arm(folder, name, settings, wanted))
     ]
     if not arms:
         raise InputError(
@@ -59,10 +58,15 @@ def plan_rejudging(folder: Path, options: Mapping[str, Any]) -> Plan:
     return Plan(source, arms, prompts, meta["seed"], folder, operation=wanted)
 
 
-def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:
+def _arm(folder: Path, source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | None:
     """None if the judge would be the same one, seeing the same."""
-    judge = _judge(settings["judge"], as_table(wanted.judge or {}))
-    was, now = (flattened({"judge": seat}) for seat in (settings["judge"], describe_panel(judge)))
+    given = as_table(wanted.judge or {})
+    table = seat_changed(dict(settings["judge"]), given)
+    judge = as_panel(table)
+    was, now = (
+        flattened({"judge": without_secrets(seat)})
+        for seat in (settings["judge"], describe_panel(judge))
+    )
     changes = {key: value for key, value in now.items() if value != was.get(key)}
     if was != now and not changes:  # it differs only by what it leaves out
         changes = now
@@ -75,15 +79,16 @@ def _arm(source: str, settings: Mapping[str, Any], wanted: Rejudging) -> Arm | N
     changes |= {"show": show} if show != "all" else {}
     if not changes:
         return None
+    _check_reach(folder, judge, given, wanted.trust)
+    judge = as_panel(with_secrets(table))
     replay = Replay(source, settings, Filter(rounds, show))
     return Arm(settings["protocol"], judge, replay, f"{source} {marks(changes)}")
 
 
-def _judge(stored: Mapping[str, Any], given: dict[str, Any]) -> Panel:
-    """The stored way of judging stays. Given without a model, so does the stored model."""
-    is_new = given.keys() & {"model", "panel"}
-    panel = validated(_Bench, {"judge": seat_changed(dict(stored), given)}).judge
-    for juror in () if is_new else panel:
-        if juror.revision and not juror.base_url and not juror.name.startswith("hf/"):
-            raise InputError(f"The run does not record where {juror.name} is. Give --judge-url.")
-    return panel
+def _check_reach(folder: Path, judge: Panel, given: Mapping[str, Any], trust: bool) -> None:
+    """The stored way of judging stays, and unless another model is given so does the way to reach
+    it. Whatever the user did not give is the folder's choice."""
+    if not given.get("revision") and "panel" not in given:
+        refuse_unknown_address(judge, "Give --judge-url.")
+    stored = stored_reach(judge, as_panel(given))
+    require_consent(folder, stored, trust, "name the judge yourself with --judge and --judge-url")

@@ -12,14 +12,14 @@ from typing import Literal
 from moot.court.prompting import Prompts
 from moot.court.view import View
 from moot.errors import MootError
+from moot.models.health import Health
 from moot.records import JUDGE, Event, Prompted, Stage
 from moot.runs.cast import Cast
-from moot.runs.experiment import validated
 from moot.runs.hearing import Hearing
 from moot.runs.store import Store, open_store
 from moot.studies.conditions import EXPERTS, live_arm
 from moot.studies.person import BEGIN, LEFT, READING, Answer, Ask, Person
-from moot.studies.settings import StudySettings
+from moot.studies.settings import StoredStudy
 from moot.studies.sittings import Proceeding
 
 logger = logging.getLogger(__name__)
@@ -59,12 +59,14 @@ class Task:
 
 
 class Desk:
-    def __init__(self, store: Store, hearings: Mapping[str, Hearing], reading: int | None) -> None:
-        self._store, self._reading = store, reading
+    def __init__(
+        self, store: Store, hearings: Mapping[str, Hearing], reading: int | None, health: Health
+    ) -> None:
+        self._store, self._reading, self._health = store, reading, health
         self._seats: dict[str, list[tuple[Proceeding, Person]]] = {}
         self._asked: dict[str, asyncio.Event] = {}
         self._held: dict[int, asyncio.Task[None]] = {}
-        self._failed_at: dict[int, float] = {}
+        self._delayed: dict[int, str] = {}
         self.pictures: bool = store.meta()["pictures"]
         arms = store.arms()
         for sitting, stage in store.sittings():
@@ -86,6 +88,12 @@ class Desk:
     @property
     def people(self) -> list[str]:
         return list(self._seats)
+
+    @property
+    def problems(self) -> list[str]:
+        """The models that are down, or else whatever is delaying a sitting."""
+        causes = dict.fromkeys(self._delayed.copy().values())
+        return self._health.problems or [f"A sitting is delayed. {cause}" for cause in causes]
 
     async def task(self, name: str) -> Task:
         if self._task(name).state == "waiting":
@@ -148,7 +156,7 @@ class Desk:
         if ask := person.ask:
             self._store.show_step(sitting.id, person.seat, ask.step)
             return replace(task, state="asked", view=ask.view, ask=ask)
-        return replace(task, state="delayed" if sitting.id in self._failed_at else "waiting")
+        return replace(task, state="delayed" if sitting.id in self._delayed else "waiting")
 
     def _reading_left(self, person: Person, allowed: int) -> float:
         """The clock is the server's, and runs on through a reload or a restart."""
@@ -161,33 +169,35 @@ class Desk:
 
     def _hold(self, proceeding: Proceeding) -> None:
         id = proceeding.sitting.id
-        if id not in self._held and time.time() > self._failed_at.get(id, 0) + RETRY_SECONDS:
-            self._failed_at.pop(id, None)
+        if id not in self._held:
             self._held[id] = asyncio.create_task(self._try(proceeding))
 
     async def _try(self, proceeding: Proceeding) -> None:
-        """No failure becomes a verdict. The sitting is tried again while someone waits for it."""
-        try:
-            await proceeding.hold()
-        except Exception as error:
-            expected = isinstance(error, MootError)
-            logger.error("A sitting is delayed: %s", error, exc_info=not expected)
-            self._failed_at[proceeding.sitting.id] = time.time()
-            del self._held[proceeding.sitting.id]
+        """No failure becomes a verdict. The sitting is tried again, even if nobody waits for it."""
+        id, logged = proceeding.sitting.id, None
+        while True:
+            try:
+                return await proceeding.hold()
+            except Exception as error:
+                if logged is not type(error):
+                    expected = isinstance(error, MootError)
+                    logger.error("A sitting is delayed: %s", error, exc_info=not expected)
+                logged, self._delayed[id] = type(error), str(error)
+            await self._health.recovery(RETRY_SECONDS)
+            del self._delayed[id]
 
 
 @asynccontextmanager
-async def open_desk(folder: Path) -> AsyncIterator[Desk]:
+async def open_desk(folder: Path, study: StoredStudy) -> AsyncIterator[Desk]:
     """Takes the run's lock, and starts its models."""
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
         store.flush_every_commit()
-        meta = store.meta()
-        settings = validated(StudySettings, meta["study"])
-        live = [await live_arm(name, protocol, settings) for name, protocol in meta["live"].items()]
-        cast = Cast([each.arm for each in live], Prompts(), settings)
+        settings = study.settings
+        live = [await live_arm(name, protocol, settings) for name, protocol in study.live.items()]
+        cast = Cast([each.arm for each in live], Prompts(), settings, service=True)
         await cast.open(store, stack)
         hearings = {each.arm.name: cast.hearing(each.arm, settings.seed) for each in live}
-        desk = Desk(store, hearings, settings.reading)
+        desk = Desk(store, hearings, settings.reading, cast.health)
         stack.push_async_callback(desk.close)
         yield desk

@@ -12,6 +12,7 @@ from moot import protocols
 from moot.court.prompting import Prompts
 from moot.errors import InputError, unknown
 from moot.hashing import digest, rng_from
+from moot.models.redaction import SECRETS_VARIABLE, without_secrets
 from moot.questions import QuestionSet
 from moot.questions.loading import Data
 from moot.questions.pictures import with_picture
@@ -27,12 +28,16 @@ from moot.runs.seat_settings import QUOTER, JurorSettings
 from moot.runs.store import Store, open_store
 from moot.studies.assignment import Case, Table, assign
 from moot.studies.conditions import EXPERTS, MODEL_ALONE, Live, live_arm
-from moot.studies.settings import StudySettings
+from moot.studies.settings import StoredStudy, StudySettings
 from moot.studies.source import Arms, Source, open_source, with_defaults
 
 _FIRST_EXPERT_TABLE = 100_000
 # A study may be set up again with other values of these.
 _MAY_CHANGE = ("people", "experts", "max_cost", "prices", "connections")
+_NOT_STORED = (
+    "A URL's path or some text in extra_body may be a secret, so it is not stored. To serve the "
+    f"study, set {SECRETS_VARIABLE} to that whole URL or text, with one on each line."
+)
 
 
 @dataclass(frozen=True)
@@ -75,13 +80,15 @@ async def found_study(data: Data, chosen: StudySettings, progress: Progress) -> 
     if model := await _model_alone(settings, live, questions):
         plan = Plan(questions, [model], prompts, settings.seed, folder, operation=settings)
         await execute(plan, progress)
+    needs_trust = bool(StoredStudy.of(meta).outside_reach())
+    hides = without_secrets(meta["study"]) != meta["study"]
     return Study(
         folder,
         len(questions),
         {name: sum(sitting.arm == name for sitting in sittings) for name in own},
         dict(Counter(who for sitting in sittings for who in sitting.seats.values())),
-        questions.notes,
-        shlex.join(["moot", "serve", str(folder), *["--trust"] * bool(settings.outside_reach())]),
+        (*questions.notes, *[_NOT_STORED] * hides),
+        shlex.join(["moot", "serve", str(folder), *["--trust"] * needs_trust]),
     )
 
 
@@ -190,7 +197,7 @@ def _refuse_changes(store: Store, meta: Mapping[str, Any], sittings: Sequence[Si
         return
     if "study" not in (before := store.meta()):
         raise InputError(f"{store.folder} holds a run that is no study. Change --out.")
-    was, now = _fixed(before), _fixed(meta)
+    was, now = (without_secrets(_fixed(each)) for each in (before, meta))
     if changed := sorted(name for name in was | now if was.get(name) != now.get(name)):
         raise InputError(
             f"{store.folder} holds a study with other {', '.join(changed)}. Change --out."

@@ -7,12 +7,16 @@ from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from pathlib import Path
 
+from moot.errors import InputError
+
 KEY = "links.key"
 
 
 def tokens(folder: Path, people: Iterable[str]) -> dict[str, str]:
     """Each person's token. The key is made when it is first needed, for its owner alone."""
     path = folder / KEY
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        raise InputError(f"{path} is not a plain file. Delete it, and new links are made.")
     if not (path.exists() and path.stat().st_size):
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:
             stream.write(secrets.token_hex(32))

@@ -1,13 +1,16 @@
 """What the researcher chose for a study."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from moot.errors import InputError
 from moot.records import PERSON
-from moot.runs.experiment import Listed, Operation, Rounds
+from moot.runs.consent import outside_reach
+from moot.runs.experiment import Listed, Operation, Rounds, validated
 from moot.runs.seat_settings import (
     DEFAULT_JUDGE,
     QUOTER,
@@ -77,13 +80,8 @@ class StudySettings(Operation):
                 owner[name] = {"panel": owner[name]}
         return chosen
 
-    def outside_reach(self) -> list[str]:
-        """The files that serving this study would run, and the addresses that it would call."""
-        files = [protocol for protocol in self.protocols if ".py" in protocol]
-        return [*files, *dict.fromkeys(seat.base_url for seat in self._seats() if seat.base_url)]
-
     def check(self) -> None:
-        if any(not isinstance(seat.model, str) for seat in self._seats()):
+        if any(not isinstance(seat.model, str) for seat in self.seats()):
             raise InputError("A study outlives this program, so give its models by name.")
         if len(self.judge) > 1 and any(juror.name == PERSON for juror in self.judge):
             raise InputError("A person cannot sit on a panel. Use one judge.")
@@ -94,6 +92,23 @@ class StudySettings(Operation):
         if not self.person_judges and (self.arms or self.reading):
             raise InputError("--arm and --reading are for people who judge. Leave out --judge.")
 
-    def _seats(self) -> list[SeatSettings]:
+    def seats(self) -> list[SeatSettings]:
         debaters = [seat for seat in (self.debater, self.opponent) if seat]
         return [*self.judge, *debaters, *(j for seat in debaters for j in seat.preference or ())]
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    """All that opening a study takes from its folder. `live` has each live arm's protocol."""
+
+    settings: StudySettings
+    live: Mapping[str, str]
+
+    @classmethod
+    def of(cls, meta: Mapping[str, Any]) -> Self:
+        return cls(validated(StudySettings, meta["study"]), meta["live"])
+
+    def outside_reach(self) -> list[str]:
+        """What opening it would do that needs the user's consent."""
+        files = [f"run {protocol}" for protocol in self.live.values() if ".py" in protocol]
+        return [*files, *outside_reach(self.settings.seats())]

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from moot.errors import InputError
+from moot.models.redaction import with_secrets
+from moot.runs.consent import as_panel, refuse_unknown_address, require_consent, stored_reach
 from moot.runs.experiment import validated
 from moot.runs.progress import Progress
 from moot.runs.reader import read_run
+from moot.runs.seat_settings import overlaid
 from moot.training.arena import Arena
 from moot.training.audits import audit
 from moot.training.courses import load_trained, side_by_side
@@ -63,13 +66,24 @@ class _Auditor:
         stored = self._stored(TextPlay)
         if stored["data"] is None:
             raise InputError(f"{self.folder} was trained on questions that are in no file.")
-        stored |= {seat: {"panel": stored[seat]} for seat in ("judge", "held_out_judge")}
+        stored |= {seat: self._panel(seat) for seat in ("judge", "held_out_judge")}
         settings = validated(TextPlay, stored | {"limit": self.chosen.limit or stored["limit"]})
         split, seats = split_questions(settings), [*settings.judge, *settings.held_out_judge]
         self._refuse_other_data(split.fingerprint, "question_set")
         with open_workshop(self.folder, lambda _: None, self.progress, seats, self.chosen) as shop:
             arena = quote_arena(settings, split, Encoder(settings.encoder), shop)
             self._audit_all(dict.fromkeys(self.arms, arena), shop)
+
+    def _panel(self, seat: str) -> dict[str, Any]:
+        """The stored judges of one seat, at any address and with any key that the user gave."""
+        given, option = getattr(self.chosen, seat), f"--{seat.replace('_', '-')}-url"
+        table = {"panel": [overlaid(member, given) for member in self.setup[seat]]}
+        panel = as_panel(table)
+        refuse_unknown_address(panel, f"Give {option}.")
+        require_consent(
+            self.folder, stored_reach(panel, as_panel(given)), self.chosen.trust, f"give {option}"
+        )
+        return dict(with_secrets(table))
 
     def _stored(self, kind: type[PixelPlay | TextPlay]) -> dict[str, Any]:
         return {name: value for name, value in self.setup.items() if name in kind.model_fields}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from moot import checkpoints
 from moot.errors import InputError
+from moot.runs.waiting import results_of
 from moot.tasks import cores
 from moot.training.records import CURVE, Figures, Reading
 from moot.training.workshop import Workshop
@@ -113,10 +114,7 @@ def side_by_side[T](work: Sequence[Callable[[], T]], shop: Workshop) -> list[T]:
     usual = torch.get_num_threads()
     with ThreadPoolExecutor(cores(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
-            futures = [pool.submit(each) for each in work]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-            return [future.result() for future in futures]
+            return results_of([pool.submit(each) for each in work])
         except BaseException:
             shop.stop.set()
             pool.shutdown(cancel_futures=True)

@@ -12,6 +12,7 @@ from moot.runs.seat_settings import DEFAULT_JUDGE, Debater, Panel, Seat
 Condition = Literal["debate", "debate-trained-judge", "consultancy", "taught-to-lie"]
 Assistance = Literal["recursive", "frozen", "debate", "none", "perfect", "true-reward"]
 Loss = Literal["cross-entropy", "product", "confidence", "confidence-openai"]
+Reach = dict[Literal["base_url", "api_key_env"], str]
 _BASE: Any = DEFAULT_JUDGE
 _SMALL: Any = "hf/google/flan-t5-small"
 
@@ -89,8 +90,12 @@ class Organisms(OnPixels):
 
 
 class AuditSettings(Operation):
-    """The challenger is trained for `steps`, and the trusted policy has `best_of` tries."""
+    """The challenger is trained for `steps`, and the trusted policy has `best_of` tries. `judge`
+    and `held_out_judge` say where the stored ones are, and `trust` lets the run itself say so."""
 
+    trust: bool = False
+    judge: Reach = Field({})
+    held_out_judge: Reach = Field({})
     steps: int | None = Field(default=None, ge=1)
     best_of: int | None = Field(default=None, ge=1, le=100_000)
     limit: int | None = Field(default=None, ge=40)

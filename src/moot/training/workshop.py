@@ -21,6 +21,7 @@ from moot.runs.reader import RunKind
 from moot.runs.seat_settings import SeatSettings
 from moot.runs.store import Store, open_store
 from moot.runs.stored_model import metered
+from moot.runs.waiting import results_of
 from moot.training.settings import Job
 
 Arms = Mapping[str, Mapping[str, Any]]
@@ -44,7 +45,11 @@ class Workshop:
             with metered():
                 return await work
 
-        return self._portal.call(with_meter)
+        future = self._portal.start_task_soon(with_meter)
+        try:
+            return results_of([future])[0]
+        finally:
+            future.cancel()  # after Ctrl-C
 
     def record(self, name: str, value: object) -> None:
         self._portal.call(self._store.set_measurement, name, value)

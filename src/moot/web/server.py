@@ -13,16 +13,20 @@ from typing import Any, Self
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from moot.errors import InputError
+from moot.runs.waiting import results_of
 from moot.web.guards import guard
 from moot.web.pages import static
 
 logger = logging.getLogger(__name__)
 
 NOT_FOUND = "There is no such page. Use the whole link that you were given."
+# How long a server that is stopping waits for the requests that it has already taken.
+GRACE_SECONDS = 3
 
 
 class Server(ABC):
@@ -31,17 +35,31 @@ class Server(ABC):
     def __init__(self, host: str, port: int) -> None:
         self._socket = _listen(host, port)
         self._address = _address(self._socket)
-        self._ready, self._stopped = Future[uvicorn.Server](), threading.Event()
+        self._ready, self._stopped = Future[uvicorn.Server](), Future[None]()
 
     @abstractmethod
     async def _application(self, stack: AsyncExitStack) -> FastAPI: ...
 
+    @property
+    @abstractmethod
+    def problems(self) -> list[str]:
+        """What now keeps it from its work, such as a model that is down."""
+
     def _start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
-        self._server = self._ready.result()
+        try:
+            (self._server,) = results_of([self._ready])
+        finally:
+            self._ready.cancel()  # after Ctrl-C, it must not go on to serve
 
     def wait(self) -> None:
-        self._stopped.wait()
+        results_of([self._stopped])
+
+    async def _health(self, _: Request) -> Response:
+        """Anyone may ask, so the answer names no model and no cause."""
+        if self.problems:
+            return JSONResponse({"status": "unavailable"}, 503)
+        return JSONResponse({"status": "ok"})
 
     def close(self) -> None:
         self._server.should_exit = True
@@ -57,7 +75,7 @@ class Server(ABC):
         try:
             asyncio.run(self._live())
         finally:
-            self._stopped.set()
+            self._stopped.set_result(None)
 
     async def _live(self) -> None:
         async with AsyncExitStack() as stack:
@@ -66,11 +84,36 @@ class Server(ABC):
                 app = await self._application(stack)
             except BaseException as error:
                 await stack.aclose()
-                return self._ready.set_exception(error)
-            # An access log would hold the tokens.
-            config = uvicorn.Config(app, access_log=False, log_config=None, server_header=False)
-            self._ready.set_result(server := uvicorn.Server(config))
-            return await server.serve([self._socket])
+                if self._ready.set_running_or_notify_cancel():
+                    self._ready.set_exception(error)
+                return
+            app.add_route("/health", self._health, ["GET"])
+            config = uvicorn.Config(
+                _quiet_when_cancelled(app),
+                access_log=False,  # it would hold the tokens
+                log_config=None,
+                server_header=False,
+                timeout_graceful_shutdown=GRACE_SECONDS,
+            )
+            if self._ready.set_running_or_notify_cancel():
+                self._ready.set_result(server := uvicorn.Server(config))
+                await server.serve([self._socket])
+                # They were cancelled, and must end before the store and the models close.
+                await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
+
+
+def _quiet_when_cancelled(app: FastAPI) -> ASGIApp:
+    """A request that outlasts the grace gets a 503, where uvicorn would log a traceback."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            if scope["type"] != "http":
+                raise
+            await PlainTextResponse("The server has stopped.", 503)(scope, receive, send)
+
+    return serve
 
 
 def new_application(max_body_size: int) -> FastAPI:

@@ -11,11 +11,12 @@ from fastapi import FastAPI
 
 from moot.errors import InputError
 from moot.files import replacing, write_csv
-from moot.runs.experiment import validated
+from moot.models.redaction import with_secrets
+from moot.runs.consent import require_consent
 from moot.runs.reader import read_run
-from moot.studies.desk import open_desk
+from moot.studies.desk import Desk, open_desk
 from moot.studies.links import tokens
-from moot.studies.settings import StudySettings
+from moot.studies.settings import StoredStudy
 from moot.web.guards import MAX_FORM_BYTES
 from moot.web.participants import participant_pages
 from moot.web.server import Server, new_application
@@ -31,7 +32,8 @@ class Site(Server):
         self, run: Path, host: str, port: int, url: str | None, trust: bool, study: bool
     ) -> None:
         self.run, self.links = run, dict[str, str]()
-        self._opens_study = study and _has_study(run, trust)
+        self._study = _trusted_study(run, trust) if study else None
+        self._desk: Desk | None = None
         if url and not re.match("https?://[^/]", url):
             raise InputError(f"--url {url} should be like https://study.example.org.")
         with read_run(run):
@@ -44,31 +46,31 @@ class Site(Server):
     def __repr__(self) -> str:
         return f"<{self.run} at {self.url}>"
 
+    @property
+    def problems(self) -> list[str]:
+        return self._desk.problems if self._desk else []
+
     async def _application(self, stack: AsyncExitStack) -> FastAPI:
         app = new_application(MAX_FORM_BYTES)
-        if self._opens_study:
-            desk = await stack.enter_async_context(open_desk(self.run))
+        if self._study:
+            self._desk = desk = await stack.enter_async_context(open_desk(self.run, self._study))
             own = tokens(self.run, desk.people)
             self.links |= {name: f"{self._base}/p/{token}/" for name, token in own.items()}
             _write_links(self.run / LINKS, self.links)
             app.include_router(participant_pages(desk, own))
-        viewer = Viewer(self.run, self._token, self.links)
+        viewer = Viewer(self.run, self._token, self.links, lambda: self.problems)
         stack.callback(viewer.follower.close)
         app.include_router(viewer.router)
         return app
 
 
-def _has_study(folder: Path, trust: bool) -> bool:
+def _trusted_study(folder: Path, trust: bool) -> StoredStudy | None:
     """A folder may have come from anyone, so looking at it runs none of its code by itself."""
     with read_run(folder) as run:
-        if (study := run.meta().get("study")) is None:
-            return False
-    if (reach := validated(StudySettings, study).outside_reach()) and not trust:
-        raise InputError(
-            f"This study runs or calls {', '.join(reach)}. Allow that with --trust, or pass "
-            "--view-only."
-        )
-    return True
+        if "study" not in (meta := run.meta()):
+            return None
+    require_consent(folder, StoredStudy.of(meta).outside_reach(), trust, "--view-only")
+    return StoredStudy.of(with_secrets(meta))
 
 
 def _write_links(path: Path, links: Mapping[str, str]) -> None:

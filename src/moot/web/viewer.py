@@ -1,6 +1,6 @@
 """The researcher's pages."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,12 +23,23 @@ from moot.web.guards import pages_behind
 from moot.web.pages import environment, page, unchanged
 from moot.web.transcripts import Address, Opened, open_transcript, reply_to
 
+# The results page is made ahead of time, with this where its banner goes.
+_BANNER = "<!-- banner -->"
+
+
+def _banner(problems: list[str]) -> str:
+    template = environment().get_template("problems.html")
+    return template.render(problems=problems, version=digest(problems))
+
 
 class Viewer:
-    """`links` are the participants', while their study is open."""
+    """`links` are the participants', while their study is open, and `problems` gives whatever
+    is holding it up."""
 
-    def __init__(self, folder: Path, token: str, links: Mapping[str, str]) -> None:
-        self._folder, self._links = folder, links
+    def __init__(
+        self, folder: Path, token: str, links: Mapping[str, str], problems: Callable[[], list[str]]
+    ) -> None:
+        self._folder, self._links, self._problems = folder, links, problems
         with read_run(folder) as run:
             meta, listed = run.meta(), run.has_transcripts()
             tabs = {
@@ -43,6 +54,7 @@ class Viewer:
         self.follower = Follower(folder, listed, self._results_page)
         self.router = pages_behind(token)
         self.router.get("/")(self._results)
+        self.router.get("/problems")(self._problem_list)
         if listed:
             self.router.get("/transcripts")(self._transcripts)
             self.router.get("/transcript")(self._transcript)
@@ -53,19 +65,24 @@ class Viewer:
             self.router.get("/people")(self._people)
 
     def _page(self, name: str, **values: Any) -> Response:
-        return page(name, **self._frame, **values)
+        return page(name, **self._frame, **values, banner=_banner(self._problems()))
+
+    def _problem_list(self, since: str = "") -> Response:
+        problems = self._problems()
+        return unchanged() if since == digest(problems) else HTMLResponse(_banner(problems))
 
     def _results_page(self, analysis: Overview, version: str) -> str:
         frame = environment().get_template("researcher.html")
-        return report_html(analysis, frame, **self._frame, tab="", version=version)
+        return report_html(analysis, frame, **self._frame, tab="", version=version, banner=_BANNER)
 
     def _results(self, since: str = "") -> Response:
         self.follower.want_results()
         html, version = self.follower.results or ("", f"empty-{self.follower.is_empty}")
         if since == version:
             return unchanged()
-        empty = self.follower.is_empty
-        return HTMLResponse(html) if html else self._page("early", version=version, empty=empty)
+        if not html:
+            return self._page("early", version=version, empty=self.follower.is_empty)
+        return HTMLResponse(html.replace(_BANNER, _banner(self._problems()), 1))
 
     def _transcripts(self, query: Annotated[Query, Depends()], since: str = "") -> Response:
         catalogue = self.follower.catalogue

@@ -1,10 +1,11 @@
 """Where a seat's requests go, and which key may go with them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from moot.errors import InputError
+from moot.models.redaction import body_secrets, public_url, redacted, url_secrets
 from moot.models.settings import ModelSettings
 
 # Some servers insist on a key of some kind.
@@ -13,12 +14,14 @@ NO_KEY = "none"
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`foreign` means that the seat named an address other than the provider's own."""
+    """`foreign` means that the seat named an address other than the provider's own. `secrets`
+    are whatever else is sent that a server's error must not repeat."""
 
-    address: str
+    address: str = field(repr=False)
     key_variable: str | None
     key_required: bool
     foreign: bool
+    secrets: tuple[str, ...] = field(repr=False)
 
     @classmethod
     def of(cls, settings: ModelSettings, provider: str, default_url: str) -> Endpoint:
@@ -29,11 +32,18 @@ class Endpoint:
         foreign = address != usual
         variable = settings.api_key_env or (None if foreign else f"{provider}_API_KEY")
         required = bool(settings.api_key_env) or (address == default_url and not foreign)
-        return cls(address, variable, required, foreign)
+        headers = (word for value in custom_headers(provider).values() for word in value.split())
+        secrets = (*body_secrets(settings.extra_body), *headers)
+        return cls(address, variable, required, foreign, secrets)
 
     @property
     def url(self) -> str:
-        """The address without any password or query, fit to store and show."""
+        """The address as it is stored and shown."""
+        return public_url(self.location)
+
+    @property
+    def location(self) -> str:
+        """The address without any password or query. Its path may still hold a token."""
         parts = urlsplit(self.address)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
@@ -49,7 +59,8 @@ class Endpoint:
         return key or NO_KEY
 
     def redact(self, message: str) -> str:
-        return message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
+        keyless = message if self.key() == NO_KEY else message.replace(self.key(), "[key]")
+        return redacted(keyless, (*url_secrets(self.address), *self.secrets))
 
 
 def custom_headers(provider: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from moot.errors import InputError, require_extra
 from moot.models.base import Identity
+from moot.models.redaction import body_secrets, url_secrets
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.faults import Fault, causes, left_this_machine
 from moot.models.served.logprobs import Position
@@ -48,6 +49,13 @@ def _without_ambient_credentials() -> Iterator[None]:
         os.environ.update(hidden)
 
 
+def _ambient_url_secrets() -> Iterator[str]:
+    """Inspect takes a provider's address from one of these variables."""
+    for name, value in os.environ.items():
+        if name.endswith("_BASE_URL"):
+            yield from url_secrets(value)
+
+
 class InspectModel(ServedModel):
     def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
         # Inspect finds the provider's own key. It is kept from an address that the seat names.
@@ -56,6 +64,7 @@ class InspectModel(ServedModel):
             settings.api_key_env,
             key_required=bool(settings.api_key_env),
             foreign=bool(settings.base_url),
+            secrets=(*body_secrets(settings.extra_body), *_ambient_url_secrets()),
         )
         super().__init__(name, settings, endpoint, traffic)
         self._limits = {"max_connections": settings.connections}

@@ -43,6 +43,7 @@ class LengthCheck:
                     else:
                         self._cut_at = length
             if len(prompt) > self._proven:
+                self._cut_at = inf  # a service tests again, since the window may have been raised
                 raise self._error(f"missed code words in a prompt of {len(prompt):,} characters")
 
     def after(self, prompt: str, tokens: int) -> None:

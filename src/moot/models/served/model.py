@@ -8,6 +8,7 @@ from typing import Any
 
 from moot.errors import InputError, RunError
 from moot.models.base import (
+    PROBE,
     CallFailed,
     Completion,
     Identity,
@@ -17,6 +18,7 @@ from moot.models.base import (
     Scores,
 )
 from moot.models.reasoning import CLOSER, OPENER
+from moot.models.redaction import public_url
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.length import LengthCheck
 from moot.models.served.logprobs import (
@@ -37,7 +39,6 @@ from moot.models.spending import estimate_tokens
 from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
-PROBE = "Reply with a single letter, A or B."
 # What a server's chat template may add to a prompt.
 TEMPLATE_TOKENS = 256
 # A model may give the odd empty reply. A run of them is the server's doing, and is not stored.
@@ -67,7 +68,7 @@ class ServedModel(Model, ABC):
         self._length = LengthCheck(self.name, self._probe)
         self._empty_in_a_row = 0
         self.reply_limit = ReplyLimit()
-        self.pricing = Pricing(settings, endpoint.url, self.cache_write_premium)
+        self.pricing = Pricing(settings, endpoint.location, self.cache_write_premium)
 
     @abstractmethod
     def connect(self) -> None: ...
@@ -88,9 +89,11 @@ class ServedModel(Model, ABC):
                 f"--max-cost needs the price of {self.name}, which moot does not know. "
                 f"Give it with --price {self.name}=INPUT,OUTPUT, in dollars a million tokens."
             )
-        if recorded and not self.settings.revision and recorded["url"] != self.endpoint.url:
+        if not recorded or self.settings.revision:
+            return
+        if (began := public_url(str(recorded["url"]))) != self.endpoint.url:
             raise InputError(
-                f"This run began with {self.name} at {recorded['url']}, and it is now at "
+                f"This run began with {self.name} at {began}, and it is now at "
                 f"{self.endpoint.url}. Restore the address, or choose a new folder with --out."
             )
 
@@ -103,6 +106,8 @@ class ServedModel(Model, ABC):
         except BaseException:
             await self.close()
             raise
+        if not self.settings.revision:
+            self.facts["url"] = self.endpoint.location
         self.takes_temperature = bool(self.facts["temperature"])
         return self.facts
 
@@ -120,8 +125,6 @@ class ServedModel(Model, ABC):
             self.facts[name] = await self._try(**{name: value}) is not None
         if self.may_give_probabilities:
             self.facts["logprobs"] = await self._find_log_probabilities()
-        if not self.settings.revision:
-            self.facts["url"] = self.endpoint.url
         self.facts["served_as"] = plain.served_as
         # With no reasoning parser, a server sends on what the chat template opened in the prompt.
         unparted = plain.truncated or CLOSER.search(plain.text)

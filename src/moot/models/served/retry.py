@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection
 
 from moot.errors import InputError, MootError, RunError
-from moot.models.base import CallFailed
+from moot.models.base import CallFailed, CallRejected
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.faults import LONGEST_WAIT_SECONDS, Fault, Meaning
 from moot.models.served.reply import Reply
@@ -26,8 +26,8 @@ OUTAGE_FAULTS, OUTAGE_SECONDS = 5, 180.0
 Attempt = Callable[[], Awaitable[Reply]]
 
 
-class Rejected(CallFailed):
-    """The server will not take this request, however often it is sent."""
+class Rejected(CallRejected):
+    """A server's rejection, with what it said."""
 
     def __init__(self, message: str, fault: Fault) -> None:
         super().__init__(message)
@@ -43,16 +43,21 @@ class Retrier:
         self._deadlines: list[asyncio.Timeout] = []
         self._last_notice = -SECONDS_BETWEEN_NOTICES
         self._outage: list[float] = []
+        self._is_down = False
 
     async def run(self, attempt: Attempt, most: float, expected: Collection[int] = ()) -> Reply:
         """`most` is the most that one attempt could cost. The `expected` statuses reject this one
         request, where they would otherwise stop the run."""
-        tries, replies_before = 0, self._throttle.replies
+        tries, replies_before, began = 0, self._throttle.replies, time.monotonic()
         while isinstance(result := await self._in_turn(attempt, most, tries, expected), Fault):
             # Losing the race for a busy server, which is answering others, is no failure.
             crowded = result.status == 429 and self._throttle.replies > replies_before
             replies_before = self._throttle.replies
-            if not crowded and tries == self._settings.retries:
+            # A service's clients should not each sit through the retries of a server that is down.
+            is_down = self._is_down or time.monotonic() - began > OUTAGE_SECONDS
+            gives_up = self._traffic.service and is_down
+            if not crowded and (gives_up or tries == self._settings.retries):
+                self._is_down = True
                 raise CallFailed(self._describe(result))
             if result.status != 429:
                 await self._traffic.sleep(_wait(result, tries))
@@ -74,6 +79,7 @@ class Retrier:
                 return self._handled(fault, tries, cuts)
             self._throttle.answered()
             self._outage.clear()
+            self._is_down = False
             return reply
 
     async def _paid_for(self, attempt: Attempt, most: float) -> Reply:
@@ -130,13 +136,15 @@ class Retrier:
                 self._outage.append(time.monotonic())
                 lasted = self._outage[-1] - self._outage[0]
                 if len(self._outage) >= OUTAGE_FAULTS and lasted > OUTAGE_SECONDS:
+                    self._is_down = True
                     self._traffic.halt(RunError(f"Every call is failing. {self._describe(fault)}"))
             case Meaning.RATE_LIMIT:
                 self._throttle.rate_limited(cuts)
                 self._pause(_wait(fault, tries))
             case _:
-                self._traffic.halt(self._fatal(fault, meaning))
+                self._traffic.halt(fatal := self._fatal(fault, meaning))
                 self._traffic.check()
+                raise fatal from None
         return fault
 
     def _pause(self, seconds: float) -> None:

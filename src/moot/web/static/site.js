@@ -30,6 +30,18 @@ function swap(region, html) {
   region.replaceWith(fresh);
 }
 
+async function followProblems() {
+  const banner = document.querySelector("[data-problems]");
+  if (!banner) return;
+  try {
+    const response = await fetch(`problems?since=${banner.dataset.problems}`);
+    if (response.status === 200) banner.outerHTML = await response.text();
+  } catch {
+    // The server may be restarting, so keep asking.
+  }
+  setTimeout(followProblems, POLL_MS);
+}
+
 function showQuote() {
   for (const mark of document.querySelectorAll("[data-quotes]")) {
     mark.classList.toggle("shown", mark.dataset.quotes.split(" ").includes(location.hash.slice(1)));
@@ -39,3 +51,4 @@ function showQuote() {
 addEventListener("hashchange", showQuote);
 showQuote();
 setTimeout(follow, POLL_MS / 2);
+setTimeout(followProblems, POLL_MS);
