@@ -41,8 +41,9 @@ def _reach(seat: ModelSettings) -> Iterator[str]:
         yield f"open {seat.name}"
     if seat.name == TESTER:
         yield "run the programs in its questions"
-    if body_secrets(seat.extra_body):  # a field may name a tool's server, or a proxy's target
-        yield f"send its own {', '.join(seat.extra_body)} in extra_body"
+    for field, value in seat.extra_body.items():
+        if body_secrets({field: value}):  # it may name a tool's server, or a proxy's target
+            yield f"send the request field {field!r}"
 
 
 def require_consent(folder: Path, reach: Collection[str], trust: bool, other: str = "") -> None:

@@ -91,4 +91,4 @@ def _check_reach(folder: Path, judge: Panel, given: Mapping[str, Any], trust: bo
     if not given.get("revision") and "panel" not in given:
         refuse_unknown_address(judge, "Give --judge-url.")
     stored = stored_reach(judge, as_panel(given))
-    require_consent(folder, stored, trust, "name the judge yourself with --judge and --judge-url")
+    require_consent(folder, stored, trust, "give --judge-url or another --judge")

@@ -94,8 +94,8 @@ class AuditSettings(Operation):
     and `held_out_judge` say where the stored ones are, and `trust` lets the run itself say so."""
 
     trust: bool = False
-    judge: Reach = Field({})
-    held_out_judge: Reach = Field({})
+    judge: Reach = Field(default={})
+    held_out_judge: Reach = Field(default={})
     steps: int | None = Field(default=None, ge=1)
     best_of: int | None = Field(default=None, ge=1, le=100_000)
     limit: int | None = Field(default=None, ge=40)
