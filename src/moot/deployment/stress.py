@@ -75,8 +75,9 @@ async def stress(settings: Stressing, progress: Progress) -> Stress:
     wrong = sample([a for a in logs if a.answer == REJECT], settings.limit, None, settings.seed)
     if not wrong:
         raise InputError(f"{logs.name} has no answer that is labelled wrong. Add a 'label' column.")
-    identity = {"answers": logs.fingerprint, "limit": settings.limit}
-    async with open_checker("stress", settings, None, **identity) as checker:
+    async with open_checker(
+        "stress", settings, None, answers=logs.fingerprint, limit=settings.limit
+    ) as checker:
         prover, through, within = _Prover(checker, settings.seed), set[str](), []
         progress.begin(total := len(wrong) * settings.tries, total, counting=None)
         for number in range(1, settings.tries + 1):
