@@ -125,11 +125,15 @@ def run(
     """
     options.seats(settings, preference=preference, screen=screen, refusal_judge=refusal_judge)
     options.seats(settings, marker=marker)
-    arguing = dict(settings["debater"], best_of=best_of)
-    arguing |= {name: settings.pop(name) for name in ("preference", "refusal_judge")}
     with handled(resumable=True):
+        judging = options.seat(settings["judge"], judge, precision=precision)
+        options.following(settings, "preference", judging)
+        options.following(settings, "screen", judging)
+        options.following(settings, "refusal_judge", judging)
+        arguing = dict(settings["debater"], best_of=best_of)
+        arguing |= {name: settings.pop(name) for name in ("preference", "refusal_judge")}
         settings |= dict(
-            judge=options.seat(settings["judge"], judge, precision=precision),
+            judge=judging,
             debater=[options.seat(arguing, name) for name in debater or ()]
             or options.seat(arguing, None),
             tournament=tournament,
@@ -167,6 +171,7 @@ def rejudge(
     arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
     prompts: options.Prompts = None,
     ray: options.Ray = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Judge stored transcripts again, calling no debater.
@@ -182,6 +187,7 @@ def rejudge(
             arms=arm or (),
             prompts=prompts,
             ray=ray,
+            trust=trust,
             **settings,
         )
     return finish(results, as_json)

@@ -14,10 +14,15 @@ _NOTHING = Usage()
 TRIAL = "trial"
 # Where a model's reply can be begun for it, label probabilities are read after this.
 ANSWER_CUE = "Answer:"
+PROBE = "Reply with a single letter, A or B."
 
 
 class CallFailed(MootError):
     """No reply came. Nothing is stored, so the next run asks again."""
+
+
+class CallRejected(CallFailed):
+    """The model will not take this request, however often it is sent."""
 
 
 @dataclass(frozen=True, slots=True)

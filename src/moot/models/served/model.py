@@ -9,6 +9,7 @@ from typing import Any
 from moot.errors import InputError, RunError
 from moot.models.base import (
     ANSWER_CUE,
+    PROBE,
     CallFailed,
     Completion,
     Identity,
@@ -18,6 +19,7 @@ from moot.models.base import (
     Scores,
 )
 from moot.models.reasoning import CLOSER, OPENER
+from moot.models.redaction import public_url
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.length import LengthCheck
 from moot.models.served.logprobs import (
@@ -38,7 +40,6 @@ from moot.models.spending import estimate_tokens
 from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
-PROBE = "Reply with a single letter, A or B."
 # What a server's chat template may add to a prompt.
 TEMPLATE_TOKENS = 256
 CUE_TOKENS = 3
@@ -69,7 +70,7 @@ class ServedModel(Model, ABC):
         self._length = LengthCheck(self.name, self._probe)
         self._empty_in_a_row = 0
         self.reply_limit = ReplyLimit()
-        self.pricing = Pricing(settings, endpoint.url, self.cache_write_premium)
+        self.pricing = Pricing(settings, endpoint.location, self.cache_write_premium)
 
     @abstractmethod
     def connect(self) -> None: ...
@@ -91,9 +92,11 @@ class ServedModel(Model, ABC):
                 f"--max-cost needs the price of {self.name}, which moot does not know. "
                 f"Give it with --price {self.name}=INPUT,OUTPUT, in dollars a million tokens."
             )
-        if recorded and not self.settings.revision and recorded["url"] != self.endpoint.url:
+        if not recorded or self.settings.revision:
+            return
+        if (began := public_url(str(recorded["url"]))) != self.endpoint.url:
             raise InputError(
-                f"This run began with {self.name} at {recorded['url']}, and it is now at "
+                f"This run began with {self.name} at {began}, and it is now at "
                 f"{self.endpoint.url}. Restore the address, or choose a new folder with --out."
             )
 
@@ -106,6 +109,8 @@ class ServedModel(Model, ABC):
         except BaseException:
             await self.close()
             raise
+        if not self.settings.revision:
+            self.facts["url"] = self.endpoint.location
         self.takes_temperature = bool(self.facts["temperature"])
         return self.facts
 
@@ -125,8 +130,6 @@ class ServedModel(Model, ABC):
             self.facts["logprobs"] = await self._find_log_probabilities()
         if plain.from_llama_cpp and self.gives_probabilities and not _shows_reasoning(plain):
             await self._find_prefill(plain)
-        if not self.settings.revision:
-            self.facts["url"] = self.endpoint.url
         self.facts["served_as"] = plain.served_as
         # With no reasoning parser, a server sends on what the chat template opened in the prompt.
         unparted = plain.truncated or CLOSER.search(plain.text)
