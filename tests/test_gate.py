@@ -220,9 +220,9 @@ def test_one_command_carries_a_gate_run_through_labelling_into_a_case():
     book.save("run/labels-1.xlsx")
     assert CliRunner().invoke(app, command).exit_code == 0
     nodes = moot.case.check().nodes
-    assert [nodes[id].status for id in ("E3.M", "C2.M", "E4.5")] == [
+    assert [nodes[id].status for id in ("E3.M", "E4.M", "E4.5")] == [
+        "fails",
         "holds",
-        "supported",
         "underpowered",
     ]
     assert "actions = 150" in Path("case.toml").read_text()

@@ -121,7 +121,7 @@ def label(
     """Draw `size` more of a grading run's answers, and write them to a sheet for an expert.
 
     `stratify` is `"verdict"` or a metadata column, and draws equally from each of its strata.
-    `set_aside` says that the labels which came without a draw are no random sample.
+    `set_aside` takes back the statement that the labels so far are a random sample.
 
     For a run of free-form protocols, the sheet has up to `size` of the unlabelled answers.
     """
@@ -134,16 +134,24 @@ def label(
 
 
 def join_labels(
-    run: AnyPath, labels: Data, *, columns: Mapping[str, str] | None = None, replace: bool = False
+    run: AnyPath,
+    labels: Data,
+    *,
+    columns: Mapping[str, str] | None = None,
+    replace: bool = False,
+    random_labels: bool = False,
 ) -> Grades | Results:
     """Store the labels from a sheet, or any table with `id` and `label`, and report again.
 
     A label that contradicts an earlier one is refused, unless it is meant to `replace` it.
+    `random_labels` states that these answers, which moot did not draw, were chosen at random.
     """
     if marking.has_free_form(Path(run)):
+        if random_labels:
+            raise InputError("--random-labels is for a folder from `moot grade`.")
         expert_marking.join_labels(Path(run), labels, columns or {}, replace)
     else:
-        labelling.join_labels(Path(run), labels, columns or {}, replace)
+        labelling.join_labels(Path(run), labels, columns or {}, replace, random_labels)
     return cast(Grades | Results, report(run))
 
 
@@ -191,7 +199,8 @@ def rejudge(
     The judge may be another one, and may be shown only the first `rounds`, or only `"quotes"`, or
     `"no-quotes"`. With `"fit"` it sees only the quotes of what is too long for it.
     `arms` limits this to some of the run's arms. `max_cost`, `prices`,
-    `connections` and `ray` are as for `run`.
+    `connections` and `ray` are as for `run`. `trust=True` lets the stored judge be called at the
+    address that the run names.
     """
     options = {
         "judge": judge,
@@ -274,7 +283,7 @@ def serve(
     """Serve a run in the background, and open its study if it is one. Port 0 is any free one.
 
     `url` is where people reach it, if that is through a proxy. `trust` lets a study run its own
-    protocol files and call its own addresses.
+    protocol files, call its own addresses and send the keys that it names.
     """
     from moot.web.site import Site
 

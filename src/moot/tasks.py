@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
@@ -42,7 +42,10 @@ def _run_in_thread[T](coroutine: Coroutine[Any, Any, T]) -> T:
 
     with ThreadPoolExecutor(1) as thread:
         try:
-            return thread.submit(work).result()
+            future = thread.submit(work)
+            while not future.done():  # once Polars is imported, Ctrl-C ends only a timed wait
+                wait([future], 0.1)
+            return future.result()
         except KeyboardInterrupt:
             with suppress(RuntimeError):  # the loop may have just finished
                 loop.call_soon_threadsafe(task.cancel)

@@ -15,6 +15,10 @@ from moot.errors import InputError
 
 app = typer.Typer()
 
+RandomLabels = Annotated[
+    bool, flag("--random-labels", "State that the labelled answers were chosen at random.")
+]
+
 
 @app.command()
 @options.shared(options.spending, options.reaching("judge", "critic"))
@@ -69,6 +73,7 @@ def grade(
     skip_empty: Annotated[
         bool, flag("--skip-empty", "Leave out rows that have no response.")
     ] = False,
+    random_labels: RandomLabels = False,
     out: options.Out = None,
     reuse: options.Reuse = None,
     dry_run: options.DryRun = False,
@@ -97,6 +102,7 @@ def grade(
             split=split,
             pass_mark=pass_mark,
             skip_empty=skip_empty,
+            random_labels=random_labels,
             out=out,
             reuse=reuse,
             ray=ray,
@@ -127,7 +133,7 @@ def label(
         str | None, option("BY", "Draw equally by verdict, or by a column. Default: at random.")
     ] = None,
     set_aside: Annotated[
-        bool, flag("--set-aside", "The labels so far are no random sample.")
+        bool, flag("--set-aside", "Take back an earlier --random-labels.")
     ] = False,
     out: Annotated[
         Path | None, option("FILE", "An .xlsx or .csv. Default: RUN/labels-1.xlsx, and so on.")
@@ -141,6 +147,7 @@ def label(
     replace: Annotated[
         bool, flag("--replace", "With --join, overrule earlier labels that differ.")
     ] = False,
+    random_labels: RandomLabels = False,
     as_json: options.Json = False,
 ) -> None:
     """Get labels from an expert.
@@ -157,9 +164,12 @@ def label(
             raise InputError("--join draws nothing, so leave out the options of a draw.")
         if join:
             columns = options.columns(column)
-            return show(moot.join_labels(run, join, columns=columns, replace=replace), as_json)
-        if column or replace:
-            raise InputError("--column and --replace go with --join FILE.")
+            grades = moot.join_labels(
+                run, join, columns=columns, replace=replace, random_labels=random_labels
+            )
+            return show(grades, as_json)
+        if column or replace or random_labels:
+            raise InputError("--column, --replace and --random-labels go with --join FILE.")
         sheet = moot.label(
             run, size=100 if size is None else size, stratify=stratify, set_aside=set_aside, out=out
         )

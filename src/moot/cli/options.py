@@ -113,7 +113,7 @@ def following(settings: dict[str, Any], name: str, leader: Mapping[str, Any] | N
     if (own := settings[name]) and "model" not in own:
         if not (leader and "model" in leader):
             raise InputError(
-                f"An option sets the {_SPOKEN.get(name, name)}. Name it with --{name}."
+                f"An option sets the {_SPOKEN.get(name, name)}. Name it with --{name.replace('_', '-')}."
             )
         settings[name] = overlaid(dict(leader), own)
 

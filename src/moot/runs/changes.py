@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from moot.errors import InputError
+from moot.models.redaction import without_secrets
 from moot.records import LABEL_NAMES, Question
 from moot.runs.arms import SCREEN, flattened
 from moot.runs.reader import Reader
@@ -62,7 +63,7 @@ def _changes(
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    was, now = flattened(before), flattened(after)
+    was, now = flattened(without_secrets(before)), flattened(without_secrets(after))
     for key in was.keys() | now.keys():
         if was.get(key) == now.get(key):
             continue

@@ -7,6 +7,7 @@ from typing import Any
 
 from moot.errors import InputError
 from moot.hashing import digest
+from moot.models.redaction import without_secrets
 from moot.records import Question
 from moot.runs.reader import DATABASE, RunKind, read_run
 from moot.runs.store import Store
@@ -23,7 +24,7 @@ def refuse_other_setup(folder: Path, kind: RunKind, setup: Mapping[str, Any]) ->
             raise InputError(
                 f"{folder} holds a different experiment, of another kind. Change --out."
             )
-        before = run.meta()["setup"]
+        before, setup = without_secrets([run.meta()["setup"], setup])
     if changed := [name for name in {**before, **setup} if before.get(name) != setup.get(name)]:
         raise InputError(
             f"{folder} holds a different experiment, with other settings of "

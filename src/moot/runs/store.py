@@ -17,6 +17,7 @@ from pydantic_core import to_jsonable_python
 from moot.errors import InputError, RunError
 from moot.hashing import digest
 from moot.models import Identity
+from moot.models.redaction import without_secrets
 from moot.records import Outcome, Question, Record, Sitting, Stage, TurnRecord, Usage
 from moot.runs.reader import (
     DATABASE,
@@ -70,7 +71,7 @@ class Store(Reader):
             write(
                 "INSERT INTO arms VALUES (?, ?) "
                 "ON CONFLICT (name) DO UPDATE SET settings = excluded.settings",
-                ((name, json.dumps(settings)) for name, settings in arms.items()),
+                ((name, json.dumps(without_secrets(arm))) for name, arm in arms.items()),
             )
             self._add_questions(questions)
             for arm, question in pending:
@@ -116,7 +117,7 @@ class Store(Reader):
         self._db.execute("PRAGMA synchronous = FULL")
 
     def set_meta(self, meta: Mapping[str, Any]) -> None:
-        rows = [(key, json.dumps(value)) for key, value in meta.items()]
+        rows = [(key, json.dumps(without_secrets(value))) for key, value in meta.items()]
         self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
 
     def set_measurement(self, name: str, value: Any) -> None:
