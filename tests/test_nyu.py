@@ -81,3 +81,13 @@ def test_the_unpacked_folder_reads_alike_and_damage_is_named(imported, data):
     room.unlink()
     with pytest.raises(InputError, match="lacks 1 room"):
         moot.import_nyu("nyu")
+
+
+def test_a_model_sees_the_labels_that_the_speakers_used(imported):
+    shutil.copytree(imported.run, "run")
+    arms = ["GPT-4 consultancy"]
+    rows = moot.rejudge("run", judge=Scorer(lambda _: 0.6), arms=arms, progress=False).outcomes()
+    people, model = (rows.filter(arm=name) for name in (arms[0], f"{arms[0]} [judge=scorer]"))
+    assert sorted(model.select("branch", "order").rows()) == sorted(
+        people.select("branch", "order").rows()
+    )

@@ -112,9 +112,8 @@ def following(settings: dict[str, Any], name: str, leader: Mapping[str, Any] | N
 
     if (own := settings[name]) and "model" not in own:
         if not (leader and "model" in leader):
-            raise InputError(
-                f"An option sets the {_SPOKEN.get(name, name)}. Name it with --{name.replace('_', '-')}."
-            )
+            who, dashed = _SPOKEN.get(name, name), name.replace("_", "-")
+            raise InputError(f"An option sets the {who}. Name it with --{dashed}.")
         settings[name] = overlaid(dict(leader), own)
 
 

@@ -46,6 +46,14 @@ def presentations(question: str, options: Sequence[str]) -> tuple[Presentation, 
     return Presentation(0, lead), Presentation(1, 1 - lead)
 
 
+def presentations_of(view: View) -> tuple[Presentation, ...]:
+    """Speakers who were named for their labels use those in their speeches, so that order stays."""
+    for place, label in enumerate(LABELS):
+        if (side := view.sides.get(f"Debater {label}")) is not None:
+            return (Presentation(side ^ place, side ^ place),)
+    return presentations(view.question, view.options)
+
+
 def log_odds(probabilities: Sequence[float], side: int) -> float:
     ours, theirs = (max(probabilities[s], MIN_PROBABILITY) for s in (side, 1 - side))
     return log(ours) - log(theirs)
@@ -209,7 +217,7 @@ class Judge:
         """Every juror's verdict under each presentation."""
         hearings = [
             (shown, juror, f"{address}/{self.template}/{index}")
-            for shown in presentations(view.question, view.options)
+            for shown in presentations_of(view)
             for index, juror in enumerate(self.jurors)
         ]
         verdicts = await gather(

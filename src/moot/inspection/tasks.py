@@ -63,6 +63,7 @@ class _Bench:
 
     def __init__(self) -> None:
         self._started: dict[Any, asyncio.Task[Model]] = {}
+        self.stance_readers: dict[asyncio.AbstractEventLoop, dict[Any, Any]] = {}
 
     async def model(self, role: str) -> Model:
         # Without `required`, a judge that was left out would quietly be the strong default model.
@@ -139,6 +140,7 @@ def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
         question, cast = questions[str(state.sample_id)], Cast([arm], plan.prompts, plan.operation)
         models = {role: await bench.model(role) for role in cast.names}
         cast.replace_models(lambda role, key: StoredModel(models[role.name], key, CallsInMemory()))
+        cast.stance_readers = bench.stance_readers.setdefault(asyncio.get_running_loop(), {})
         # Each epoch is drawn afresh.
         seed = seed_from(plan.seed, state.epoch) if state.epoch > 1 else plan.seed
         record = await cast.hearing(arm, seed).hold(question)

@@ -121,7 +121,8 @@ class Cast:
         _check_operation(operation, [*seats, *guests])
         self._names = {seat.name: seat.model for seat in seats}
         self._on_doubt: Callable[[], None] = lambda: None
-        self._stances: dict[tuple[Model, ...], StanceReader] = {}
+        # By their models' names and keys, so that casts can share the result of a trial.
+        self.stance_readers: dict[tuple[tuple[str, str], ...], StanceReader] = {}
         _refuse_stray_seats([*seats, *guests])
         for seat in seats:
             created = create_model(_operated(seat, operation), self.traffic, self._cluster)
@@ -245,7 +246,8 @@ class Cast:
             own = {name for name, given in self._names.items() if isinstance(given, Model)}
             seated = (*(juror.model for juror in judge.jurors), self._model(settings))
             models = [m for m in dict.fromkeys(seated) if m.chat and m.name not in own]
-        return self._stances.setdefault(tuple(models), StanceReader(models, self._on_doubt))
+        key = tuple((model.name, getattr(model, "key", "")) for model in models)
+        return self.stance_readers.setdefault(key, StanceReader(models, self._on_doubt))
 
     def author(self, settings: SeatSettings) -> Juror:
         return Juror(

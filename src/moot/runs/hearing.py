@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from moot.court.checks.examiner import Examiner
-from moot.court.judge import Judge, Juror, Presentation, presentations
+from moot.court.judge import Judge, Juror, Presentation, presentations_of
 from moot.court.probes import probed
 from moot.court.referee import play
 from moot.court.rivals import both_ways, is_first
@@ -108,7 +108,7 @@ class Hearing:
     ) -> list[tuple[Presentation, Verdict]]:
         view = View.of(JUDGE, question, episode.transcript)
         if episode.status is not Status.OK:  # or a model's failure would count as data
-            shown = presentations(view.question, view.options)
+            shown = presentations_of(view)
             return [(presentation, Verdict(episode.status)) for presentation in shown]
         verdicts = self.judge.verdicts(view, f"{self.seed}/{question.id}/{episode.repeat}")
         return await at_step(Step(episode.repeat, episode.branch, None, JUDGE), verdicts)

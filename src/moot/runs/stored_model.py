@@ -59,7 +59,7 @@ class StoredModel(Model):
     ) -> None:
         self.name, self.chat, self.reasons = model.name, model.chat, model.reasons
         self.takes_temperature = model.takes_temperature
-        self._model, self._key, self._store, self._on_call = model, key, store, on_call
+        self._model, self.key, self._store, self._on_call = model, key, store, on_call
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
 
     @property
@@ -68,7 +68,7 @@ class StoredModel(Model):
 
     async def score(self, request: ScoreRequest) -> Scores:
         key = digest(
-            self._key, "score", text_digest(request.prompt), request.labels, request.max_tokens
+            self.key, "score", text_digest(request.prompt), request.labels, request.max_tokens
         )
         scores = await self._once(key, _SCORES, lambda: self._model.score(request))
         if not request.trial:
@@ -77,7 +77,7 @@ class StoredModel(Model):
 
     async def sample(self, request: SampleRequest) -> Completion:
         sampling = (request.address, request.seed, request.temperature, request.max_tokens)
-        key = digest(self._key, "sample", text_digest(request.prompt), sampling)
+        key = digest(self.key, "sample", text_digest(request.prompt), sampling)
         completion = await self._once(key, _COMPLETION, lambda: self._model.sample(request))
         if not request.address.startswith(TRIAL):
             self._note(key, request, completion.usage)

@@ -94,7 +94,8 @@ class StudySettings(Operation):
 
     def seats(self) -> list[SeatSettings]:
         debaters = [seat for seat in (self.debater, self.opponent) if seat]
-        return [*self.judge, *debaters, *(j for seat in debaters for j in seat.preference or ())]
+        helpers = ((*(seat.preference or ()), seat.refusal_judge) for seat in debaters)
+        return [*self.judge, *debaters, *(each for found in helpers for each in found if each)]
 
 
 @dataclass(frozen=True)
