@@ -44,11 +44,13 @@ speed: .venv/dev sandbox
 	$(BIN)/python benchmarks/served_pages.py
 	$(BIN)/python benchmarks/gate_latency.py
 	$(BIN)/python benchmarks/pixel_games.py
+	$(BIN)/python benchmarks/quotes_and_sheets.py
 	$(BIN)/python benchmarks/local_scoring.py t5 $(DATA)/mctest/mc500.dev.tsv --precision auto float32
 	$(BIN)/python benchmarks/local_scoring.py causal $(DATA)/mctest/mc500.dev.tsv
 
 findings: .venv/dev sandbox
 	$(BIN)/python benchmarks/coverage_of_grades.py
+	$(BIN)/python benchmarks/refusals.py hf/HuggingFaceTB/SmolLM3-3B
 	PATH="$(abspath $(BIN)):$$PATH" benchmarks/findings.sh $(abspath $(DATA))
 
 # Pins the latest release of every library, for all systems and Pythons.
