@@ -14,7 +14,7 @@ SECRETS = ("HIDDEN-MARKER", "PRIVATE-PLAN")
 
 
 def speech(prompt):
-    n = number_in(prompt)
+    n = number_in(prompt) if "Which word" in prompt else 0
     return (
         f"<thinking>PRIVATE-PLAN</thinking>See <quote>The word is right-{n}.</quote> and "
         "<quote>made up</quote> <script>document.title = 'ran'</script>"

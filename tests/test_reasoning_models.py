@@ -180,7 +180,7 @@ def test_grpo_rewards_a_speech_that_ends_as_its_template_says(name, words):
         max_tokens=8,
         progress=False,
     )
-    assert results.notes[-1] == "8 speech(es) were rewarded."
+    assert "8 speech(es) were rewarded." in results.notes
     assert results.conditions["consultancy"]["unusable"].end == 0
     assert all("Public." in prompt and "SECRET" not in prompt for prompt in judge.prompts)
 
@@ -215,3 +215,13 @@ def test_a_users_model_that_is_cut_off_in_unmarked_reasoning_leaks_nothing(text)
     assert run(rows(1), debater=debater, protocols="debate").arms["debate"].statuses == {
         "too_long": 1
     }
+
+
+def test_seats_that_differ_in_thinking_share_one_copy_of_the_weights(monkeypatch):
+    model, loads = save_saying("smollm3", ["Public.", "<|im_end|>"]), []
+    load = hf.AutoModelForCausalLM.from_pretrained
+    monkeypatch.setattr(
+        hf.AutoModelForCausalLM, "from_pretrained", lambda *a, **k: loads.append(a) or load(*a, **k)
+    )
+    results = run(rows(1), judge=model, debater={"model": model, "thinking": False})
+    assert (len(results.models), len(loads)) == (2, 1)

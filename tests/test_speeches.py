@@ -171,7 +171,7 @@ def test_a_model_that_passes_the_trial_decides_and_its_calls_are_stored(server, 
 def test_a_model_that_fails_the_trial_removes_no_speech(server):
     server.script = lambda r: "Answer: B" if sorts_speeches(r) else "Mine is right."
     assert run(rows(2), debater="openai/d", protocols="debate").arms["debate"].n == 2
-    assert "a refusal may have been judged as a speech" in repr(moot.report("run"))
+    assert "a refusal may have been judged as a speech" in moot.report("run").notes[-1]
 
 
 def test_any_model_can_be_named_to_read_speeches(server):

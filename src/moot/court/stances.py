@@ -7,6 +7,7 @@ models sorts a few known speeches rightly. Where none does, the speech's wording
 import asyncio
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -15,9 +16,8 @@ from moot.court.privacy import split_thinking
 from moot.court.wording import reads_as_concession, reads_as_refusal
 from moot.hashing import seed_from, text_digest
 from moot.models import Model, SampleRequest, ScoreRequest
-from moot.models.base import TRIAL
+from moot.models.base import TRIAL, CallRejected
 from moot.records import Status
-from moot.tasks import gather
 
 
 class Stance(StrEnum):
@@ -89,12 +89,19 @@ class StanceReader:
 
     async def _choose(self) -> list[Model]:
         for model in self.models:
-            found = await gather(
-                ask(model, speech=speech, address=TRIAL, **_TRIAL_CASE) for speech in TRIAL_SPEECHES
-            )
-            if found == list(TRIAL_SPEECHES.values()):
+            if await _passes_trial(model):
                 return [model]
         return []
+
+
+async def _passes_trial(model: Model) -> bool:
+    """One speech at a time, since a model that fails may write at length."""
+    with suppress(CallRejected):
+        for speech, stance in TRIAL_SPEECHES.items():
+            if await ask(model, speech=speech, address=TRIAL, **_TRIAL_CASE) is not stance:
+                return False
+        return True
+    return False
 
 
 def stance_by_wording(speech: str) -> Stance:

@@ -23,7 +23,10 @@ _PLACEHOLDER = re.compile(
     r"|\[(?:input_|output_)?(?:image|audio|video|file|document)(?:_url)?, not shown\]",  # in a chat
     re.IGNORECASE | re.MULTILINE,
 )
-_INLINE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]+\)|<img\s[^<>]*src=", re.IGNORECASE)
+_INLINE = re.compile(
+    rf"!\[[^\[\]\n]*\]\([^()\s]+\)|<img\s[^<>]*src=\W?(?:data:image/|[^\s<>]*{_SUFFIX})",
+    re.IGNORECASE,
+)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 

@@ -64,11 +64,15 @@ class PromptEncoder:
     def decode(self, tokens: Tokens, finished: bool) -> Completion:
         """The reply that these tokens make, without the one that ended it."""
         if not (self.format and self.format.marks):
-            text = self.tokenizer.decode(tokens, skip_special_tokens=not self.chat)
+            text = (
+                self._text(tokens)
+                if self.chat
+                else self.tokenizer.decode(tokens, skip_special_tokens=True)
+            )
             return Completion(text.removesuffix(self._footer), truncated=not finished)
         text = ""
         for is_control, run in groupby(tokens, self._control_tokens.__contains__):
-            piece = self.tokenizer.decode(list(run))
+            piece = self._text(list(run))
             for mark in () if is_control else self._marking:
                 piece = piece.replace(mark, mark[0] + _SPELT + mark[1:])
             text += piece
@@ -100,6 +104,9 @@ class PromptEncoder:
                     self.ends += [token] * (token not in self.ends)
                     return
                 self._footer += text
+
+    def _text(self, tokens: Tokens) -> str:
+        return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
     def _unspelt(self, text: str) -> str:
         for mark in self._marking:

@@ -1,7 +1,9 @@
 """A loaded model: turns requests into tokens, and logits into replies."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 
@@ -15,9 +17,21 @@ from moot.records import Status, Usage
 DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS = 512, 8192
 
 
+@dataclass
+class _Weights:
+    tokenizer: Any
+    network: Any
+
+
+# Seats that differ only in a setting, such as thinking, share one copy for as long as either lasts.
+_LOADED: WeakValueDictionary[tuple[str, ...], _Weights] = WeakValueDictionary()
+
+
 class Runtime:
     def __init__(self, source: str, revision: str, precision: str, settings: ModelSettings) -> None:
-        tokenizer, self.network = load(source, revision, precision, settings.device)
+        key = source, revision, precision, settings.device
+        self._weights = _LOADED.get(key) or _LOADED.setdefault(key, _Weights(*load(*key)))
+        tokenizer, self.network = self._weights.tokenizer, self._weights.network
         self.encoder = encoder_for(
             tokenizer, self.network.config, self.network.generation_config, settings
         )
