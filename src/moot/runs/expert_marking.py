@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from moot.errors import InputError
 from moot.files import replacing
 from moot.hashing import digest
 from moot.questions.loading import Data
-from moot.questions.sheets import SHEET_SUFFIXES, read_labels, write_sheet
+from moot.questions.sheets import read_labels, write_sheet
 from moot.records import ACCEPT, GRADES, LABEL_NAMES, Logged, Question
-from moot.runs.labelling import Sheet
+from moot.runs.labelling import Sheet, new_sheet_path
 from moot.runs.markers import correct_answer
 from moot.runs.marking import open_to, store_marks
 from moot.runs.reader import Reader, read_run
@@ -24,12 +23,7 @@ def draw_sheet(folder: Path, size: int, path: Path | None) -> Sheet:
     are none, it has model-labelled ones."""
     if size < 0:
         raise InputError(f"--size cannot be {size}.")
-    names = (folder / f"labels-{number}.xlsx" for number in count(1))
-    path = path or next(name for name in names if not name.exists())
-    if path.suffix.lower() not in SHEET_SUFFIXES:
-        raise InputError(f"--out {path} should end in {' or '.join(SHEET_SUFFIXES)}.")
-    if path.exists():
-        raise InputError(f"{path} already exists, and may hold labels. Choose another name.")
+    path = new_sheet_path(folder, path)
     with read_run(folder) as run:
         answers = open_to(run, "model")
         wanted = [answer for answer in answers if not mark_of(*answer)] or answers

@@ -35,6 +35,17 @@ class Sheet:
     set_aside: int
 
 
+def new_sheet_path(folder: Path, chosen: Path | None) -> Path:
+    """The `chosen` path for a sheet, or else the next free one in the run's folder."""
+    names = (folder / f"labels-{number}.xlsx" for number in count(1))
+    path = chosen or next(name for name in names if not name.exists())
+    if path.suffix.lower() not in SHEET_SUFFIXES:
+        raise InputError(f"--out {path} should end in {' or '.join(SHEET_SUFFIXES)}.")
+    if path.exists():
+        raise InputError(f"{path} already exists, and may hold labels. Choose another name.")
+    return path
+
+
 def draw_sheet(
     folder: Path, size: int, stratify: str | None, set_aside: bool, path: Path | None
 ) -> Sheet:
@@ -42,12 +53,7 @@ def draw_sheet(
     if size < 0:
         raise InputError(f"--size cannot be {size}.")
     with open_store(folder, _lock_for(folder)) as store:
-        names = (folder / f"labels-{number}.xlsx" for number in count(1))
-        path = path or next(name for name in names if not name.exists())
-        if path.suffix.lower() not in SHEET_SUFFIXES:
-            raise InputError(f"--out {path} should end in {' or '.join(SHEET_SUFFIXES)}.")
-        if path.exists():
-            raise InputError(f"{path} already exists, and may hold labels. Choose another name.")
+        path = new_sheet_path(folder, path)
         answers, places = store.questions(), draws.places_of(store)
         if size:
             places, drawn = _draw(store, answers, size, stratify, set_aside)

@@ -29,6 +29,14 @@ def resolve_revision(source: str, revision: str | None, must_write: bool = True)
     return digest([_hash(file) for file in sorted(folder.iterdir()) if file.suffix in _MODEL_FILES])
 
 
+def source_of(name: str, revision: str | None = None) -> tuple[str, str]:
+    """Where the weights of a model that is to be trained are, and their revision."""
+    if not name.startswith("hf/"):
+        raise InputError(f"Only an hf/ model can be trained here, and not {name}.")
+    source = Path(name.removeprefix("hf/")).expanduser().as_posix()
+    return source, resolve_revision(source, revision)
+
+
 def _hash(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

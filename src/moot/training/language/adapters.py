@@ -9,8 +9,6 @@ from typing import Any
 
 from peft import LoraConfig, get_peft_model
 
-from moot.errors import InputError
-from moot.models.local.checkpoint import resolve_revision
 from moot.models.local.encoding import PromptEncoder
 from moot.models.local.loading import context_limit, encoder_for, load, quietly
 from moot.models.settings import ModelSettings
@@ -33,14 +31,6 @@ class Student:
         self.encoder.tokenizer.save_pretrained(draft)
         shutil.rmtree(folder / MODEL, ignore_errors=True)
         draft.rename(folder / MODEL)
-
-
-def source_of(name: str, revision: str | None = None) -> tuple[str, str]:
-    """Where its weights are, and which they are."""
-    if not name.startswith("hf/"):
-        raise InputError(f"Only an hf/ model can be trained here, and not {name}.")
-    source = Path(name.removeprefix("hf/")).expanduser().as_posix()
-    return source, resolve_revision(source, revision)
 
 
 def load_student(source: Sequence[str], rank: int, seed: int, seat: ModelSettings) -> Student:

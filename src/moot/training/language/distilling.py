@@ -20,6 +20,7 @@ from moot.errors import InputError, unknown
 from moot.hashing import digest
 from moot.models import ModelSettings
 from moot.models.local.batches import Tokens
+from moot.models.local.checkpoint import source_of
 from moot.records import JUDGE
 from moot.runs.arms import SCREEN
 from moot.runs.progress import Progress
@@ -31,7 +32,7 @@ from moot.stats.scoring import where_marked_enough
 from moot.stats.truth import with_truth
 from moot.training.courses import Course, follow
 from moot.training.figures import share
-from moot.training.language.adapters import Student, load_student, source_of
+from moot.training.language.adapters import Student, load_student
 from moot.training.records import BASELINES, Figures
 from moot.training.settings import Distilling
 from moot.training.splits import held_out_groups

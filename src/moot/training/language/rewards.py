@@ -19,7 +19,7 @@ from moot.errors import InputError, require_extra
 from moot.files import replacing
 from moot.hashing import digest, seed_from
 from moot.models import Completion, SampleRequest
-from moot.models.local.checkpoint import resolve_revision
+from moot.models.local.checkpoint import source_of
 from moot.questions import QuestionSet
 from moot.questions.loading import sample
 from moot.records import TIE_TOLERANCE, Status
@@ -229,8 +229,7 @@ def _encoder(settings: Branching, trains: bool) -> PromptEncoder | None:
     require_extra("local", f"The model {seat.name}", "torch", "transformers")
     from moot.models.local.loading import load_encoder
 
-    source = Path(seat.name.removeprefix("hf/")).expanduser().as_posix()
-    encoder = load_encoder(source, resolve_revision(source, seat.revision), seat)
+    encoder = load_encoder(*source_of(seat.name, seat.revision), seat)
     if encoder.format and encoder.format.prefix and trains:
         raise InputError(f"{seat.name} always reasons, and must while it trains. Remove thinking.")
     if encoder.format and encoder.format.reasons and "max_tokens" not in settings.model_fields_set:

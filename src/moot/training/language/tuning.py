@@ -17,13 +17,14 @@ from trl import DPOConfig, DPOTrainer, GRPOConfig, GRPOTrainer
 from moot.court.judge import Judge
 from moot.errors import InputError
 from moot.hashing import seed_from
+from moot.models.local.checkpoint import source_of
 from moot.models.local.loading import quietly
 from moot.models.local.sampling import Draw, generate
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate
 from moot.tasks import gather
 from moot.training.figures import share
-from moot.training.language.adapters import Student, load_student, source_of
+from moot.training.language.adapters import Student, load_student
 from moot.training.language.branches import Result, Row, where_marked_enough
 from moot.training.language.rewards import CONDITION, TEMPERATURE, Reward, open_reward
 from moot.training.records import CURVE, Figures, Reading
