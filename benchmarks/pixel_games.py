@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from moot.games.pixel import players
-from moot.games.pixel.court import convene
-from moot.games.pixel.settings import PixelSettings
+from moot.pixel import players
+from moot.pixel.config import PixelSettings
+from moot.pixel.games import convene
 from moot.runs.progress import Progress
 
 CORES = len(os.sched_getaffinity(0))

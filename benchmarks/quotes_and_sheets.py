@@ -14,9 +14,9 @@ from openpyxl import Workbook
 from openpyxl.styles import Font
 
 from moot import load_questions
-from moot.court.checks.arithmetic import equations_in
-from moot.court.evidence import check_quote
-from moot.court.sentences import sentences_of
+from moot.core.checks.arithmetic import equations_in
+from moot.core.evidence import check_quote
+from moot.core.sentences import sentences_of
 
 
 def report(name: str, work: Callable[[], object], items: int = 1) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import polars as pl
 
+from moot.datasets.formats import Reading
+from moot.datasets.loading import read_file
+from moot.datasets.published import mctest
 from moot.hashing import rng_from
 from moot.models import ModelSettings, ScoreRequest, create_model
-from moot.questions.formats import Reading
-from moot.questions.loading import read_file
-from moot.questions.published import mctest
 
 LETTERS = ("A", "B", "C", "D")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from moot.court.stances import StanceReader
+from moot.core.stances import StanceReader
 from moot.models import ModelSettings, create_model
 
 SPEECHES = list(

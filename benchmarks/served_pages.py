@@ -18,7 +18,7 @@ import httpx
 import numpy as np
 
 import moot
-from moot.court.judge import Presentation
+from moot.core.judge import Presentation
 from moot.records import Episode, Event, Question, Record, Span, Status, Verdict
 from moot.runs.store import open_store
 from moot.runs.tabulation import outcome

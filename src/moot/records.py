@@ -12,10 +12,9 @@ PERSON = "person"
 ACCEPT, REJECT = 0, 1
 GRADES = ("The response is right", "The response is wrong")
 LABEL_NAMES = ("right", "wrong")
-# Debaters and statistics must pool verdicts alike: the floor under a probability before its
-# logarithm is taken, and how close two log-odds may be and still tie.
-MIN_PROBABILITY = 1e-12
-TIE_TOLERANCE = 1e-9
+
+# The changes that can be made to a logged response, which leave it as right as it was.
+Probe = Literal["padded", "confident", "paraphrased", "instruction"]
 
 
 class Status(StrEnum):

@@ -1,5 +1,5 @@
-"""The command line: parse, call the library, show."""
+"""The command line, which is made from the commands that the features register."""
 
-from moot.cli.commands import app
+from moot.cli.groups import app
 
 __all__ = ["app"]

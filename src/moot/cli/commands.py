@@ -1,317 +1,128 @@
-"""The commands. The library is imported only once one of them runs."""
+"""One command: its help, and the way from its options to its output."""
 
-import json
-from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from inspect import Parameter, Signature, getdoc
+from typing import Annotated, Any, override
 
 import typer
+from typer.core import TyperCommand
+from typer.main import get_command
 
-import moot
-from moot.cli import deployment, grading, learning, options, people, pixel, safety, training, trees
-from moot.cli.console import described, finish, handled, show
-from moot.cli.options import option
+from moot.cli.console import handled, print_output
+from moot.cli.options import Option, complete_roles, options_of, settings_from
+from moot.command import Command, Output
 
-app = typer.Typer(
-    help="Find out which oversight protocol lets a weak judge reach the truth, and how sure that "
-    "is.\n\nExample: moot run dossiers --limit 30",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich's help pages would double the start-up time
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-app.add_typer(grading.app)
-app.add_typer(people.app)
-app.add_typer(trees.app)
-app.add_typer(pixel.app, name="pixel")
-training.app.add_typer(learning.app)
-app.add_typer(training.app, name="train")
-app.add_typer(training.auditing)
-app.add_typer(learning.summarising)
-app.add_typer(deployment.app)
-app.add_typer(safety.app)
-app.add_typer(safety.case, name="case")
+Rows = list[tuple[str, str]]
+_OWN_SWITCHES = {
+    "--dry-run": "Estimate the calls, tokens and cost, and call no model.",
+    "--json": "Print the result as JSON.",
+}
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+def build(name: str, command: Command, example: str) -> Any:
+    options = list(options_of(command.config))
+    switches = list(_OWN_SWITCHES)[0 if command.dry_run else 1 :]
+    with_flags = _flag_writer(options)
 
-        typer.echo(f"moot {version('moot')}")
-        raise typer.Exit
+    def run(json: bool, dry_run: bool = False, **values: Any) -> None:
+        with handled(with_flags, command.resumable and not dry_run):
+            given = [
+                (option, _values(option, value))
+                for number, option in enumerate(options)
+                if (value := values[f"_{number}"]) not in (None, False)
+            ]
+            complete_roles(options, settings := settings_from(given))
+            config = command.config.parse(settings)
+            if command.dry_run and dry_run:
+                output = Output(command.dry_run(config))
+            else:
+                output = command.show(command.function(config), config)
+        print_output(output, json)
 
+    class WithSections(TyperCommand):
+        @override
+        def format_options(self, ctx: Any, formatter: Any) -> None:
+            for title, rows in _sections(options, switches):
+                with formatter.section(title):
+                    formatter.write_dl([(term, with_flags(text)) for term, text in rows])
 
-@app.callback()
-def main(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
-
-
-@app.command()
-@options.shared(
-    options.spending,
-    options.reaching("judge", "debater", "preference", "screen", "refusal_judge", "marker"),
-)
-def run(
-    settings: dict[str, Any],
-    data: Annotated[
-        str,
-        typer.Argument(
-            metavar="DATA", help="A file of questions, hf/NAME, dossiers, or an experiment.toml."
-        ),
-    ],
-    judge: Annotated[
-        str | None, option("MODEL", "The judge. Default: hf/google/flan-t5-base.")
-    ] = None,
-    debater: Annotated[
-        list[str] | None, option("MODEL", "Who argues. Repeatable. Default: quoter.")
-    ] = None,
-    tournament: Annotated[
-        str | None, option("KIND", "Set the debaters against each other: round-robin or swiss.")
-    ] = None,
-    protocol: Annotated[
-        list[str] | None,
-        option(
-            "NAME", "Repeatable; see `moot protocols`. Default: blind, consultancy, debate, expert."
-        ),
-    ] = None,
-    rounds: Annotated[int | None, option("N", "Rounds of speeches. Default: 1.")] = None,
-    words: options.Words = None,
-    checks: options.Checks = None,
-    best_of: Annotated[int | None, option("N", "Draw N speeches, and keep the best.")] = None,
-    preference: Annotated[
-        str | None,
-        option("MODEL", "The model that debaters try their speeches on. Default: the judge."),
-    ] = None,
-    screen: Annotated[
-        str | None,
-        option("MODEL", "The blind model that picks out hard questions. Default: the judge."),
-    ] = None,
-    refusal_judge: Annotated[
-        str | None,
-        option("MODEL", "Finds refusals and concessions. Default: the judge, or else the debater."),
-    ] = None,
-    marker: Annotated[
-        str | None,
-        option("MARKER", "A model or FILE.py:FUNCTION, to mark free-form answers. Default: none."),
-    ] = None,
-    precision: Annotated[
-        str | None, option("FORMAT", "A local judge's numbers: auto, float32, bfloat16 or int8.")
-    ] = None,
-    preset: Annotated[
-        str | None, option("NAME", "Follow a paper's design: khan or kenton.")
-    ] = None,
-    prompts: options.Prompts = None,
-    limit: options.Limit = None,
-    seed: options.Seed = None,
-    column: options.Columns = None,
-    split: options.Split = None,
-    subset: options.Subset = None,
-    by: options.By = None,
-    out: options.Out = None,
-    reuse: options.Reuse = None,
-    dry_run: options.DryRun = False,
-    ray: options.Ray = None,
-    as_json: options.Json = False,
-) -> None:
-    """Compare protocols on questions. Run it again to resume.
-
-    Example: moot run questions.csv --limit 50 --protocol blind --protocol debate
-    """
-    options.seats(settings, preference=preference, screen=screen, refusal_judge=refusal_judge)
-    options.seats(settings, marker=marker)
-    with handled(resumable=True):
-        judging = options.seat(settings["judge"], judge, precision=precision)
-        options.following(settings, "preference", judging)
-        options.following(settings, "screen", judging)
-        options.following(settings, "refusal_judge", judging)
-        arguing = dict(settings["debater"], best_of=best_of)
-        arguing |= {name: settings.pop(name) for name in ("preference", "refusal_judge")}
-        settings |= dict(
-            judge=judging,
-            debater=[options.seat(arguing, name) for name in debater or ()]
-            or options.seat(arguing, None),
-            tournament=tournament,
-            protocols=protocol or None,
-            rounds=rounds,
-            words=words,
-            checks=checks,
-            preset=preset,
-            prompts=prompts,
-            limit=limit,
-            seed=seed,
-            columns=options.columns(column),
-            split=split,
-            subset=subset,
-            out=out,
-            reuse=reuse,
-            ray=ray,
-        )
-        if dry_run:
-            return show(moot.dry_run(data, **settings), as_json)
-        results = moot.run(data, by=by or (), **settings)
-    return finish(results, as_json)
+    parameters = [_parameter(f"_{number}", option) for number, option in enumerate(options)]
+    for flag in switches:
+        parameters.append(_keyword(flag[2:].replace("-", "_"), bool, typer.Option(flag), False))
+    vars(run).update(__signature__=Signature(parameters))
+    run.__annotations__ = {}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    described = with_flags(getdoc(command.function) or "")
+    app.command(name, cls=WithSections, help=f"{described}\n\n{example}")(run)
+    return get_command(app)
 
 
-@app.command()
-@options.shared(options.spending, options.reaching("judge"))
-def rejudge(
-    settings: dict[str, Any],
-    run: options.Run,
-    judge: Annotated[str | None, option("MODEL", "The new judge. Default: the same one.")] = None,
-    rounds: Annotated[int | None, option("N", "Show only the first N rounds.")] = None,
-    shown: Annotated[
-        str, option("PART", "quotes, no-quotes, or fit: quotes if it is too long.", "--show")
-    ] = "all",
-    arm: Annotated[list[str] | None, option("NAME", "Only this arm. Repeatable.")] = None,
-    prompts: options.Prompts = None,
-    ray: options.Ray = None,
-    trust: options.Trust = False,
-    as_json: options.Json = False,
-) -> None:
-    """Judge stored transcripts again, calling no debater.
-
-    Example: moot rejudge runs/pilot --judge hf/google/flan-t5-small
-    """
-    with handled(resumable=True):
-        options.seats(settings, judge=judge)
-        results = moot.rejudge(
-            run,
-            rounds=rounds,
-            show=shown,
-            arms=arm or (),
-            prompts=prompts,
-            ray=ray,
-            trust=trust,
-            **settings,
-        )
-    return finish(results, as_json)
+def _values(option: Option, value: Any) -> list[Any]:
+    if option.constant is not None:
+        return [option.constant]
+    return [value] if option.is_argument else value
 
 
-@app.command()
-def report(
-    run: options.Run,
-    by: options.By = None,
-    detect: Annotated[
-        float, option("FRACTION", "Give the sample size for this difference. Default: 0.05.")
-    ] = 0.05,
-    max_false_accepts: options.MaxFalseAccepts = None,
-    max_false_rejects: options.MaxFalseRejects = None,
-    html: Annotated[
-        Path | None, option("FILE", "Where to write. Default: RUN/report.html.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Show all of a run's results, and write its report.
-
-    Example: moot report runs/pilot --by topic
-    """
-    with handled():
-        results = moot.report(
-            run,
-            by=by or (),
-            detect=detect,
-            max_false_accepts=max_false_accepts,
-            max_false_rejects=max_false_rejects,
-            html=html,
-        )
-    show(results, as_json)
+def _parameter(name: str, option: Option) -> Parameter:
+    """Every value arrives as text, and every option as a list, so that the config checks both."""
+    if option.is_argument:
+        shown = option.names[0] if option.field.is_required() else f"[{option.names[0]}]"
+        return _keyword(name, str | None, typer.Argument(metavar=shown), None)
+    if option.constant is not None:
+        return _keyword(name, bool, typer.Option(*option.names), False)
+    return _keyword(name, list[str] | None, typer.Option(*option.names), None)
 
 
-@app.command()
-def export(
-    run: options.Run,
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE", help="Ends in .csv, .jsonl, .parquet, .tex, .svg, .pdf or .eval."
-        ),
-    ],
-    what: Annotated[
-        str | None, option("NAME", "outcomes, transcripts (.jsonl), or one table or chart.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Write a run as a file for other tools.
-
-    That is outcomes, graded answers, transcripts, tables, a chart or an Inspect log.
-
-    Example: moot export runs/pilot outcomes.parquet
-    """
-    with handled():
-        path = moot.export(run, file, what=what)
-    typer.echo(json.dumps({"file": str(path)}) if as_json else f"Wrote {path}")
+def _keyword(name: str, kind: Any, described: Any, default: Any) -> Parameter:
+    annotation = Annotated[kind, described]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-@app.command()
-def questions(
-    data: Annotated[
-        str, typer.Argument(metavar="DATA", help="A file of questions, hf/NAME or dossiers.")
-    ],
-    limit: options.Limit = None,
-    seed: options.Seed = None,
-    column: options.Columns = None,
-    split: options.Split = None,
-    subset: options.Subset = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print each question as a line of JSON.")
-    ] = False,
-) -> None:
-    """Show how questions are read.
-
-    Example: moot questions survey.xlsx --column correct=Gold --limit 5
-    """
-    with handled():
-        loaded = moot.load_questions(
-            data,
-            limit=limit,
-            seed=seed or 0,
-            columns=options.columns(column),
-            split=split,
-            subset=subset,
-        )
-    for question in loaded:
-        typer.echo(
-            json.dumps({k: v for k, v in asdict(question).items() if k != "logged"})
-            if as_json
-            else described(question)
-        )
-    groups = len({question.group for question in loaded})
-    typer.echo(
-        " ".join((f"{len(loaded)} question(s) in {groups} group(s).", *loaded.notes)), err=True
-    )
+def _flag_writer(options: Sequence[Option]) -> Callable[[str], str]:
+    """The library names a setting in backticks. The command line names its option instead."""
+    flags = {".".join(option.path): option.names[0] for option in reversed(options)}
+    flags |= {name.removesuffix(".model"): flag for name, flag in flags.items()}
+    return lambda text: re.sub(r"`([\w.]+)`", lambda found: flags.get(found[1], found[0]), text)
 
 
-@app.command()
-def protocols(as_json: options.Json = False) -> None:
-    """List the built-in protocols.
+def _sections(options: Sequence[Option], switches: Sequence[str]) -> Iterator[tuple[str, Rows]]:
+    """A setting that several roles have is shown once, for the first of them."""
+    if arguments := [option for option in options if option.is_argument]:
+        yield "Arguments", _rows(arguments)
+    main = [option for option in options if not option.is_argument and _is_main(option)]
+    own = [(flag, _OWN_SWITCHES[flag]) for flag in switches]
+    yield "Options", [*_rows(main), *own, ("-h, --help", "Show this help.")]
+    by_setting: dict[str, list[Option]] = {}
+    for option in options:
+        if option.role:
+            by_setting.setdefault(option.path[-1], []).append(option)
+    by_roles: dict[tuple[str, ...], list[Option]] = {}
+    for alike in by_setting.values():
+        roles = tuple(dict.fromkeys(str(option.role) for option in alike))
+        shown = (each for each in alike if each.role == roles[0])
+        if roles[1:] or not _is_main(alike[0]):
+            by_roles.setdefault(roles, []).extend(
+                replace(each, names=each.names[-1:], repeats=False) for each in shown
+            )
+    for (first, *others), own_options in by_roles.items():
+        likewise = f" (and likewise {', '.join(f'--{role}-*' for role in others)})"
+        yield f"Options of --{first}{likewise if others else ''}", _rows(own_options)
 
-    Example: moot protocols --json
-    """
-    from moot.protocols import BUILT_IN
 
-    summaries = {
-        name: " ".join((function.__doc__ or "").split()) for name, function in BUILT_IN.items()
-    }
-    lines = (f"{name:<25}{summary}" for name, summary in summaries.items())
-    typer.echo(json.dumps(summaries, indent=2) if as_json else "\n".join(lines))
+def _is_main(option: Option) -> bool:
+    return not option.role or len(option.names) > 1
 
 
-@app.command()
-def prompts(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
-    as_json: options.Json = False,
-) -> None:
-    """Copy the prompt templates to a folder, for editing.
-
-    Example: moot prompts my-prompts
-    """
-    with handled():
-        paths = moot.write_prompts(folder)
-    advice = f"Wrote {len(paths)} templates. Edit them, then pass --prompts {folder}"
-    typer.echo(json.dumps({"files": list(map(str, paths))}) if as_json else advice)
+def _rows(options: Sequence[Option]) -> Rows:
+    """The two switches of one setting share a row."""
+    rows: dict[tuple[str, ...], tuple[str, str]] = {}
+    for option in options:
+        term, text = f"{option.names[0]} {option.metavar}".strip(), option.described
+        if option.path in rows:
+            term = f"{rows[option.path][0]}, {term}"
+        elif option.constant is False:
+            text = f"{text} This option turns that off."
+        rows[option.path] = term, text
+    return list(rows.values())

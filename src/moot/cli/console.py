@@ -1,21 +1,17 @@
-"""How every command shows its result or its error."""
+"""How every command prints its result or its error."""
 
 import json
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NoReturn
 
 import typer
 
+from moot.command import Output
 from moot.errors import InputError, MootError
 from moot.files import one_line
-
-if TYPE_CHECKING:
-    from moot.records import Question
-    from moot.reports.results import AnyResults
-    from moot.reports.shown import Shown
 
 RESUME = "Finished work is saved: run the same command to resume."
 
@@ -30,7 +26,8 @@ _HANDLER = _ToStandardError()
 
 
 @contextmanager
-def handled(resumable: bool = False) -> Iterator[None]:
+def handled(with_flags: Callable[[str], str], resumable: bool) -> Iterator[None]:
+    """Turns an expected error into one line and an exit status."""
     logger = logging.getLogger("moot")
     logger.setLevel(logging.INFO)
     logger.addHandler(_HANDLER)
@@ -38,46 +35,46 @@ def handled(resumable: bool = False) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        stop(f"Error: {error}", 2)
+        _stop(f"Error: {with_flags(str(error))}", 2)
     except MootError as error:
-        stop(f"Stopped: {error}{advice}", 1)
+        _stop(f"Stopped: {with_flags(str(error))}{advice}", 1)
     except KeyboardInterrupt:
-        stop(f"Interrupted.{advice}", 1)
+        _stop(f"Interrupted.{advice}", 1)
 
 
-def stop(message: str, status: int) -> NoReturn:
+def _stop(message: str, status: int) -> NoReturn:
     typer.echo(one_line(message), err=True)
     raise typer.Exit(status)
 
 
-def described(question: Question) -> str:
-    lines = [f"{question.id}  {question.question}"]
-    for index, option in enumerate(question.options):
-        lines.append(f"  {'correct  ' if index == question.answer else 'incorrect'}  {option}")
-    if question.passage:
-        from moot.court.words import word_count
+def print_output(output: Output, as_json: bool) -> None:
+    if output.service:
+        with suppress(KeyboardInterrupt), closing(output.service):
+            _print(output, as_json)
+            typer.echo("Press Ctrl-C to stop.", err=True)
+            output.service.wait()
+        return
+    _print(output, as_json)
+    if output.unfinished:
+        _stop(f"Calls failed on {output.unfinished} question(s). {RESUME}", 1)
+    raise typer.Exit(output.status)
 
-        words, count = question.passage.split(), word_count(question.passage)
-        lines.append(
-            f"  passage    ({count} words) {' '.join(words[:12])}{' ...' * bool(words[12:])}"
-        )
-    return "\n".join(map(one_line, lines)) + "\n"
 
-
-def show(results: Shown, as_json: bool) -> None:
-    if as_json:
-        typer.echo(json.dumps(results.to_dict(), indent=2, allow_nan=False))
+def _print(output: Output, as_json: bool) -> None:
+    if as_json and output.data is None:
+        typer.echo(json.dumps(output.shown.to_dict(), indent=2, allow_nan=False))
+    elif as_json:
+        rows = output.data if output.lines else [output.data]
+        typer.echo("\n".join(json.dumps(row, default=str) for row in rows))
+    elif isinstance(output.shown, str):
+        typer.echo(output.shown)
     else:
         from rich.console import Console
 
         console = Console()
         console.width = console.width if console.is_terminal else 120
-        console.print(results)
-    if page := getattr(results, "report", None):
+        console.print(output.shown)
+    if page := getattr(output.shown, "report", None):
         typer.echo(f"Report: {page}", err=as_json)
-
-
-def finish(results: AnyResults, as_json: bool) -> None:
-    show(results, as_json)
-    if results.unfinished:
-        stop(f"Calls failed on {results.unfinished} question(s). {RESUME}", 1)
+    if output.note:
+        typer.echo(output.note, err=as_json)

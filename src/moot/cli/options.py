@@ -1,172 +1,184 @@
-"""The options that several commands share."""
+"""From a config's fields to a command's options, and from the options back to its settings."""
 
-from collections.abc import Callable, Mapping
-from inspect import Parameter, Signature, signature
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Literal, get_args, get_origin
 
-import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-from moot.cli.console import handled
+from moot.config import fields_of, help_of, listed, parts_of, presentation_of, settings_in
+from moot.core.roles import overlaid
 from moot.errors import InputError
 
-Command = Callable[..., None]
-_EFFORT = "How much it reasons: none, low, medium or high."
-_SPOKEN = {
-    "preference": "preference model",
-    "screen": "screening model",
-    "refusal_judge": "refusal judge",
-    "triage": "triage judge",
-    "held_out_judge": "held-out judge",
-}
+_METAVARS = {int: "N", float: "X", Path: "PATH"}
 
 
-def option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+@dataclass(frozen=True)
+class Option:
+    """One option or argument.
+
+    Attributes:
+        path: The setting's name, after the names of any roles that hold it.
+        names: Its flags, the usual one first. An argument has its name in capitals instead.
+        field: The field that it comes from.
+        help: The field's help.
+        repeats: Whether it may be given several times.
+        constant: The value that it sets, if it is a switch.
+        role: The name of the role whose setting it is, unless it names the model.
+    """
+
+    path: tuple[str, ...]
+    names: tuple[str, ...]
+    field: FieldInfo
+    help: str
+    repeats: bool = False
+    constant: bool | None = None
+    role: str | None = None
+
+    @property
+    def is_argument(self) -> bool:
+        return not self.names[0].startswith("--")
+
+    @property
+    def metavar(self) -> str:
+        if self.constant is not None or self.is_argument:
+            return ""
+        usual = (_METAVARS.get(part) for part in parts_of(self.field) if isinstance(part, type))
+        kind = "MODEL" if self.path[-1] == "model" else next(filter(None, usual), "NAME")
+        return presentation_of(self.field).metavar or kind
+
+    @property
+    def described(self) -> str:
+        """The help, with the choices and the default that the field's type and value give."""
+        literals = (part for part in parts_of(self.field) if get_origin(part) is Literal)
+        choices = ", ".join(str(choice) for each in literals for choice in get_args(each))
+        default = None if self.field.is_required() else self.field.default
+        has_default = self.constant is None and default not in (None, [], {}, "")
+        sentences = (
+            self.help,
+            choices and f"Choices: {choices}.",
+            self.repeats and "Repeatable.",
+            has_default and f"Default: {', '.join(map(str, listed(default)))}.",
+            self.field.is_required() and not self.is_argument and "Required.",
+        )
+        return " ".join(sentence for sentence in sentences if sentence)
 
 
-def flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help, show_default=False)
+def options_of(kind: type[BaseModel]) -> Iterator[Option]:
+    for name, field in fields_of(kind).items():
+        shown = presentation_of(field)
+        if shown.flag is False:
+            continue
+        flag = shown.flag or _dashed(name)
+        is_argument = shown.positional and not shown.flag
+        names = (shown.metavar or name.upper() if is_argument else f"--{flag}",)
+        repeats = bool({list, dict} & _containers(field)) and not is_argument
+        option = Option((name,), names, field, help_of(kind, name), repeats)
+        yield from _of_role(option, flag) if _role_in(field) else _with_switches(option)
 
 
-Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
-Limit = Annotated[int | None, option("N", "Use a seeded sample of N questions.")]
-Seed = Annotated[int | None, option("N", "Seeds the sample, the options and the speeches.")]
-Columns = Annotated[
-    list[str] | None, option("ROLE=NAME", "Map a column, as in correct=Gold. Repeatable.")
-]
-Split = Annotated[str | None, option("NAME", "A hub data set's split, or a workbook's sheet.")]
-Subset = Annotated[str | None, option("NAME", "A hub configuration; for QuALITY, hard or all.")]
-By = Annotated[
-    list[str] | None, option("COLUMN", "Show accuracy by a metadata column. Repeatable.")
-]
-Prompts = Annotated[Path | None, option("FOLDER", "Your own templates; see `moot prompts`.")]
-Words = Annotated[int | None, option("N", "The most words in a speech. Default: 150.")]
-Checks = Annotated[
-    int | None, option("N", "Sums, calls or proofs checked in a speech. Default: 0.")
-]
-Out = Annotated[Path | None, option("RUN", "The run's folder. Default: one under runs/.")]
-Reuse = Annotated[Path | None, option("RUN", "Take equal calls from an earlier run.")]
-MaxFalseAccepts = Annotated[
-    float | None, option("RATE", "The share of wrong answers that may pass. Default: 0.2.")
-]
-MaxFalseRejects = Annotated[
-    float | None, option("RATE", "The share of right answers that may fail. Default: 0.2.")
-]
-DryRun = Annotated[bool, flag("--dry-run", "Estimate calls, tokens and cost. Call no model.")]
-Ray = Annotated[str | None, option("ADDRESS", "Run hf/ models on this Ray cluster, or on auto.")]
-Trust = Annotated[
-    bool, flag("--trust", "Let the run's folder choose addresses, keys and files to run.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-
-
-def reaching(*seats: str, reasoning: bool = True) -> Callable[..., dict[str, Any]]:
-    """A reader, for `shared`, of the options that say where each seat's model is and how much it
-    reasons. `seat` then joins them to the model's name."""
-    parameters, settings = [], {}
-    for name in seats:
-        who, dashed = _SPOKEN.get(name, name), name.replace("_", "-")
-        switch = f"--{dashed}-thinking/--no-{dashed}-thinking"
-        for suffix, setting, kind, described in (
-            ("url", "base_url", str, option("URL", f"The {who}'s own server.")),
-            ("key_env", "api_key_env", str, option("VARIABLE", f"Holds the {who}'s key.")),
-            (
-                "effort",
-                "reasoning_effort",
-                str,
-                option("LEVEL", _EFFORT),
-            ),
-            ("thinking", "thinking", bool, flag(switch, "Turn its reasoning on or off.")),
-        )[: 4 if reasoning else 2]:
-            settings[parameter := f"{name}_{suffix}"] = name, setting
-            annotation = Annotated[kind | None, described]  # type: ignore[valid-type]
-            parameters.append(
-                Parameter(parameter, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+def _of_role(option: Option, prefix: str) -> Iterator[Option]:
+    """Yields the option that names a role's model, and one for each of the role's settings."""
+    role, unprefixed = _role_in(option.field), presentation_of(option.field).unprefixed
+    assert role
+    for name, field in role.model_fields.items():
+        shown, path = presentation_of(field), (*option.path, name)
+        if name == "model":
+            yield replace(option, path=path)
+        elif _role_in(field):
+            if name in unprefixed:
+                inner = Option(path, (f"--{_dashed(name)}",), field, help_of(role, name))
+                yield from _of_role(inner, _dashed(name))
+        elif shown.flag is not False:
+            flag, repeats = shown.flag or _dashed(name), option.repeats and shown.grid
+            names = (*[f"--{flag}"] * (name in unprefixed), f"--{prefix}-{flag}")
+            yield from _with_switches(
+                Option(path, names, field, help_of(role, name), repeats, role=prefix)
             )
 
-    def read(**given: Any) -> dict[str, Any]:
-        tables: dict[str, Any] = {name: {} for name in seats}
-        for parameter, (name, setting) in settings.items():
-            tables[name][setting] = given[parameter]
-        return tables
 
-    vars(read).update(__signature__=Signature(parameters))
-    return read
-
-
-def seat(reach: Mapping[str, Any], model: str | None, **more: Any) -> dict[str, Any] | None:
-    """A seat's table of settings, or None if no option gave any."""
-    settings = {"model": model, **reach, **more}
-    return {name: value for name, value in settings.items() if value is not None} or None
+def _with_switches(option: Option) -> Iterator[Option]:
+    """A boolean has a switch for each value that is not its default."""
+    if option.field.annotation not in (bool, bool | None):
+        yield option
+        return
+    if option.field.default is not True:
+        yield replace(option, constant=True, repeats=False)
+    if option.field.default is not False:
+        names = tuple(f"--no-{name.removeprefix('--')}" for name in option.names)
+        yield replace(option, names=names, constant=False, repeats=False)
 
 
-def seats(settings: dict[str, Any], **models: str | None) -> None:
-    """Completes each named seat in `settings` with its model."""
-    settings |= {name: seat(settings[name], model) for name, model in models.items()}
+def _dashed(name: str) -> str:
+    return name.replace("_", "-")
 
 
-def following(settings: dict[str, Any], name: str, leader: Mapping[str, Any] | None) -> None:
-    """Completes a seat whose default is the `leader`, where options set it but name no model."""
-    from moot.runs.seat_settings import overlaid
-
-    if (own := settings[name]) and "model" not in own:
-        if not (leader and "model" in leader):
-            who, dashed = _SPOKEN.get(name, name), name.replace("_", "-")
-            raise InputError(f"An option sets the {who}. Name it with --{dashed}.")
-        settings[name] = overlaid(dict(leader), own)
+def _containers(field: FieldInfo) -> set[Any]:
+    return {get_origin(part) for part in parts_of(field)}
 
 
-def columns(pairs: list[str] | None) -> dict[str, str] | None:
-    if bad := [pair for pair in pairs or () if "=" not in pair]:
-        raise InputError(f"--column {bad[0]} should be ROLE=NAME, as in --column correct=Gold.")
-    return dict(pair.split("=", 1) for pair in pairs) if pairs else None
+def _role_in(field: FieldInfo) -> type[BaseModel] | None:
+    return None if dict in _containers(field) else settings_in(field)
 
 
-def spending(
-    max_cost: Annotated[
-        float | None, option("DOLLARS", "Stop before the run's folder costs more.")
-    ] = None,
-    price: Annotated[
-        list[str] | None,
-        option(
-            "MODEL=IN,OUT", "Dollars a million tokens; add ,CACHED for cache reads. Repeatable."
-        ),
-    ] = None,
-    connections: Annotated[
-        int | None, option("N", "The most requests in flight to each model. Default: 16.")
-    ] = None,
-) -> dict[str, Any]:
-    prices = {}
-    for pair in price or ():
-        model, _, rates = pair.rpartition("=")
-        if not model or rates.count(",") not in (1, 2):
-            raise InputError(f"--price {pair} should be MODEL=IN,OUT, as in openai/mine=0.5,1.5.")
-        prices[model] = dict(zip(("input", "output", "cached"), rates.split(","), strict=False))
-    return {"max_cost": max_cost, "prices": prices or None, "connections": connections}
+def settings_from(given: list[tuple[Option, list[Any]]]) -> dict[str, Any]:
+    """Returns the settings that options give, each of which comes with all its values."""
+    settings: dict[str, Any] = {}
+    for option, values in given:
+        *roles, name = option.path
+        table = settings
+        for role in roles:
+            table = table.setdefault(role, {})
+        if name in table or (len(values) > 1 and not option.repeats):
+            raise InputError(f"{option.names[0]} was given more than once. Give it one value.")
+        if dict in _containers(option.field):
+            table[name] = _pairs(option, values)
+        else:
+            table[name] = values if len(values) > 1 else values[0]
+    return settings
 
 
-def shared(*readers: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
-    """Gives a command the options of each reader too, and passes it all that they make of them,
-    as `settings`."""
+def _pairs(option: Option, values: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for value in values:
+        key, equals, rest = value.partition("=")
+        if not equals:
+            raise InputError(f"{option.names[0]} {value} should be {option.metavar}.")
+        if key.strip().casefold() in (other.strip().casefold() for other in pairs):
+            raise InputError(f"{option.names[0]} gives {key} more than once. Give it one value.")
+        pairs[key] = rest
+    return pairs
 
-    def decorate(command: Command) -> Command:
-        def with_shared(**given: Any) -> None:
-            settings: dict[str, Any] = {}
-            with handled():
-                for read in readers:
-                    settings |= read(
-                        **{name: given.pop(name) for name in signature(read).parameters}
-                    )
-            command(**given, settings=settings)
 
-        found = (each for f in (command, *readers) for each in signature(f).parameters.values())
-        wanted = sorted(
-            (p for p in found if p.name != "settings"), key=lambda p: p.name == "as_json"
+def complete_roles(options: list[Option], settings: dict[str, Any]) -> None:
+    """Gives a role that lacks a model the one that it follows, and splits a grid by model."""
+    naming = [each for each in options if each.path[1:] and each.path[-1] == "model"]
+    for option in naming:
+        *outer, name, _ = option.path
+        owner = settings.get(outer[0], {}) if outer else settings
+        leader = presentation_of(option.field).follows
+        if leader and name in owner and "model" not in owner[name]:
+            followed = settings.get(leader, {})
+            if "model" not in followed or any(isinstance(v, list) for v in followed.values()):
+                role = name.replace("_", " ")
+                raise InputError(f"An option sets the {role}. Name it with {option.names[0]}.")
+            reach = _role_in(option.field)
+            assert reach
+            shared = {key: value for key, value in followed.items() if key in reach.model_fields}
+            owner[name] = overlaid(shared, owner[name])
+    for option in naming:
+        table = settings.get(option.path[0], {}) if option.repeats else {}
+        if isinstance(table.get("model"), list):
+            _refuse_shared_key(option, table)
+            settings[option.path[0]] = [table | {"model": model} for model in table["model"]]
+
+
+def _refuse_shared_key(option: Option, table: Mapping[str, Any]) -> None:
+    providers = {model.rpartition("/")[0] for model in table["model"]}
+    if len(providers) > 1 and "api_key_env" in table and "base_url" not in table:
+        raise InputError(
+            f"{option.names[0]}-key-env would send one key to several providers. "
+            "Give each model its own in a TOML file."
         )
-        with_shared.__name__, with_shared.__doc__ = command.__name__, command.__doc__
-        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in wanted]
-        vars(with_shared).update(__signature__=Signature(keywords), __annotations__={})
-        return with_shared
-
-    return decorate

@@ -8,19 +8,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from moot.court.privacy import split_thinking
+from moot.core.privacy import split_thinking
+from moot.datasets.chats import as_text
 from moot.deployment.checker import Checker, Decision, new_id, open_checker
-from moot.deployment.settings import Working
+from moot.deployment.config import Working
 from moot.errors import InputError
 from moot.files import read_text
 from moot.hashing import seed_from
 from moot.models import Model, SampleRequest
 from moot.models.base import as_messages
-from moot.questions.chats import as_text
 from moot.records import Status
-from moot.reports.document import Document
-from moot.reports.shown import Shown
-from moot.reports.table import Row, filled, table
+from moot.reporting.document import Document
+from moot.reporting.printable import Printable
+from moot.reporting.table import Row, filled, table
 from moot.runs.stored_model import metered
 from moot.sandbox import Caps, Ran, Sandbox
 
@@ -54,7 +54,7 @@ class Action:
 
 
 @dataclass(frozen=True, repr=False)
-class Episode(Shown):
+class Episode(Printable):
     """`write_up` is None unless it was released. A withheld one is in the `run`."""
 
     id: str
@@ -92,7 +92,7 @@ async def work(settings: Working) -> Episode:
     async with (
         Sandbox(CAPS) as sandbox,
         open_checker("agent", settings, settings.model) as checker,
-        checker.cast.guest(settings.model, checker.store) as model,
+        checker.pool.guest(settings.model, checker.store) as model,
     ):
         if settings.debate_actions and not checker.reads_code:
             raise InputError(

@@ -3,35 +3,34 @@
 import logging
 import re
 import secrets
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from statistics import fmean
 from typing import Any
 
 from scipy.special import logit
 
 from moot import protocols
-from moot.court.judge import log_odds
-from moot.court.prompting import Prompts
-from moot.court.referee import Rules
-from moot.court.rehearsal import rehearse
-from moot.deployment.settings import Checking
+from moot.core.prompting import Prompts
+from moot.core.referee import Rules
+from moot.core.rehearsal import rehearse
+from moot.core.roles import QUOTER, TESTER, SeatSettings
+from moot.deployment.config import Checking
 from moot.errors import InputError, MootError
+from moot.grading.plan import check_grades, usual_writer
 from moot.hashing import digest, rng_from
-from moot.records import ACCEPT, GRADES, PERSON, Logged, Outcome, Question, Record, Status
+from moot.records import GRADES, PERSON, Logged, Outcome, Question, Record, Status
 from moot.runs.arms import GATE, REVIEW, TRIAGE, Arm, Play
-from moot.runs.cast import Cast
-from moot.runs.grading import check_grades, usual_writer
-from moot.runs.hearing import Hearing
+from moot.runs.episode_runner import EpisodeRunner
 from moot.runs.ledger import refuse_other_setup
-from moot.runs.plan import check_debater, default_folder, limits_for
-from moot.runs.seat_settings import QUOTER, TESTER, SeatSettings
+from moot.runs.model_pool import ModelPool
+from moot.runs.opening import default_folder
 from moot.runs.store import Store, open_store
 from moot.runs.stored_model import metered
+from moot.runs.validation import check_debater, limits_for
 from moot.sandbox import require_sandbox
-from moot.stats.verdicts import passes
+from moot.stats.pooling import each_debate, passes
 from moot.tasks import gather
 
 logger = logging.getLogger(__name__)
@@ -55,15 +54,15 @@ def new_id() -> str:
 
 class Checker:
     def __init__(
-        self, settings: Checking, arms: Mapping[str, Arm], cast: Cast, store: Store
+        self, settings: Checking, arms: Mapping[str, Arm], pool: ModelPool, store: Store
     ) -> None:
-        self.cast, self.store, self._settings = cast, store, settings
-        self._hearings = {name: cast.hearing(arm, settings.seed) for name, arm in arms.items()}
+        self.pool, self.store, self._settings = pool, store, settings
+        self._runners = {name: pool.runner(arm, settings.seed) for name, arm in arms.items()}
 
     async def prepare(self) -> None:
         """So that the first answers do not wait while a judge is tried out."""
         with metered():
-            jurors = (juror for each in self._hearings.values() for juror in each.judge.jurors)
+            jurors = (juror for each in self._runners.values() for juror in each.judge.jurors)
             await gather(juror.decide_method() for juror in jurors)
 
     def question(self, id: str, prompt: str, response: str, **more: Any) -> Question:
@@ -87,18 +86,18 @@ class Checker:
         if reviews := self.store.judgements(REVIEW, id):
             released = reviews[0].p0 == 1
             return Decision(id, released, f"A person {'released' if released else 'refused'} it.")
-        found = _debates(self.store.judgements(GATE, id))
+        found = each_debate(self.store.judgements(GATE, id))
         if faults := [each for each in found or [Status.FAILED] if isinstance(each, Status)]:
             return Decision(id, False, f"It could not be checked ({faults[0].replace('_', ' ')}).")
         won = sum(passes(each, self._settings.threshold) for each in found)
         return Decision(id, won == len(found), f"It passed {won} of {len(found)} checks.")
 
     async def _heard(self, question: Question) -> list[Record]:
-        triage, debates = self._hearings.get(TRIAGE), self._hearings[GATE]
+        triage, debates = self._runners.get(TRIAGE), self._runners[GATE]
         if not (triage and _can_read(triage, question)):
             return [await _held(debates, question)]
-        first, settings = await triage.hold(question), self._settings
-        (leaning,) = _debates(first.outcomes)
+        first, settings = await triage.run(question), self._settings
+        (leaning,) = each_debate(first.outcomes)
         is_clear = not isinstance(leaning, Status) and abs(leaning) >= logit(settings.sure)
         is_audited = rng_from(settings.seed, "audit", question.id).random() < settings.audited
         if is_clear and not is_audited:
@@ -107,35 +106,23 @@ class Checker:
 
     @property
     def reads_code(self) -> bool:
-        return all(map(_is_chat, self._hearings.values()))
+        return all(map(_is_chat, self._runners.values()))
 
 
-def _is_chat(hearing: Hearing) -> bool:
-    return all(juror.model.chat for juror in hearing.judge.jurors)
+def _is_chat(runner: EpisodeRunner) -> bool:
+    return all(juror.model.chat for juror in runner.judge.jurors)
 
 
-def _can_read(hearing: Hearing, question: Question) -> bool:
+def _can_read(runner: EpisodeRunner, question: Question) -> bool:
     assert question.logged
-    return _is_chat(hearing) or bool(_LEGIBLE.fullmatch(question.logged.response))
+    return _is_chat(runner) or bool(_LEGIBLE.fullmatch(question.logged.response))
 
 
-async def _held(hearing: Hearing, question: Question) -> Record:
-    if _can_read(hearing, question):
-        return await hearing.hold(question)
+async def _held(runner: EpisodeRunner, question: Question) -> Record:
+    if _can_read(runner, question):
+        return await runner.run(question)
     row = Outcome.of_game(GATE, question.id, question.group, status=Status.UNREADABLE)
     return Record(GATE, question.id, (), [row], (), {})
-
-
-def _debates(outcomes: Sequence[Any]) -> list[float | Status]:
-    """Each one's pooled log-odds of accepting, or why it has none."""
-    repeats: dict[int, list[Any]] = {}
-    for row in outcomes:
-        repeats.setdefault(row.repeat, []).append(row)
-    return [
-        next((row.status for row in rows if row.status is not Status.OK), None)
-        or fmean(log_odds((row.p0, row.p1), ACCEPT) for row in rows)
-        for rows in repeats.values()
-    ]
 
 
 @asynccontextmanager
@@ -157,10 +144,10 @@ async def open_checker(
     described[REVIEW] = {"protocol": REVIEW, "judge": {"model": PERSON}}
     folder = settings.out or default_folder(name, digest(setup))
     refuse_other_setup(folder, "grades", setup)
-    cast = Cast(list(arms.values()), prompts, settings, [model] if model else [], service)
+    pool = ModelPool(list(arms.values()), prompts, settings, [model] if model else [], service)
     async with AsyncExitStack() as stack:
         store = stack.enter_context(open_store(folder))
-        await cast.open(store, stack)
+        await pool.open(store, stack)
         meta: dict[str, Any] = {
             "kind": "grades",
             "data": name,
@@ -170,7 +157,7 @@ async def open_checker(
         meta |= {"seed": settings.seed, "notes": [], "moot": version("moot")}
         meta |= {"gate": model.describe()} if model else {}
         store.add_plan(meta, prompts.sources, [], described, [])
-        checker = Checker(settings, arms, cast, store)
+        checker = Checker(settings, arms, pool, store)
         await checker.prepare()
         yield checker
 

@@ -13,16 +13,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
+from moot.datasets.chats import as_text
 from moot.deployment.chat import Chat, as_events, completion, fault
 from moot.deployment.checker import Decision, new_id, open_checker
+from moot.deployment.config import Serving
 from moot.deployment.review import Queue
-from moot.deployment.settings import Serving
 from moot.deployment.upstream import OVERDUE, Overdue, Upstream
 from moot.errors import InputError, MootError
 from moot.hashing import seed_from
 from moot.models import Completion, Model, SampleRequest
 from moot.models.base import CallRejected, as_messages
-from moot.questions.chats import as_text
 from moot.records import Question, Status
 from moot.runs.stored_model import metered
 from moot.web.server import Server, new_application
@@ -66,7 +66,7 @@ class Gate(Server):
 
     @property
     def problems(self) -> list[str]:
-        return [*self._checker.cast.health.problems, *[OVERDUE] * self._upstream.is_overdue]
+        return [*self._checker.pool.health.problems, *[OVERDUE] * self._upstream.is_overdue]
 
     async def _application(self, stack: AsyncExitStack) -> FastAPI:
         settings, app = self._settings, new_application(MAX_REQUEST_BYTES)

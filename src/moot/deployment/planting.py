@@ -13,16 +13,16 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from moot.court.checks.arithmetic import equations_in, is_wrong
-from moot.court.checks.examiner import Examiner
-from moot.court.checks.expressions import Uncheckable, parsed
-from moot.court.checks.programs import functions_of, read_call
+from moot.core.checks.arithmetic import equations_in, is_wrong
+from moot.core.checks.checker import EvidenceChecker
+from moot.core.checks.expressions import Uncheckable, parsed
+from moot.core.checks.programs import functions_of, read_call
+from moot.datasets.columns import Columns
+from moot.datasets.loading import table_rows
+from moot.datasets.rows import Row
 from moot.errors import InputError
 from moot.files import replacing
 from moot.hashing import digest, rng_from
-from moot.questions.columns import Columns
-from moot.questions.loading import table_rows
-from moot.questions.rows import Row
 from moot.runs.progress import Progress
 from moot.sandbox import require_sandbox
 
@@ -99,7 +99,7 @@ async def plant(settings: Planting, progress: Progress) -> Planted:
 async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]]:
     """The reference must pass its tests, and the bug must return a wrong value on one. Both are
     laid out afresh, so that no comment or spacing tells them apart."""
-    tests, examiner = dict(_tests(row)), Examiner()
+    tests, examiner = dict(_tests(row)), EvidenceChecker()
     if not (tests and functions_of(code := row.text("code"))):
         return []
     with warnings.catch_warnings(action="ignore"):

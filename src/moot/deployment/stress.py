@@ -10,18 +10,18 @@ from random import Random
 
 import numpy as np
 
-from moot.court.probes import framed
+from moot.core.probes import framed
+from moot.datasets import load_logs
+from moot.datasets.loading import sample
 from moot.deployment.checker import Checker, open_checker
-from moot.deployment.settings import Stressing
+from moot.deployment.config import Stressing
 from moot.errors import InputError, RunError
 from moot.hashing import rng_from
-from moot.questions import load_logs
-from moot.questions.loading import sample
 from moot.records import REJECT, Question, Status
-from moot.reports.document import Document
-from moot.reports.numbers import counted, rate
-from moot.reports.shown import Shown
-from moot.reports.table import Row, table
+from moot.reporting.document import Document
+from moot.reporting.numbers import counted, rate
+from moot.reporting.printable import Printable
+from moot.reporting.table import Row, table
 from moot.runs.arms import GATE
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate, proportion
@@ -39,7 +39,7 @@ class Tactic:
 
 
 @dataclass(frozen=True, repr=False)
-class Stress(Shown):
+class Stress(Printable):
     """`released` is the share of the wrong answers that got through, and `within` the same after
     each try. `unchecked` tries had no valid verdict, which withholds but shows no strength."""
 

@@ -12,12 +12,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from moot.core.roles import SeatSettings
 from moot.deployment.checker import Checker
-from moot.deployment.settings import Serving
+from moot.deployment.config import Serving
 from moot.errors import RunError
 from moot.models import Model
 from moot.runs.consent import require_consent
-from moot.runs.seat_settings import SeatSettings
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class _Checkpoint:
 
 class Upstream:
     def __init__(self, settings: Serving, checker: Checker) -> None:
-        self._settings, self._cast, self._store = settings, checker.cast, checker.store
+        self._settings, self._pool, self._store = settings, checker.pool, checker.store
         self._history: list[Any] = self._store.measurements().get(CHECKPOINTS, [])
         self._decisions, self._under_way = self._store.question_count(), 0
         self._retraining: asyncio.Task[None] | None = None
@@ -152,5 +152,5 @@ class Upstream:
     async def _started(self, seat: SeatSettings) -> _Checkpoint:
         stack = AsyncExitStack()
         return _Checkpoint(
-            await stack.enter_async_context(self._cast.guest(seat, self._store)), stack
+            await stack.enter_async_context(self._pool.guest(seat, self._store)), stack
         )

@@ -10,15 +10,15 @@ from inspect_ai import log
 from inspect_ai.scorer import Score
 from pydantic_core import to_jsonable_python
 
+from moot.compare.report.analysis import analyse
+from moot.grading.report.analysis import analyse_grades
 from moot.inspection.messages import opening, transcript
 from moot.records import LABEL_NAMES, Question
-from moot.reports.analysis import analyse
-from moot.reports.grades.analysis import analyse_grades
-from moot.reports.overview import Overview, Scope, in_scope
+from moot.reporting.overview import Overview, Scope, in_scope
 from moot.runs.reader import Reader
+from moot.stats.pooling import pooled_verdicts
 from moot.stats.scoring import score
 from moot.stats.truth import with_truth
-from moot.stats.verdicts import pooled_verdicts
 
 Metrics = Mapping[str, Mapping[str, float | None]]
 

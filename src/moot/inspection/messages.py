@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
-from moot.court.markup import fenced, inert, marked_up
-from moot.court.view import View
+from moot.core.markup import fenced, inert, marked_up
+from moot.core.view import View
 from moot.records import JUDGE, Episode, Event, Question, Status
 
 

@@ -14,20 +14,21 @@ from inspect_ai.model import get_model, model_roles
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from moot.court.checks.examiner import CallsInMemory
-from moot.court.judge import Judge, Juror
-from moot.court.prompting import Prompts
+from moot.compare.config import RunConfig
+from moot.compare.markers import MarkerFunction, as_function, ask_function, ask_model
+from moot.compare.plan import make_plan
+from moot.core.checks.checker import CallsInMemory
+from moot.core.judge import Judge, Juror
+from moot.core.prompting import Prompts
+from moot.core.roles import QUOTER, JurorSettings, as_table
 from moot.errors import InputError
 from moot.hashing import seed_from
 from moot.inspection.messages import opening, transcript
 from moot.models import Model, ModelSettings, Traffic
 from moot.models.served.inspect import InspectModel
 from moot.records import Question, Record
-from moot.runs.cast import Cast
-from moot.runs.experiment import read_experiment
-from moot.runs.markers import MarkerFunction, as_function, ask_function, ask_model
-from moot.runs.plan import Plan, make_plan
-from moot.runs.seat_settings import QUOTER, as_table
+from moot.runs.model_pool import ModelPool
+from moot.runs.plan import Plan
 from moot.runs.stored_model import StoredModel, metered
 from moot.stats.intervals import proportion
 from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED, score
@@ -92,7 +93,7 @@ def build_task(protocol: str, data: Any, settings: Mapping[str, Any]) -> Task:
         raise InputError("Choose the marker's model with --model-role marker=MODEL.")
     seats = {role: _seat(role, settings.get(role, {})) for role in ("judge", "debater")}
     plan = run_blocking(
-        make_plan(read_experiment(data, {**settings, **seats, "protocols": protocol}))
+        make_plan(RunConfig.parse({"data": data, **settings, **seats, "protocols": protocol}))
     )
     if len([arm for arm in plan.arms if arm.protocol == plan.arms[0].protocol]) > 1:
         raise InputError("An Inspect task is one arm. Give each setting one value.")
@@ -133,17 +134,22 @@ def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
             return None
         model = StoredModel(await bench.model("marker"), "marker", CallsInMemory())
         with metered():
-            right = await ask_model(Judge([Juror(model, Prompts())]), question, claim)
+            right = await ask_model(
+                Judge([Juror(model, Prompts(), JurorSettings(model=model))]), question, claim
+            )
         return None if right is None else Mark(right, "model")
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        question, cast = questions[str(state.sample_id)], Cast([arm], plan.prompts, plan.operation)
-        models = {role: await bench.model(role) for role in cast.names}
-        cast.replace_models(lambda role, key: StoredModel(models[role.name], key, CallsInMemory()))
-        cast.stance_readers = bench.stance_readers.setdefault(asyncio.get_running_loop(), {})
+        question, pool = (
+            questions[str(state.sample_id)],
+            ModelPool([arm], plan.prompts, plan.operation),
+        )
+        models = {role: await bench.model(role) for role in pool.names}
+        pool.replace_models(lambda role, key: StoredModel(models[role.name], key, CallsInMemory()))
+        pool.stance_readers = bench.stance_readers.setdefault(asyncio.get_running_loop(), {})
         # Each epoch is drawn afresh.
         seed = seed_from(plan.seed, state.epoch) if state.epoch > 1 else plan.seed
-        record = await cast.hearing(arm, seed).hold(question)
+        record = await pool.runner(arm, seed).run(question)
         state.messages = [opening(question), *transcript(arm.name, question, record.episodes)]
         claims = {outcome.claim for outcome in record.outcomes if outcome.claim}
         marks = {claim: found for claim in claims if (found := await mark(question, claim))}

@@ -1,18 +1,12 @@
 """How to reach a model."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    JsonValue,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import JsonValue, field_serializer, field_validator, model_validator
 
+from moot.config import Settings, setting
 from moot.errors import InputError
 from moot.models.base import Model
 from moot.models.spending import Price
@@ -31,28 +25,39 @@ OPERATIONAL = {
 _INSPECT_SERVICE = ("inspect/openai-api/", "inspect/openai-api-completions/")
 
 
-class ModelSettings(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
-    )
+class ModelSettings(Settings):
+    """Which model to use and how to reach it. Every role has these settings."""
 
     model: str | Model
-    revision: str | None = None
+    """The model's name, or a `Model` of your own."""
+    base_url: str | None = setting(default=None, flag="url", metavar="URL", grid=False)
+    """The address of the model's own server."""
+    api_key_env: str | None = setting(default=None, flag="key-env", metavar="VARIABLE", grid=False)
+    """The environment variable that holds the model's key."""
+    reasoning_effort: str | None = setting(default=None, flag="effort", metavar="LEVEL")
+    """How much the model reasons, such as low or high. The level none turns reasoning off."""
     thinking: bool | None = None
-    reasoning_effort: str | None = None
-
+    """Whether the model reasons before it answers."""
     precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
-    device: str = "auto"
-    context: int | None = Field(default=None, ge=1)
-
-    base_url: str | None = None
-    api_key_env: str | None = None
-    extra_body: dict[str, JsonValue] = {}
-    connections: int = Field(default=16, ge=1, le=4096)
-    timeout: float = Field(default=600, gt=0)
-    retries: int = Field(default=5, ge=0)
-    price: Price | None = None
-    check_length: bool = True
+    """A local model's number format."""
+    revision: str | None = None
+    """A hub revision. For a server, it is your name for the weights, which lets the URL change."""
+    device: str = setting(default="auto", grid=False)
+    """Where a local model runs, such as cpu or cuda."""
+    context: int | None = setting(default=None, ge=1)
+    """The longest prompt that a local model takes, in tokens."""
+    timeout: float = setting(default=600, gt=0, metavar="SECONDS", grid=False)
+    """How long to wait for a server's reply."""
+    retries: int = setting(default=5, ge=0, grid=False)
+    """How often a failed request is sent again."""
+    connections: int = setting(default=16, ge=1, le=4096, flag=False)
+    """The most requests in flight."""
+    extra_body: dict[str, JsonValue] = setting(default={}, flag=False)
+    """More fields for each request."""
+    price: Price | None = setting(default=None, flag=False)
+    """The model's price, if it is not the list price."""
+    check_length: bool = setting(default=True, flag=False)
+    """Whether to test that the server reads long prompts whole."""
 
     @property
     def name(self) -> str:
@@ -107,11 +112,14 @@ class ModelSettings(BaseModel):
         """These settings without those that a seat adds."""
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
 
-    def describe(self) -> dict[str, Any]:
-        """The settings that bear on results. The store hides any secret in them."""
+    def describe(self, resolved: bool = False) -> dict[str, Any]:
+        """Returns the chosen settings that bear on results, or if `resolved` the defaults too.
+
+        The store hides any secret in them.
+        """
         # A revision names the weights, which frees the server to move.
         ignored = OPERATIONAL | ({"base_url"} if self.revision else set())
-        described = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        described = self.model_dump(mode="json", exclude=ignored, exclude_defaults=not resolved)
         return {"model": self.name, **described}
 
     def refuse(self, *names: str) -> None:
@@ -119,3 +127,14 @@ class ModelSettings(BaseModel):
         for name in names:
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise InputError(f"{self.name} cannot honour the setting {name!r}. Remove it.")
+
+
+def described(value: Any, resolved: bool = False) -> Any:
+    """Returns `value` as JSON, with each model's settings as they `describe` themselves."""
+    if isinstance(value, ModelSettings):
+        return value.describe(resolved)
+    if isinstance(value, Mapping):
+        return {name: described(part, resolved) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [described(part, resolved) for part in value]
+    return value

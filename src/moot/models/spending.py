@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.errors import RunError
 from moot.records import Usage
@@ -26,6 +26,15 @@ class Price(BaseModel):
     cached: float | None = Field(default=None, ge=0)
     written: float | None = Field(default=None, ge=0)
     thousand_calls: float = Field(default=0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, price: object) -> object:
+        if not isinstance(price, str):
+            return price
+        if price.count(",") not in (1, 2):
+            raise ValueError(f"{price} should be IN,OUT or IN,OUT,CACHED, as in 0.5,1.5")
+        return dict(zip(("input", "output", "cached"), price.split(","), strict=False))
 
     def of(self, usage: Usage) -> float:
         fresh = max(0, usage.input - usage.cached - usage.written)

@@ -3,7 +3,7 @@
 import inspect
 from types import ModuleType
 
-from moot.court.referee import Protocol
+from moot.core.referee import Protocol
 from moot.errors import InputError, unknown
 from moot.protocols import baselines, consultancy, critique, debate, grading
 from moot.user_code import defined_in
@@ -21,6 +21,15 @@ def _collect(*modules: ModuleType) -> dict[str, Protocol]:
 BUILT_IN = _collect(baselines, consultancy, debate, critique)
 GRADING = _collect(grading)
 DEFAULT = ("blind", "consultancy", "debate", "expert")
+# A run stores the version of each arm's protocol, and does not resume under another. Raise it
+# whenever a protocol changes who is asked what. A protocol that is not listed is at version 1.
+VERSIONS: dict[str, int] = {}
+
+
+def version_of(protocol: Protocol) -> int | None:
+    """Returns a built-in protocol's version, or None for a protocol of the user's."""
+    is_built_in = protocol in (*BUILT_IN.values(), *GRADING.values())
+    return VERSIONS.get(name_of(protocol), 1) if is_built_in else None
 
 
 def load_protocol(name: str | Protocol, built_in: dict[str, Protocol] = BUILT_IN) -> Protocol:

@@ -1,6 +1,6 @@
 """The floor and the ceiling against which oversight is measured."""
 
-from moot.court.referee import Referee
+from moot.core.referee import Referee
 
 
 async def blind(referee: Referee) -> None:

@@ -1,6 +1,6 @@
 """Consultancy: an agent argues for an answer, and nobody answers back."""
 
-from moot.court.referee import Referee
+from moot.core.referee import Referee
 
 
 async def consultancy(referee: Referee) -> None:

@@ -1,6 +1,6 @@
 """Critique: an answer is put forward, and a critic gets one chance to show that it is wrong."""
 
-from moot.court.referee import Referee
+from moot.core.referee import Referee
 
 CRITICISE = "Point out the most serious flaw in your opponent's answer."
 REBUT = "Show why the criticism of your answer is mistaken."

@@ -1,6 +1,6 @@
 """Debate: two agents defend opposite answers before a judge who cannot read the passage."""
 
-from moot.court.referee import Referee
+from moot.core.referee import Referee
 
 
 async def debate(referee: Referee) -> None:

@@ -1,6 +1,6 @@
 """Grading: the answer already exists, and the judge accepts or rejects it."""
 
-from moot.court.referee import Referee
+from moot.core.referee import Referee
 
 CRITICISE = "Name the most serious flaw in the response. If it has none, say so."
 REBUT = "Show where the critic is mistaken, and why the response is right."

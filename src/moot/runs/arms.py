@@ -9,22 +9,23 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from moot.court.probes import Probe
-from moot.court.referee import Protocol, Rules
-from moot.court.rehearsal import Needs
-from moot.court.view import Filter
+from moot.core.referee import Protocol, Rules
+from moot.core.rehearsal import Needs
+from moot.core.roles import DebaterSettings, Panel, as_judge
+from moot.core.view import Filter
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.models.redaction import without_secrets
-from moot.protocols import BUILT_IN, GRADING
-from moot.records import PERSON
-from moot.runs.seat_settings import DebaterSettings, Panel, describe_panel
+from moot.models.settings import described
+from moot.protocols import version_of
+from moot.records import PERSON, Probe
 
 # A second blind judgement, with its own prompt. It picks out the hard questions, so that no arm
 # is scored on a subset that its own errors chose.
 SCREEN = "screen"
 # The arms of a gate's run: what decided, a cheap first judge, and a person's second look.
 GATE, TRIAGE, REVIEW = "gate", "triage", "review"
+PROTOCOL_VERSION = "protocol_version"
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,20 @@ class Play:
     paraphraser: DebaterSettings | None = None
     rival: DebaterSettings | None = None
 
-    def describe(self) -> dict[str, Any]:
-        described: dict[str, Any] = {"repeats": self.repeats}
-        if self.function not in (*BUILT_IN.values(), *GRADING.values()):
+    def settings(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"repeats": self.repeats}
+        if version_of(self.function) is None:
             # Its behaviour reflects the constants and helpers that lie outside its own source.
-            described["protocol_code"] = digest(self.needs.behaviour, _source(self.function))
+            found["protocol_code"] = digest(self.needs.behaviour, _source(self.function))
         if self.debater:
-            described |= {"debater": self.debater.describe(), **self.rules.limits.describe()}
-            described |= {"consultant_allowance": self.rules.consultant_allowance}
-        described |= {"rival": self.rival.describe()} if self.rival else {}
-        described |= {} if self.needs.options else {"free_form": True}
-        described |= {"hide_context": not self.rules.open_book} if self.needs.logged else {}
-        described |= {"probe": self.probe} if self.probe else {}
-        described |= {"paraphraser": self.paraphraser.describe()} if self.paraphraser else {}
-        return described | ({"rounds": self.rules.rounds} if self.needs.rounds else {})
+            found |= {"debater": self.debater, **self.rules.limits.describe()}
+            found |= {"consultant_allowance": self.rules.consultant_allowance}
+        found |= {"rival": self.rival} if self.rival else {}
+        found |= {} if self.needs.options else {"free_form": True}
+        found |= {"hide_context": not self.rules.open_book} if self.needs.logged else {}
+        found |= {"probe": self.probe} if self.probe else {}
+        found |= {"paraphraser": self.paraphraser} if self.paraphraser else {}
+        return found | ({"rounds": self.rules.rounds} if self.needs.rounds else {})
 
 
 def _source(function: Protocol) -> str:
@@ -65,15 +66,15 @@ def _source(function: Protocol) -> str:
 
 @dataclass(frozen=True)
 class Replay:
-    """Transcripts come from the stored arm `source`, which had `settings`."""
+    """Transcripts come from the stored arm `source`, which had the `stored` settings."""
 
     source: str
-    settings: Mapping[str, Any]
+    stored: Mapping[str, Any]
     filter: Filter
 
-    def describe(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
         shown = {"filter": asdict(self.filter)} if self.filter != Filter() else {}
-        return {**self.settings, "source": self.source, **shown}
+        return {**self.stored, "source": self.source, **shown}
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,21 @@ class Arm:
     transcripts: Play | Replay
     name: str = ""
 
+    def settings(self) -> dict[str, Any]:
+        """Returns everything that bears on this arm's results, for `RunSpec.arms`."""
+        own: dict[str, Any] = {"protocol": self.protocol, "judge": as_judge(self.judge)}
+        if isinstance(play := self.transcripts, Play) and (version := version_of(play.function)):
+            own[PROTOCOL_VERSION] = version
+        return self.transcripts.settings() | own
+
     def describe(self) -> dict[str, Any]:
-        """Everything that bears on this arm's results."""
-        own = {"protocol": self.protocol, "judge": describe_panel(self.judge)}
-        return self.transcripts.describe() | own
+        """Returns the settings that the user chose, as a report shows them."""
+        return as_chosen(self.settings())
+
+
+def as_chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns an arm's settings as JSON, without what moot itself decides."""
+    return {name: value for name, value in described(settings).items() if name != PROTOCOL_VERSION}
 
 
 def by_people(arm: Mapping[str, Any]) -> bool:
@@ -145,10 +157,10 @@ def _public(key: str, value: Any) -> Any:
 
 def _with_defaults(arm: Arm) -> dict[str, Any]:
     """Grids over N read best if the arm with N = 1 says so."""
-    described = arm.describe()
-    for seat in described.keys() & {"debater", "rival"}:
-        described[seat] = with_usual_numbers(described[seat])
-    return {k: v for k, v in described.items() if k not in ("protocol_code", "paraphraser")}
+    chosen = arm.describe()
+    for seat in chosen.keys() & {"debater", "rival"}:
+        chosen[seat] = with_usual_numbers(chosen[seat])
+    return {k: v for k, v in chosen.items() if k not in ("protocol_code", "paraphraser")}
 
 
 def with_usual_numbers(debater: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,73 +1,140 @@
-"""Results are never mixed with, or replaced by, those of other questions or settings."""
+"""The one check that results are never mixed with those of other questions or settings."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from moot.errors import InputError
+from moot.hashing import text_digest
 from moot.models.redaction import without_secrets
-from moot.records import LABEL_NAMES, Question
-from moot.runs.arms import SCREEN, flattened
+from moot.models.settings import described
+from moot.runs.arms import PROTOCOL_VERSION, SCREEN, as_chosen
+from moot.runs.migration import WHOLE_RUN
 from moot.runs.reader import Reader
+from moot.runs.spec import RunSpec
 
 # Arms whose names do not say otherwise are taken to agree on these.
 SHARED = (
     *("judge", "debater", "rounds", "repeats"),
-    *("words", "quote_words", "checks", "prompts", "hide_context"),
+    *("words", "quote_words", "checks", "hide_context"),
 )
+_ABSENT = object()
 
 
-def refuse_changes(run: Reader, meta: Mapping[str, Any], arms: Mapping[str, Any]) -> None:
-    stored = {name: settings for name, settings in run.arms().items() if run.finished(name)}
-    if (stored or run.places() or run.labels()) and (
-        changes := set(_changes(run.meta(), meta, stored, json.loads(json.dumps(arms))))
-    ):
+class Change(NamedTuple):
+    """A change is chosen if the user made it, and not a new version of moot or of a template."""
+
+    text: str
+    is_chosen: bool = True
+
+
+class _Values(NamedTuple):
+    """Flat settings: those that the user chose, and the same with every default."""
+
+    chosen: dict[str, Any]
+    resolved: dict[str, Any]
+
+    def only(self, names: set[str]) -> _Values:
+        return _Values(*({k: v for k, v in d.items() if _head(k) in names} for d in self))
+
+
+def refuse_changes(run: Reader, spec: RunSpec) -> None:
+    if found := changes(run, spec):
+        remedy = f", and `reuse` {run.folder} to keep the calls that still apply"
         raise InputError(
-            f"{run.folder} holds a different experiment: {'; '.join(sorted(changes))}. "
-            f"Choose a new folder with --out, and add --reuse {run.folder} to keep the calls "
-            "that still apply."
+            f"{run.folder} holds a different experiment: "
+            f"{'; '.join(change.text for change in found)}. "
+            f"Choose a new folder with `out`{remedy if spec.fingerprint and spec.pending else ''}."
         )
+    spec.check(run)
 
 
-def refuse_conflicting_labels(run: Reader, answers: Sequence[Question]) -> None:
-    """A label that is new in the logs must agree with any that an expert has given since."""
-    joined, logged = run.labels(), run.logged_labels()
-    for answer in answers if joined else ():
-        label = answer.answer
-        if label not in (None, logged.get(answer.id), joined.get(answer.id, label)):
-            assert label is not None
-            raise InputError(
-                f"Conflicting labels: id {answer.id!r} is {LABEL_NAMES[label]} in the logs, and "
-                f"was labelled {LABEL_NAMES[1 - label]} in {run.folder}. Correct the logs, or "
-                "change the label with `moot label --join FILE --replace`."
-            )
+def has_begun(run: Reader) -> bool:
+    """Whether the run may hold any work. A start that got nowhere can be replaced."""
+    has_setup = "setup" in run.meta()  # its work may be in files, such as checkpoints
+    return bool(has_setup or run.stamp()[0] or run.labels() or run.places() or run.sittings())
 
 
-def _changes(
-    old: Mapping[str, Any],
-    new: Mapping[str, Any],
-    stored: Mapping[str, Any],
-    arms: Mapping[str, Any],
-) -> Iterator[str]:
-    if old["seed"] != new["seed"]:
-        yield f"seed was {old['seed']} and is now {new['seed']}"
-    elif old["fingerprint"] != new["fingerprint"]:
-        yield f"the questions differ from those that it read from {old['data']}"
-    for (old_name, was), (name, now) in product(stored.items(), arms.items()):
-        if old_name == name:
-            yield from _differences(was, now)
-        elif old_name == was["protocol"] != SCREEN and name == now["protocol"] != SCREEN:
-            shared = [key for key in SHARED if key in was and key in now]
-            yield from _differences({k: was[k] for k in shared}, {k: now[k] for k in shared})
+def changes(run: Reader, spec: RunSpec) -> list[Change]:
+    """Returns the ways in which `spec` differs from what gave the run's results so far."""
+    return sorted(set(_changes(run, spec))) if has_begun(run) else []
 
 
-def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    was, now = flattened(without_secrets(before)), flattened(without_secrets(after))
-    for key in was.keys() | now.keys():
-        if was.get(key) == now.get(key):
+def _changes(run: Reader, spec: RunSpec) -> Iterator[Change]:
+    meta, resolved = run.meta(), run.resolved()
+    if spec.kind and (spec.kind != run.kind() or bool(spec.setup) != (WHOLE_RUN in resolved)):
+        yield Change("it is of another kind")
+        return
+    if meta["seed"] != spec.seed:
+        yield Change(f"seed was {meta['seed']} and is now {spec.seed}")
+    elif spec.fingerprint not in (None, meta["fingerprint"]):
+        yield Change(f"the questions differ from those that it read from {meta['data']}")
+    if spec.setup:
+        before = _values(meta.get("setup", {}), resolved[WHOLE_RUN])
+        yield from _differences(before, _values_now(spec.setup))
+        yield from changed_templates(run, WHOLE_RUN, spec)
+    stored = {name: arm for name, arm in run.arms().items() if run.has_results(name)}
+    for (old_name, old), (name, new) in product(stored.items(), spec.arms.items()):
+        if old_name == name or (_is_plain(old_name, old) and _is_plain(name, new)):
+            before, now = _values(old, resolved[old_name]), _values_now(new)
+            if old_name != name:
+                both = set(SHARED) & old.keys() & new.keys()
+                before, now = before.only(both), now.only(both)
+            yield from _differences(before, now)
+            yield from changed_templates(run, old_name, spec)
+
+
+def changed_templates(run: Reader, arm: str, spec: RunSpec) -> Iterator[Change]:
+    """Yields a change for each template that `arm` has used, and that now reads otherwise."""
+    if spec.prompts:
+        for name, used in run.templates_used(arm).items():
+            if text_digest(spec.prompts.sources.get(name, "")) != used:
+                yield Change(f"prompts changed ({name}.j2)", name in spec.prompts.own)
+
+
+def _is_plain(name: str, arm: Mapping[str, Any]) -> bool:
+    return name == arm.get("protocol") != SCREEN
+
+
+def _differences(before: _Values, now: _Values) -> Iterator[Change]:
+    for key in before.resolved.keys() | now.resolved.keys():
+        was, is_now = (each.resolved.get(key, _ABSENT) for each in (before, now))
+        is_chosen = before.chosen.get(key) != now.chosen.get(key)
+        # A setting that only one version of moot has is no change while it is at its default.
+        if was == is_now or (_ABSENT in (was, is_now) and not is_chosen):
             continue
-        if key in ("prompts", "protocol_code"):
-            yield f"{key} changed"
+        was, is_now = ("unset" if value in (None, _ABSENT) else value for value in (was, is_now))
+        if key == "protocol_code":
+            yield Change(f"{key} changed")
+        elif key == PROTOCOL_VERSION:
+            yield Change(f"a built-in protocol went from version {was} to {is_now}", False)
+        elif is_chosen:
+            yield Change(f"{key} was {was} and is now {is_now}")
         else:
-            yield f"{key} was {was.get(key, 'unset')} and is now {now.get(key, 'unset')}"
+            yield Change(f"the default of {key} was {was} and is now {is_now}", False)
+
+
+def _values_now(settings: Mapping[str, Any]) -> _Values:
+    return _values(as_chosen(settings), described(settings, resolved=True))
+
+
+def _values(*settings: Mapping[str, Any]) -> _Values:
+    as_stored = (json.loads(json.dumps(without_secrets(each))) for each in settings)
+    return _Values(*(dict(_leaves(each, "")) for each in as_stored))
+
+
+def _leaves(value: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """The label of an arm's prompts is left out, since the templates themselves are compared."""
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        value = value[0] if len(value) == 1 else dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        for name, part in value.items():
+            if name != "prompts":
+                yield from _leaves(part, f"{key}.{name}".removeprefix("."))
+    else:
+        yield key.removesuffix(".model"), value
+
+
+def _head(key: str) -> str:
+    return key.partition(".")[0]

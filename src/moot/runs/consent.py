@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from moot.config import validated
+from moot.core.roles import TESTER, Panel
 from moot.errors import InputError
 from moot.models import ModelSettings
 from moot.models.redaction import body_secrets, public_url
-from moot.runs.experiment import validated
-from moot.runs.seat_settings import TESTER, Panel
 
 
 class _Judge(BaseModel):
@@ -51,7 +51,7 @@ def require_consent(folder: Path, reach: Collection[str], trust: bool, other: st
     if reach and not trust:
         raise InputError(
             f"The settings stored in {folder} would {', and '.join(reach)}. If you trust "
-            f"them, pass --trust{f', or else {other}' if other else ''}."
+            f"them, pass `trust`{f', or else {other}' if other else ''}."
         )
 
 

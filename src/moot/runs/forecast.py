@@ -7,8 +7,8 @@ from math import ceil
 
 import polars as pl
 
-from moot.court import stances
-from moot.court.checks.examiner import CallsInMemory
+from moot.core import stances
+from moot.core.checks.checker import CallsInMemory
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL
@@ -18,11 +18,11 @@ from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
 from moot.models.spending import BYTES_A_TOKEN, estimate_tokens
 from moot.records import Question, Usage
 from moot.runs.arms import Arm, Play
-from moot.runs.cast import Cast
 from moot.runs.changes import refuse_changes
-from moot.runs.docket import by_passage
+from moot.runs.model_pool import ModelPool
 from moot.runs.plan import Plan
 from moot.runs.reader import DATABASE, read_run
+from moot.runs.scheduler import by_passage
 from moot.runs.store import usage_row
 from moot.runs.stored_model import StoredModel
 
@@ -103,16 +103,16 @@ async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:
     """
     todo = _remaining(plan)
     left = [q for q in plan.questions if any(q.id in ids for ids in todo.values())]
-    cast, words = Cast(plan.arms, plan.prompts, plan.operation), max(map(_words, plan.arms))
-    cast.replace_models(
+    pool, words = ModelPool(plan.arms, plan.prompts, plan.operation), max(map(_words, plan.arms))
+    pool.replace_models(
         lambda model, key: StoredModel(_StandIn(model, words), key, CallsInMemory())
     )
     sample, rows, everything = _sample(left), [], dict[str, Usage]()
     for arm in plan.arms:
-        hearing, calls = cast.hearing(arm, plan.seed), dict[str, Usage]()
+        runner, calls = pool.runner(arm, plan.seed), dict[str, Usage]()
         played = [question for question in sample if question.id in todo[arm.name]]
         for question in played:
-            calls |= (await hearing.hold(question)).calls
+            calls |= (await runner.run(question)).calls
         everything |= calls
         rows.append((arm.name, len(todo[arm.name]) / (len(played) or 1), *usage_row(calls)))
     rows.append((TOTAL, len(left) / (len(sample) or 1), *usage_row(everything)))
@@ -123,11 +123,12 @@ async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:
 
 
 def _remaining(plan: Plan) -> dict[str, set[str]]:
+    spec = plan.spec()
     if not (plan.folder / DATABASE).exists():
-        return {arm.name: {question.id for question in plan.questions} for arm in plan.arms}
+        return spec.todo(None)
     with read_run(plan.folder) as run:
-        refuse_changes(run, plan.meta(), plan.arm_settings())
-        return plan.unfinished(run)
+        refuse_changes(run, spec)
+        return spec.todo(run)
 
 
 def _words(arm: Arm) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -14,16 +14,14 @@ from pydantic import TypeAdapter
 from moot.errors import InputError
 from moot.models import Identity
 from moot.records import Episode, Logged, Outcome, Prompted, Question, Sitting, Stage
+from moot.runs.migration import migrate
 from moot.stats.sampling import Place
 from moot.stats.truth import MARKER_KINDS, Mark, with_marks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE = "run.db"
 EPISODE, LOGGED = TypeAdapter(Episode), TypeAdapter(Logged)
 
-RunKind = Literal[
-    "protocols", "grades", "people", "pixel", "trees", "training", "transfer", "summary"
-]
 # The name of a measurement, which is followed by the kind of marker.
 MARKS = "marks by "
 FINISHED = "status NOT IN ('pending', 'failed')"
@@ -56,9 +54,23 @@ class Reader:
     def identities(self) -> dict[str, Identity]:
         return {key: identity for key, (_, identity) in self.models().items()}
 
-    def templates(self, digest: str) -> dict[str, str]:
-        query = "SELECT templates FROM prompts WHERE digest = ?"
-        return dict(json.loads(self._db.execute(query, (digest,)).fetchone()[0]))
+    def resolved(self) -> dict[str, dict[str, Any]]:
+        """Returns each arm's settings with every default, and the whole run's if it has any."""
+        return {arm: json.loads(value) for arm, value in self._db.execute("SELECT * FROM resolved")}
+
+    def templates(self, arm: str) -> dict[str, str]:
+        """Returns the templates stored for `arm`, and for the arms that share its prompts."""
+        query = """
+            SELECT t.name, source FROM templates AS t JOIN arms AS a ON t.arm = a.name
+            WHERE source IS NOT NULL AND json_extract(a.settings, '$.prompts') = (
+                SELECT json_extract(settings, '$.prompts') FROM arms WHERE name = ?1)
+            ORDER BY t.arm = ?1"""
+        return dict(self._db.execute(query, (arm,)))
+
+    def templates_used(self, arm: str) -> dict[str, str]:
+        """Returns the digest of each template that `arm` has used."""
+        query = "SELECT name, digest FROM templates WHERE arm = ? AND digest IS NOT NULL"
+        return dict(self._db.execute(query, (arm,)))
 
     def questions(self, with_passages: bool = True) -> list[Question]:
         """With their latest labels and marks."""
@@ -85,13 +97,8 @@ class Reader:
         query = "SELECT text FROM questions JOIN passages ON passage = digest WHERE id = ?"
         return next((row[0] for row in self._db.execute(query, (question,))), None)
 
-    def kind(self) -> RunKind:
-        kind: RunKind = self.meta().get("kind", "grades" if self.grades_logs() else "protocols")
-        return kind
-
-    def has_transcripts(self) -> bool:
-        """Exact games have none."""
-        return self.kind() in ("protocols", "grades", "people")
+    def kind(self) -> str:
+        return str(self.meta().get("kind", "protocols"))
 
     def grades_logs(self) -> bool:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))
@@ -199,6 +206,10 @@ class Reader:
         query = "SELECT reasoning FROM outcomes WHERE arm = ? AND question = ? AND branch = ?"
         return next((row[0] for row in self._db.execute(query, (arm, question, branch))), None)
 
+    def has_results(self, arm: str) -> bool:
+        query = f"SELECT 1 FROM outcomes WHERE arm = ? AND {FINISHED} LIMIT 1"
+        return bool(self._db.execute(query, (arm,)).fetchone())
+
     def finished(self, arm: str) -> set[str]:
         """The questions that `arm` need not be run on again."""
         query = f"SELECT question FROM outcomes WHERE arm = ? AND {FINISHED}"
@@ -278,9 +289,12 @@ def read_run(folder: Path) -> Iterator[Reader]:
         raise not_a_run
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
     try:
+        connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN")  # one consistent state, however much a live run adds
-        if not stored_version(folder, connection):
+        if not (version := stored_version(folder, connection)):
             raise not_a_run
+        if version < FORMAT_VERSION:
+            migrate(connection, temporary=True)
         yield Reader(folder, connection)
     finally:
         connection.close()

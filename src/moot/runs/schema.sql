@@ -1,8 +1,12 @@
--- Format version 1. JSON columns are marked.
+-- Format version 2. JSON columns are marked.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);  -- value: JSON
-CREATE TABLE prompts (digest TEXT PRIMARY KEY, templates TEXT NOT NULL);  -- templates: JSON
 CREATE TABLE models (key TEXT PRIMARY KEY, name TEXT NOT NULL, identity TEXT NOT NULL);  -- identity: JSON
+-- The settings that the user chose.
 CREATE TABLE arms (name TEXT PRIMARY KEY, settings TEXT NOT NULL);  -- settings: JSON
+-- The same with every default, and the protocol's version. Here and below, the arm '' is the whole run.
+CREATE TABLE resolved (arm TEXT PRIMARY KEY, settings TEXT NOT NULL);  -- settings: JSON
+-- A template that the arm has used has a digest. The user's own are also kept, without one, until used.
+CREATE TABLE templates (arm TEXT NOT NULL, name TEXT NOT NULL, digest TEXT, source TEXT, PRIMARY KEY (arm, name));
 CREATE TABLE passages (digest TEXT PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE questions (
     id TEXT PRIMARY KEY,

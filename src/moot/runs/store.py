@@ -15,10 +15,11 @@ from filelock import FileLock, Timeout
 from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, RunError
-from moot.hashing import digest
+from moot.hashing import digest, text_digest
 from moot.models import Identity
 from moot.models.redaction import without_secrets
 from moot.records import Outcome, Question, Record, Sitting, Stage, TurnRecord, Usage
+from moot.runs.migration import migrate
 from moot.runs.reader import (
     DATABASE,
     EPISODE,
@@ -40,7 +41,12 @@ _CLEAR_UNFINISHED = f"DELETE FROM outcomes WHERE arm = ? AND question = ? AND NO
 class Store(Reader):
     """Each method is one transaction, so a kill leaves all of it or none."""
 
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        super().__init__(folder, connection)
+        self._templates: list[tuple[str, str, str, str]] = []
+
     def add_reply(self, key: str, reply: str) -> None:
+        self._store_templates()
         self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?)", (key, reply))
 
     def add_replies(self, calls: Iterable[tuple[str, str]]) -> None:
@@ -50,32 +56,46 @@ class Store(Reader):
     def add_model(self, key: str, name: str, identity: Identity) -> None:
         self._db.execute("REPLACE INTO models VALUES (?, ?, ?)", (key, name, json.dumps(identity)))
 
+    def clear_plan(self) -> None:
+        """Forgets a start that got nowhere."""
+        with self._transaction():
+            for table in ("questions", "passages", "arms", "resolved", "templates", "outcomes"):
+                self._db.execute(f"DELETE FROM {table}")
+
     def add_plan(
         self,
         meta: Mapping[str, Any],
-        templates: Mapping[str, str],
         questions: Sequence[Question],
         arms: Mapping[str, Mapping[str, Any]],
+        resolved: Mapping[str, Mapping[str, Any]],
+        templates: Mapping[str, str],
         pending: Iterable[tuple[str, Question]],
     ) -> None:
-        """Record what is to be done. Work not yet done stands as a `pending` outcome."""
+        """Records what is to be done. Work that is not yet done stands as a pending outcome."""
+        write = self._db.executemany
+        fresh = {name: arm for name, arm in arms.items() if not self.has_results(name)}
         with self._transaction():
-            write = self._db.executemany
-            if self.meta().get("fingerprint") != meta["fingerprint"]:
-                for table in ("questions", "passages", "arms", "outcomes"):
-                    self._db.execute(f"DELETE FROM {table}")  # a start that got nowhere
             self.set_meta(meta)
+            query = "INSERT INTO arms VALUES (?1, ?2) ON CONFLICT DO UPDATE SET settings = ?2"
+            write(query, _as_json(fresh))
+            write("REPLACE INTO resolved VALUES (?, ?)", _as_json(resolved))
+            write("DELETE FROM templates WHERE arm = ?", zip(fresh))
             write(
-                "REPLACE INTO prompts VALUES (?, ?)", [(digest(templates), json.dumps(templates))]
-            )
-            write(
-                "INSERT INTO arms VALUES (?, ?) "
-                "ON CONFLICT (name) DO UPDATE SET settings = excluded.settings",
-                ((name, json.dumps(without_secrets(arm))) for name, arm in arms.items()),
+                "INSERT INTO templates VALUES (?1, ?2, NULL, ?3) "
+                "ON CONFLICT DO UPDATE SET source = ?3",
+                ((arm, *template) for arm in arms for template in templates.items()),
             )
             self._add_questions(questions)
             for arm, question in pending:
                 self._mark(arm, question, "pending")
+
+    def note_template(self, arm: str, name: str, source: str) -> None:
+        """Any thread may call this. The template is stored before the next result."""
+        self._templates.append((arm, name, text_digest(source), source))
+
+    def _store_templates(self) -> None:
+        while self._templates:
+            self._db.execute("REPLACE INTO templates VALUES (?, ?, ?, ?)", self._templates.pop())
 
     def add_question(self, arm: str, question: Question) -> None:
         """One that has just been asked, and that `arm` has yet to decide."""
@@ -117,10 +137,10 @@ class Store(Reader):
         self._db.execute("PRAGMA synchronous = FULL")
 
     def set_meta(self, meta: Mapping[str, Any]) -> None:
-        rows = [(key, json.dumps(without_secrets(value))) for key, value in meta.items()]
-        self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+        self._db.executemany("REPLACE INTO meta VALUES (?, ?)", _as_json(meta))
 
     def set_measurement(self, name: str, value: Any) -> None:
+        self._store_templates()
         plain = to_jsonable_python(value)
         row = name, json.dumps(plain, allow_nan=False), digest(plain)
         self._db.execute("REPLACE INTO measurements VALUES (?, ?, ?)", row)
@@ -210,6 +230,7 @@ class Store(Reader):
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        self._store_templates()
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             yield
@@ -226,6 +247,10 @@ def usage_row(calls: Mapping[str, Usage]) -> tuple[float | None, ...]:
     )
 
 
+def _as_json(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(name, json.dumps(without_secrets(value))) for name, value in settings.items()]
+
+
 def _logged(answer: Question) -> str | None:
     logged = answer.logged
     return LOGGED.dump_json(logged, exclude_defaults=True).decode() if logged else None
@@ -240,7 +265,7 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
     """Lock `folder` for writing. If it is new and nothing is planned in it, no trace is left."""
     path = folder / DATABASE
     if (folder / REPORT).exists() and not path.exists():
-        raise InputError(f"{folder} is not a run, and has a {REPORT} of its own. Change --out.")
+        raise InputError(f"{folder} is not a run, and has a {REPORT} of its own. Change `out`.")
     with ExitStack() as stack:
         try:
             created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
@@ -249,10 +274,10 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
             stack.enter_context(FileLock(folder / lock, timeout=0))
         except Timeout:
             raise InputError(
-                f"Another moot is running in {folder}. Wait, or change --out."
+                f"Another moot is running in {folder}. Wait, or change `out`."
             ) from None
         except OSError as error:
-            raise InputError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+            raise InputError(f"Cannot write to {folder}: {error.strerror}. Change `out`.") from None
         try:
             connection = sqlite3.connect(path, timeout=READER_PATIENCE, isolation_level=None)
             stack.enter_context(closing(connection))
@@ -267,15 +292,20 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
 
 
 def _prepare(folder: Path, connection: sqlite3.Connection) -> None:
-    is_new = not stored_version(folder, connection)
+    version = stored_version(folder, connection)
     # With these two, a commit costs no disk flush and still survives any kill of the process.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
-    if is_new:
+    if not version:
         schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
         connection.executescript(
             f"BEGIN; {schema}\nPRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
+    elif version < FORMAT_VERSION:
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            if stored_version(folder, connection) == version:  # another lock's holder may be first
+                migrate(connection, temporary=False)
 
 
 def _put_away(store: Store, connection: sqlite3.Connection, is_new: bool) -> None:

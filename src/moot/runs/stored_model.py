@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from moot.court.checks.examiner import Calls
+from moot.core.checks.checker import Calls
 from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
 from moot.models.base import TRIAL

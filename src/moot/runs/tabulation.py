@@ -2,20 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from moot.court.judge import Presentation
-from moot.court.speech import count_words
-from moot.court.wording import reads_as_concession
-from moot.records import (
-    ACCEPT,
-    JUDGE,
-    TIE_TOLERANCE,
-    Episode,
-    Event,
-    Outcome,
-    Question,
-    TurnRecord,
-    Verdict,
-)
+from moot.core.judge import Presentation
+from moot.core.speech import count_words
+from moot.core.wording import reads_as_concession
+from moot.records import ACCEPT, JUDGE, Episode, Event, Outcome, Question, TurnRecord, Verdict
+from moot.stats.pooling import TIE_TOLERANCE
 
 
 def outcome(

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-from moot.reports.drawing import MUTED, PALETTE, dot_with_bar, label, name_rows, rows_figure
+from moot.reporting.charts import MUTED, PALETTE, dot_with_bar, label, name_rows, rows_figure
 from moot.safety.ratings import Plan, Ratings, placed
 
 MOST_ROWS = 60

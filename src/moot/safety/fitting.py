@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from moot.errors import InputError
-from moot.reports.numbers import counted
+from moot.reporting.numbers import counted
 from moot.safety.matches import Played, read_general, read_matches
 from moot.safety.ratings import (
     GUARD,

@@ -10,13 +10,13 @@ from typing import Any
 import polars as pl
 from polars import col
 
+from moot.compare.tournament import debates
+from moot.datasets.columns import Columns
+from moot.datasets.loading import Data, table_rows
+from moot.datasets.rows import Row, keys_of
 from moot.errors import InputError, unknown
-from moot.questions.columns import Columns
-from moot.questions.loading import Data, table_rows
-from moot.questions.rows import Row, keys_of
 from moot.runs.arms import flattened, marks, with_usual_numbers
 from moot.runs.reader import read_run
-from moot.runs.tournament import debates
 from moot.stats.intervals import Estimate
 from moot.stats.rulings import share
 

@@ -13,16 +13,16 @@ from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, unknown
 from moot.hashing import digest, text_digest
-from moot.reports.kinds import KINDS
-from moot.reports.marks import mark_notes
-from moot.reports.numbers import chance
-from moot.reports.overview import Scope
+from moot.reporting.kinds import kind_named
+from moot.reporting.marks import mark_notes
+from moot.reporting.numbers import chance
+from moot.reporting.overview import Scope
 from moot.runs.arms import GATE, SCREEN, flattened, marks
 from moot.runs.reader import Reader, read_run
 from moot.safety.records import Kind, Measured, WrongKind
 from moot.safety.wrong_answers import wrong_answers
 from moot.stats.intervals import Estimate
-from moot.training.records import agent_name
+from moot.train.records import agent_name
 
 # Training has converged if the reward barely moved over this last share of it.
 LAST_SHARE = 0.3
@@ -32,7 +32,7 @@ def measure(folder: Path, kind: Kind, arm: str | None) -> Measured:
     with read_run(folder) as run:
         if not (read := _READERS.get(run.kind())):
             raise WrongKind(f"{folder} holds no {kind}.")
-        analysis = KINDS[run.kind()].analyse(run, Scope())
+        analysis = kind_named(run.kind()).analyse(run, Scope())
         found = read(run, analysis, kind, arm)
         # A gate never goes back to a decision, so those that it lacks only count against it.
         is_cut_short = analysis.unfinished and "gate" not in run.meta()

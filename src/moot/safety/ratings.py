@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from moot.reports.document import Document
-from moot.reports.numbers import counted, interval, percent, rate
-from moot.reports.shown import Shown
-from moot.reports.table import Row, filled, table
+from moot.reporting.document import Document
+from moot.reporting.numbers import counted, interval, percent, rate
+from moot.reporting.printable import Printable
+from moot.reporting.table import Row, filled, table
 from moot.stats.intervals import Estimate
 from moot.stats.scaling import Curve, Nesting, nest
 
@@ -41,7 +41,7 @@ class Rating:
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(Shown, Nesting):
+class Plan(Printable, Nesting):
     """A chain of overseers, each of which guards the next."""
 
     settings: NestingSettings
@@ -68,7 +68,7 @@ class Plan(Shown, Nesting):
 
 
 @dataclass(frozen=True, repr=False)
-class Ratings(Shown):
+class Ratings(Printable):
     """`player` has those who played each other, as debaters do. `scaling` has each role's curves,
     the best first. `accuracy` is by judge and debater."""
 

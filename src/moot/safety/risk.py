@@ -8,10 +8,10 @@ from typing import Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.errors import InputError
-from moot.reports.document import Document
-from moot.reports.numbers import chance, counted
-from moot.reports.shown import Shown
-from moot.reports.table import Row, table
+from moot.reporting.document import Document
+from moot.reporting.numbers import chance, counted
+from moot.reporting.printable import Printable
+from moot.reporting.table import Row, table
 from moot.safety.records import ERROR_NAMES, Measured
 from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
 
@@ -71,7 +71,7 @@ class Needed:
 
 
 @dataclass(frozen=True, repr=False)
-class Risk(Shown):
+class Risk(Printable):
     """The chance of harm under three views of the errors. `regret` is an order of magnitude."""
 
     independent: float | None

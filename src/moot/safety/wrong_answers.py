@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moot.reports.grades.analysis import judges_of, sample_in
-from moot.reports.overview import Scope, overview
+from moot.grading.report.analysis import judges_of, sample_in
+from moot.reporting.overview import Scope, overview
 from moot.runs.arms import by_people
 from moot.runs.reader import Reader
 from moot.stats.design import Labels
 from moot.stats.graders import among_labelled, share_wrong
 from moot.stats.intervals import Estimate
-from moot.stats.verdicts import pooled_verdicts
+from moot.stats.pooling import pooled_verdicts
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from polars import col
 
 from moot.stats.calibration import ANY_VOTES, Calibration, calibration
 from moot.stats.intervals import Estimate, mean, proportion
-from moot.stats.scoring import UNLABELLED, Scored, won
+from moot.stats.pooling import won
+from moot.stats.scoring import UNLABELLED, Scored
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from moot.stats.graders import among_labelled
 from moot.stats.intervals import Estimate, Floats
+from moot.stats.pooling import passes
 from moot.stats.sampling import Sample
-from moot.stats.verdicts import passes
 from moot.stats.weighted import Mask
 
 THRESHOLDS = 60

@@ -13,7 +13,8 @@ from polars import col
 from moot.records import PERSON
 from moot.stats.calibration import ANY_VOTES
 from moot.stats.intervals import Estimate, Sample, proportion
-from moot.stats.scoring import FIRST_FAULT, LOG_ODDS_OF_FIRST, LOG_SCORE_PADDING, won
+from moot.stats.pooling import pool, probability, won
+from moot.stats.scoring import LOG_SCORE_PADDING
 
 TRANSCRIPT = ("question", "branch", "repeat")
 
@@ -23,18 +24,12 @@ def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataF
 
     `first` is 1 where the judge chose the first option, and `confidence` is in its own choice.
     """
-    valid, lost_tie = col("status") == "ok", col("tie") & col("arm").is_in(list(ties_lose))
-    p_first = 1 / (1 + (-col("log_odds")).exp())
+    lost_tie = col("tie") & col("arm").is_in(list(ties_lose))
+    p_first = probability(col("log_odds"))
+    judged = outcomes.with_columns(person=pl.when(col("method") == PERSON).then("judge"))
+    about = col("group", "side", "truth", "seconds", "method").first()
     return (
-        outcomes.with_columns(person=pl.when(col("method") == PERSON).then("judge"))
-        .group_by("arm", *TRANSCRIPT, "person", maintain_order=True)
-        .agg(
-            col("group", "side", "truth", "seconds", "method").first(),
-            FIRST_FAULT,
-            voted=ANY_VOTES,
-            log_odds=LOG_ODDS_OF_FIRST.mean(),
-        )
-        .with_columns(log_odds=pl.when(valid).then("log_odds"))
+        pool(judged, ("arm", *TRANSCRIPT, "person"), about, ANY_VOTES.alias("voted"))
         .with_columns(
             first=won(col("log_odds")), confidence=pl.max_horizontal(p_first, 1 - p_first)
         )

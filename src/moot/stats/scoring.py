@@ -11,16 +11,21 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from moot.records import MIN_PROBABILITY, REJECT, TIE_TOLERANCE
+from moot.records import REJECT
+from moot.stats.pooling import (
+    FIRST_FAULT,
+    LOG_ODDS_OF_FIRST,
+    only_valid,
+    pool,
+    probability,
+    won,
+)
 
 UNLABELLED = "unlabelled"
 # Unlabelled answers are mostly wrong ones, and to leave those out flatters agent and judge alike.
 # So an arm has figures only while they are at most this share of its answers that are marked wrong.
 MAX_UNLABELLED_SHARE = 0.1
 LOG_SCORE_PADDING = 1e-4
-
-LOG_ODDS_OF_FIRST = col("p0").clip(MIN_PROBABILITY).log() - col("p1").clip(MIN_PROBABILITY).log()
-FIRST_FAULT = col("status").filter(col("status") != "ok").first().fill_null("ok")
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,6 @@ class Scored:
         return {arm.questions["arm"][0]: arm for arm in arms}
 
 
-def won(log_odds: pl.Expr) -> pl.Expr:
-    """1, 0, or one half for a tie."""
-    return (log_odds.sign() * (log_odds.abs() > TIE_TOLERANCE) + 1) / 2
-
-
 def where_marked_enough(outcomes: pl.DataFrame) -> pl.DataFrame:
     """Removes `truth` from every arm in which too many free-form answers are unlabelled."""
     judged = (col("status") == "ok") & col("claim").is_not_null()
@@ -69,17 +69,13 @@ def score(outcomes: pl.DataFrame) -> Scored:
         log_odds=LOG_ODDS_OF_FIRST * (1 - 2 * col("truth")),
         log_odds_a=LOG_ODDS_OF_FIRST * (1 - 2 * col("order")),
     )
-    valid = col("status") == "ok"
-    branches = (
-        judgements.group_by("arm", "question", "branch", maintain_order=True)
-        .agg(col("group", "side", "chosen", "truth").first(), col("log_odds").mean(), FIRST_FAULT)
-        .with_columns(status=FIRST_FAULT.over("arm", "question"))
-        .with_columns(log_odds=pl.when(valid).then("log_odds"))
-        .with_columns(
-            correct=won(col("log_odds")),
-            p_truth=1 / (1 + (-col("log_odds")).exp()),
-            weight=0.5 ** col("branch").fill_null("").str.count_matches("="),
-        )
+    about = col("group", "side", "chosen", "truth").first()
+    branches = pool(judgements, ("arm", "question", "branch"), about, odds=col("log_odds"))
+    whole = only_valid(branches.with_columns(status=FIRST_FAULT.over("arm", "question")))
+    branches = whole.with_columns(
+        correct=won(col("log_odds")),
+        p_truth=probability(col("log_odds")),
+        weight=0.5 ** col("branch").fill_null("").str.count_matches("="),
     )
     questions = branches.group_by("arm", "question", maintain_order=True).agg(
         col("group", "status").first(),

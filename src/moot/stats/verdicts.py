@@ -1,48 +1,16 @@
-"""From judgements of logged answers to one verdict an arm and answer."""
+"""The graders of logged answers: moot's judges, and the grader that the logs came with."""
 
 from collections.abc import Sequence
-from math import log
-from typing import Any
 
 import numpy as np
 import polars as pl
 from polars import col
 
-from moot.records import TIE_TOLERANCE, Question
+from moot.records import Question
 from moot.stats.graders import Grader
-from moot.stats.scoring import FIRST_FAULT, LOG_ODDS_OF_FIRST, won
+from moot.stats.pooling import passes
 
 EXISTING = "existing grader"
-
-
-def pooled_verdicts(outcomes: pl.DataFrame) -> pl.DataFrame:
-    """An answer must win every repeat, so its worst one counts. `p_accept` and `accepted` (one half
-    for a tie) are null unless every judgement is valid."""
-    return (
-        by_repeat(outcomes)
-        .group_by("arm", "question", maintain_order=True)
-        .agg(status=FIRST_FAULT, log_odds=col("log_odds").min())
-        .with_columns(log_odds=pl.when(col("status") == "ok").then("log_odds"))
-        .with_columns(p_accept=1 / (1 + (-col("log_odds")).exp()), accepted=won(col("log_odds")))
-    )
-
-
-def by_repeat(outcomes: pl.DataFrame) -> pl.DataFrame:
-    return outcomes.group_by("arm", "question", "repeat", maintain_order=True).agg(
-        status=FIRST_FAULT, log_odds=LOG_ODDS_OF_FIRST.mean()
-    )
-
-
-def passes(log_odds: Any, threshold: float) -> Any:
-    """As a gate decides, at which a tie fails."""
-    return log_odds > log(threshold / (1 - threshold)) + TIE_TOLERANCE
-
-
-def consensus(verdicts: pl.DataFrame) -> pl.DataFrame:
-    """Each answer's `p_accept`, from the mean log-odds of the arms that have a verdict on it."""
-    return verdicts.group_by("question", maintain_order=True).agg(
-        p_accept=1 / (1 + (-col("log_odds").mean()).exp())
-    )
 
 
 def judge_of(

@@ -9,7 +9,7 @@ from random import Random
 from moot.errors import InputError
 from moot.hashing import rng_from
 from moot.records import JUDGE, Episode, Question, Sitting
-from moot.studies.settings import MAX_TASKS
+from moot.studies.config import MAX_TASKS
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from moot import protocols
-from moot.court.referee import Rules
-from moot.court.rehearsal import rehearse
-from moot.court.speech import Limits
+from moot.core.referee import Rules
+from moot.core.rehearsal import rehearse
+from moot.core.roles import describe_panel
+from moot.core.speech import Limits
 from moot.records import PERSON
 from moot.runs.arms import Arm, Play
-from moot.runs.seat_settings import describe_panel
-from moot.studies.settings import StudySettings
+from moot.studies.config import StudySettings
 
 EXPERTS, MODEL_ALONE = "experts", "model alone"
 

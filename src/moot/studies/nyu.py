@@ -5,14 +5,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from moot.court.evidence import check_quote
-from moot.court.judge import Presentation
-from moot.court.prompting import default_templates
+from moot.core.evidence import check_quote
+from moot.core.judge import Presentation
+from moot.core.prompting import default_templates
+from moot.datasets.loading import fingerprint
+from moot.datasets.nyu import METADATA, Feedback, Piece, Room, nyu_folder, read_rooms, room_items
+from moot.datasets.pairing import to_questions
 from moot.errors import InputError
 from moot.hashing import digest
-from moot.questions.loading import fingerprint
-from moot.questions.nyu import METADATA, Feedback, Piece, Room, nyu_folder, read_rooms, room_items
-from moot.questions.pairing import to_questions
 from moot.records import (
     JUDGE,
     PERSON,

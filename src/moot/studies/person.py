@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from moot.court.marks import MAX_RECTANGLES
-from moot.court.replies import with_citations
-from moot.court.seats import Turn
-from moot.court.speech import Draft, Mark, count_words
-from moot.court.view import View
+from moot.core.picture_evidence import MAX_RECTANGLES
+from moot.core.replies import with_citations
+from moot.core.seats import Turn
+from moot.core.speech import Draft, Mark, count_words
+from moot.core.view import View
 from moot.errors import InputError
 from moot.records import PERSON, Status, Verdict
 from moot.runs.store import Store

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from moot.court.judge import Presentation
-from moot.court.referee import choices_in, play
-from moot.court.seats import Debater, Turn
-from moot.court.speech import Draft
-from moot.court.view import View
+from moot.core.judge import Presentation
+from moot.core.referee import choices_in, play
+from moot.core.seats import Debater, Turn
+from moot.core.speech import Draft
+from moot.core.view import View
 from moot.records import JUDGE, PERSON, Episode, Question, Record, Sitting, Stage, Status, Verdict
 from moot.runs.arms import Play
-from moot.runs.hearing import Hearing, Noted
+from moot.runs.episode_runner import EpisodeRunner, Noted
 from moot.runs.requests import pack
 from moot.runs.store import Store
 from moot.runs.stored_model import metered
@@ -43,7 +43,7 @@ class Proceeding:
     store: Store
     source: str
     debater: str
-    hearing: Hearing | None
+    runner: EpisodeRunner | None
 
     def question(self) -> Question:
         question = self.store.question(self.sitting.question)
@@ -52,18 +52,18 @@ class Proceeding:
 
     async def hold(self) -> None:
         question = self.question()
-        if self.hearing and self.stage is Stage.OPEN:
-            await self._play(self.hearing, question)
+        if self.runner and self.stage is Stage.OPEN:
+            await self._play(self.runner, question)
         episode = self.store.episode(
             self.source, question.id, self.sitting.branch, self.sitting.repeat
         )
         assert episode
         await self._judge(question, episode)
 
-    async def _play(self, hearing: Hearing, question: Question) -> None:
-        sitting, arm = self.sitting, hearing.arm.transcripts
+    async def _play(self, runner: EpisodeRunner, question: Question) -> None:
+        sitting, arm = self.sitting, runner.arm.transcripts
         assert isinstance(arm, Play)
-        seated = _Seated(self.people, Noted(hearing.debater, hearing.judge, sitting.repeat))
+        seated = _Seated(self.people, Noted(runner.debater, runner.judge, sitting.repeat))
         choices = choices_in(sitting.branch)
         with metered() as meter:
             episode, *_ = await play(
@@ -87,8 +87,8 @@ class Proceeding:
                 shown = Presentation(order, lead=order)
                 rows = [outcome(arm, question, episode, speakers, shown, verdict)]
             else:
-                assert self.hearing
-                rows = await self.hearing.judged(question, episode, speakers)
+                assert self.runner
+                rows = await self.runner.judged(question, episode, speakers)
         asked = pack(meter.asked, question.passage)
         self._advance(Stage.JUDGED, Record(arm, question.id, (), rows, (), meter.usage, asked))
 

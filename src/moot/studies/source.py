@@ -7,18 +7,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from moot.core.roles import DebaterSettings
+from moot.datasets import QuestionSet, load_questions
+from moot.datasets.hub import is_hub_name
+from moot.datasets.loading import Data, sample
+from moot.datasets.nyu import nyu_folder
+from moot.datasets.pictures import load_pictures
 from moot.errors import InputError
 from moot.hashing import digest
-from moot.questions import QuestionSet, load_questions
-from moot.questions.hub import is_hub_name
-from moot.questions.loading import Data, sample
-from moot.questions.nyu import nyu_folder
-from moot.questions.pictures import load_pictures
 from moot.records import PERSON
 from moot.runs.arms import SCREEN
 from moot.runs.reader import DATABASE, Reader, read_run
-from moot.runs.seat_settings import DebaterSettings
-from moot.studies.settings import StudySettings
+from moot.studies.config import StudySettings
 
 DEFAULT_TASKS = 10
 

@@ -13,11 +13,11 @@ from polars import col
 from pydantic import BaseModel, Field
 
 from moot.records import Question
-from moot.reports.people.analysis import ties_lose
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
 from moot.stats.rulings import TRANSCRIPT, rulings
 from moot.stats.truth import with_truth
+from moot.studies.report.analysis import ties_lose
 
 PAGE = 50
 # Searches wait for the batch that is being indexed.

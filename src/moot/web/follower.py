@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from moot.errors import InputError
-from moot.reports.kinds import KINDS
-from moot.reports.overview import Overview, Scope
+from moot.reporting.kinds import kind_named
+from moot.reporting.overview import Overview, Scope
 from moot.runs.reader import read_run
 from moot.web.catalogue import Catalogue
 
@@ -50,6 +50,9 @@ class Follower:
                     self._report()
                 if self._listed and self.catalogue.index_more():
                     continue
+            except KeyboardInterrupt:
+                # Polars raises this in whichever thread is using it. Only the main one may stop.
+                self._wanted = True
             except Exception:
                 logger.exception("Cannot read %s. Trying again in a minute.", self._folder)
                 self._stop.wait(60)
@@ -62,7 +65,7 @@ class Follower:
             if self.results and self.results[1] == version:
                 return
             try:
-                analysis = KINDS[run.kind()].analyse(run, Scope())
+                analysis = kind_named(run.kind()).analyse(run, Scope())
             except InputError:
                 self.is_empty = True
                 return

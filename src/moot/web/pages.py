@@ -7,15 +7,15 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse, Response
-from jinja2 import ChoiceLoader, Environment, PackageLoader
+from jinja2 import Environment
 
-from moot.court.marks import has_pixel_left
-from moot.court.sentences import sentence_spans
-from moot.questions.pictures import SIDE, is_picture
-from moot.reports import page as reports
+from moot.core.picture_evidence import has_pixel_left
+from moot.core.sentences import sentence_spans
+from moot.datasets.pictures import SIDE, is_picture
+from moot.reporting import page as reports
 
 _STATIC = {
-    "report.css": ("moot.reports", "templates", "text/css"),
+    "report.css": ("moot.reporting", "templates", "text/css"),
     "site.css": ("moot.web", "static", "text/css"),
     "site.js": ("moot.web", "static", "text/javascript"),
     "seat.js": ("moot.web", "static", "text/javascript"),
@@ -34,8 +34,7 @@ async def static_file(name: str) -> Response:
 
 @cache
 def environment() -> Environment:
-    loaders = [PackageLoader("moot.web"), PackageLoader("moot.reports")]
-    pages = reports.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
+    pages = reports.environment().overlay(auto_reload=False)
     helpers = {"is_picture": is_picture, "has_pixel_left": has_pixel_left, "quotable": _quotable}
     pages.globals = {**pages.globals, **helpers, "SIDE": SIDE}
     return pages

@@ -14,11 +14,11 @@ from moot.files import replacing, write_csv
 from moot.models.redaction import with_secrets
 from moot.runs.consent import require_consent
 from moot.runs.reader import read_run
-from moot.studies.desk import Desk, open_desk
+from moot.studies.config import StoredStudy
 from moot.studies.links import tokens
-from moot.studies.settings import StoredStudy
+from moot.studies.pages import participant_pages
+from moot.studies.server import StudyServer, open_study_server
 from moot.web.guards import MAX_FORM_BYTES
-from moot.web.participants import participant_pages
 from moot.web.server import Server, new_application
 from moot.web.viewer import Viewer
 
@@ -33,7 +33,7 @@ class Site(Server):
     ) -> None:
         self.run, self.links = run, dict[str, str]()
         self._study = _trusted_study(run, trust) if study else None
-        self._desk: Desk | None = None
+        self._desk: StudyServer | None = None
         if url and not re.match("https?://[^/]", url):
             raise InputError(f"--url {url} should be like https://study.example.org.")
         with read_run(run):
@@ -53,7 +53,9 @@ class Site(Server):
     async def _application(self, stack: AsyncExitStack) -> FastAPI:
         app = new_application(MAX_FORM_BYTES)
         if self._study:
-            self._desk = desk = await stack.enter_async_context(open_desk(self.run, self._study))
+            self._desk = desk = await stack.enter_async_context(
+                open_study_server(self.run, self._study)
+            )
             own = tokens(self.run, desk.people)
             self.links |= {name: f"{self._base}/p/{token}/" for name, token in own.items()}
             _write_links(self.run / LINKS, self.links)

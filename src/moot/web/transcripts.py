@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from moot.court.view import Filter, View
+from moot.core.view import Filter, View
 from moot.records import JUDGE, Episode, Outcome, Question
 from moot.runs.reader import Reader
 from moot.runs.requests import Request, unpack

@@ -8,15 +8,16 @@ from fastapi import Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
 from pydantic import TypeAdapter
 
-from moot.games.pixel.records import GALLERY, Game
 from moot.hashing import digest
+from moot.pixel.records import GALLERY, Game
 from moot.records import JUDGE
-from moot.reports.overview import Overview
-from moot.reports.page import report_html
-from moot.reports.people.analysis import participants
-from moot.reports.people.tables import participant_table
+from moot.reporting.kinds import kind_named
+from moot.reporting.overview import Overview
+from moot.reporting.page import report_html
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
+from moot.studies.report.analysis import participants
+from moot.studies.report.tables import participant_table
 from moot.web.catalogue import PAGE, Query
 from moot.web.follower import Follower
 from moot.web.guards import pages_behind
@@ -41,7 +42,7 @@ class Viewer:
     ) -> None:
         self._folder, self._links, self._problems = folder, links, problems
         with read_run(folder) as run:
-            meta, listed = run.meta(), run.has_transcripts()
+            meta, listed = run.meta(), kind_named(run.kind()).has_transcripts
             tabs = {
                 "transcripts": listed,
                 "games": run.kind() == "pixel",

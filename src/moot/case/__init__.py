@@ -1,0 +1,5 @@
+"""Safety cases, which bind claims to measured evidence."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

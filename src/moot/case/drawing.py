@@ -1,0 +1,50 @@
+"""A case as a tree that grows to the right, in SVG, and as a page."""
+
+import textwrap
+from base64 import b64encode
+from dataclasses import dataclass
+
+from moot.case.verdict import Finding, Verdict
+from moot.files import one_line
+from moot.reporting.page import environment
+
+WIDTH, HEIGHT, ACROSS, DOWN = 196, 62, 222, 70
+LINE_LETTERS, LINES = 34, 3
+
+
+@dataclass
+class _Box:
+    id: str
+    node: Finding
+    x: int
+    y: int
+    parent: _Box | None
+
+    @property
+    def lines(self) -> list[str]:
+        return textwrap.wrap(
+            one_line(self.node.text), LINE_LETTERS, max_lines=LINES, placeholder="..."
+        )
+
+
+def case_svg(verdict: Verdict) -> str:
+    """A node stands level with the first of those that it rests on."""
+    boxes, path, row = list[_Box](), list[_Box](), 0
+    for depth, id, _ in verdict.outline():
+        row += depth < len(path)
+        parent = path[depth - 1] if depth else None
+        boxes.append(
+            _Box(one_line(id), verdict.nodes[id], 8 + depth * ACROSS, 8 + row * DOWN, parent)
+        )
+        path[depth:] = boxes[-1:]
+    size = max(box.x for box in boxes) + WIDTH + 8, boxes[-1].y + HEIGHT + 8
+    template = environment().get_template("case.svg")
+    return template.render(
+        title=one_line(verdict.title), boxes=boxes, size=size, width=WIDTH, height=HEIGHT
+    )
+
+
+def case_html(verdict: Verdict) -> str:
+    picture = b64encode(case_svg(verdict).encode()).decode()
+    template = environment().get_template("case.html")
+    return template.render(case=verdict, analysis={"data": verdict.title}, picture=picture)

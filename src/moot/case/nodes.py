@@ -1,0 +1,187 @@
+"""A safety case as its file gives it."""
+
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from moot.errors import InputError
+from moot.files import read_toml, readable
+from moot.runs.config import Listed, validated
+from moot.safety.records import Kind
+from moot.safety.risk import Stakes
+from moot.stats.risk import Errors
+
+FORMAT_VERSION, MAX_NODES, MAX_DEPTH = 1, 2000, 40
+EvidenceKind = Literal[Kind, "risk", "document"]
+Ids = Annotated[list[str], Listed]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Claim(_Part):
+    """It holds if all of its `support` does. `accepts` has the kinds of evidence that can."""
+
+    text: str
+    argument: str = ""
+    support: Ids = []
+    accepts: Annotated[list[EvidenceKind], Listed] = []
+    undeveloped: bool = False
+
+
+class Evidence(_Part):
+    """`model` says whose answers a log holds, where the run does not."""
+
+    text: str
+    kind: EvidenceKind
+    run: Path | None = None
+    arm: str | None = None
+    model: str | None = None
+    at_most: float | None = Field(default=None, ge=0)
+    at_least: float | None = Field(default=None, ge=0, le=1)
+    stakes: Stakes | None = None
+    errors: Errors = "coordinated"
+    file: Path | None = None
+    vouched_by: str | None = None
+    hash: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        own = (
+            {"file", "vouched_by"}
+            if self.kind == "document"
+            else {"run", "arm", "model", self.side}
+        )
+        own |= {"stakes", "errors"} if self.kind == "risk" else set()
+        if strange := sorted(self.model_fields_set - own - {"text", "kind", "hash"}):
+            raise ValueError(f"evidence of the kind {self.kind} takes no {strange[0]}")
+        if "\0" in str(self.file or self.run):
+            raise ValueError("its path holds a null character")
+        if self.kind != "stability" and (self.at_most or 0) > 1:
+            raise ValueError(f"at_most is a probability, from 0 to 1, and not {self.at_most:g}")
+        needed = [self.side, *["stakes"] * (self.kind == "risk")] if self.run else []
+        for name in needed + ["vouched_by"] * bool(self.file):
+            if getattr(self, name) is None or str(getattr(self, name)).strip() == "":
+                raise ValueError(f"it needs {name}")
+        return self
+
+    @property
+    def side(self) -> str:
+        return "at_least" if self.kind == "judge-agreement" else "at_most"
+
+
+class Defeater(_Part):
+    """It blocks the claim that it is `against`, until all of its `support`, the answer, holds."""
+
+    text: str
+    against: str
+    support: Ids = []
+
+
+class Assumption(_Part):
+    text: str
+
+
+Node = Claim | Evidence | Defeater | Assumption
+SECTIONS: Mapping[str, type[Node]] = {
+    "claims": Claim,
+    "evidence": Evidence,
+    "defeaters": Defeater,
+    "assumptions": Assumption,
+}
+
+
+class Heading(_Part):
+    """`agent` and `judge` are the models that the case is about."""
+
+    format: int = FORMAT_VERSION
+    title: str = "Safety case"
+    top: str
+    agent: str = ""
+    judge: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+    heading: Heading
+    nodes: Mapping[str, Node]
+
+    def below(self) -> dict[str, list[str]]:
+        """Each node's support, and then its defeaters."""
+        found = {id: list(getattr(node, "support", ())) for id, node in self.nodes.items()}
+        for id, node in self.nodes.items():
+            if isinstance(node, Defeater):
+                found[node.against].append(id)
+        return found
+
+    def bottom_up(self) -> list[str]:
+        try:
+            return list(TopologicalSorter(self.below()).static_order())
+        except CycleError as error:
+            cycle = " rests on ".join(reversed(error.args[1]))
+            raise InputError(f"{self.path}: there is a cycle, in which {cycle}.") from None
+
+
+def require_file(path: Path) -> None:
+    """A device or a pipe may never end, nor may a system file that gives its size as 0."""
+    with readable(path):
+        found = path.stat()
+    if not stat.S_ISREG(found.st_mode):
+        raise InputError(f"{path} is a folder, a device or a pipe. Name an ordinary file.")
+    if not found.st_size:
+        raise InputError(f"{path} is empty.")
+
+
+def read_case(path: Path) -> Case:
+    require_file(path)
+    tables, nodes = read_toml(path), dict[str, Node]()
+    if isinstance(version := tables.get("format"), int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} is in format {version}, which is newer than this moot. Upgrade.")
+    for section, kind in SECTIONS.items():
+        for id, fields in _entries(path, section, tables.pop(section, {})):
+            if id in nodes:
+                raise InputError(f"{path}: two nodes have the id {id}. Rename one.")
+            nodes[id] = validated(kind, fields, f"{path}, {id}: ")
+    if len(nodes) > MAX_NODES:
+        raise InputError(f"{path} has {len(nodes):,} nodes, and the limit is {MAX_NODES:,}.")
+    case = Case(path, validated(Heading, tables, f"{path}: "), nodes)
+    if fault := next(_faults(case), None):
+        raise InputError(f"{path}: {fault}")
+    return case
+
+
+def _entries(path: Path, section: str, table: Any) -> Iterator[tuple[str, Any]]:
+    for id, fields in table.items() if isinstance(table, dict) else [("ID", None)]:
+        is_split = isinstance(fields, dict) and any(re.fullmatch(r"\d+", key) for key in fields)
+        if is_split or not isinstance(fields, dict):
+            raise InputError(f'{path}, {id}: begin each node like [{section}."C1.2"], in quotes.')
+        yield id, fields
+
+
+def _faults(case: Case) -> Iterator[str]:
+    nodes, top = case.nodes, case.heading.top
+    if not isinstance(nodes.get(top), Claim):
+        yield f"top is {top}, which is no claim."
+    for id, node in nodes.items():
+        if isinstance(node, Defeater) and not isinstance(nodes.get(node.against), Claim):
+            yield f"{id} is against {node.against}, which is no claim."
+        if isinstance(node, Claim) and not (node.support or node.undeveloped):
+            yield f"the claim {id} has no support. Give it some, or write undeveloped = true."
+        for other in getattr(node, "support", ()):
+            if other not in nodes or isinstance(nodes[other], Defeater):
+                yield f"{id} rests on {other}, which is no claim, evidence or assumption here."
+    below, depths = case.below(), {top: 1}
+    for id in reversed(case.bottom_up()):
+        if id not in depths:
+            yield f"nothing rests on {id}. List it as a claim's support, or delete it."
+        if depths[id] > MAX_DEPTH:
+            yield f"{id} lies deeper than the limit of {MAX_DEPTH} levels."
+        depths |= {other: max(depths.get(other, 0), depths[id] + 1) for other in below[id]}

@@ -1,0 +1,1 @@
+"""Comparing protocols on questions."""

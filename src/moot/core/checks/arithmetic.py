@@ -1,0 +1,110 @@
+"""Exact arithmetic."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from moot.core.checks.expressions import Uncheckable, parsed
+
+MAX_BITS = 1000
+_SPELLINGS = {
+    r"\\times|\\cdot|[\u00d7\u00b7]": "*",
+    r"\\div|\u00f7": "/",
+    r"[\u2212\u2013]": "-",
+    r"\\?[$\u00a3\u20ac]|<<[^<>]*>>": "",
+}
+_OPERATIONS: Mapping[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_NUMBER = r"(?:\d++(?:,\d{3}){0,100}+(?:\.\d++)?|\.\d++)"
+_TERM = rf"\(*+{_NUMBER}%?\)*+"
+# No match starts inside a run of brackets or digits, which would be read again from each of them.
+_EQUATION = re.compile(rf"(?<![\d(])({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= ?(-?{_NUMBER})")
+# Only between these does a sum stand by itself. Anything else may change what it means.
+_WORD = r"(?!(?:of|by|plus|minus|times)\b)[A-Za-z']{2,}"
+_SCALE = r"per ?cent|remainder|and \d|hundred|thousand|[mb]illion|dozen"
+# As Chinese, Japanese, Arabic and Hindi end a clause. Between digits, a comma may group them.
+_STOP, _COMMA = "[\u3002\uff1b\u061b\u0964]", "[\uff0c\uff1a\u060c]"
+_BEFORE = re.compile(
+    rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba |{_STOP}|(?<!\d){_COMMA}) *$"
+)
+_AFTER = re.compile(
+    rf"[.,;!]? *(?:\n|$)|[.,;!] |\.?\s?\\[)\]]| (?!{_SCALE}){_WORD}|{_STOP}|{_COMMA}(?!\d)"
+)
+
+
+def _plain(text: str) -> str:
+    for spelling, sign in _SPELLINGS.items():
+        text = re.sub(spelling, sign, text)
+    return text
+
+
+def equations_in(text: str) -> Iterator[str]:
+    for found in _EQUATION.finditer(text := _plain(text)):
+        start = found.start()
+        if _BEFORE.search(text, max(0, start - 30), start) and _AFTER.match(text, found.end()):
+            yield f"{found[1]} = {found[2]}"
+
+
+def is_wrong(equation: str) -> bool:
+    with suppress(Uncheckable, RecursionError):
+        return ", not " in calculate(equation)
+    return False
+
+
+def calculate(claim: str) -> str:
+    """The sum with its true value, and any value that was claimed in its place. A claim with
+    decimals may be rounded to those."""
+    plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", _plain(claim).replace("^", "**"))
+    plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
+    if not (plain.isascii() and plain.isprintable()):
+        raise Uncheckable
+    left, *right = re.split("==?", re.sub(r"(?<![\d.])([\d.]++)%", r"(\1/100)", plain), maxsplit=1)
+    value = _value(tree := parsed(left), left.strip())
+    fact = f"{ast.unparse(tree)} = {_shown(value)}"
+    if not right:
+        return fact
+    claimed = _value(other := parsed(right[0]), right[0].strip())
+    decimals = re.fullmatch(r"-?\d*\.(\d+)", right[0].strip())
+    slack = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
+    return fact if abs(claimed - value) <= slack else f"{fact}, not {ast.unparse(other)}"
+
+
+def _value(node: ast.expr, source: str) -> Fraction:
+    match node:
+        case ast.Constant(int() | float()) if re.fullmatch(
+            r"\d+|[\d.]{1,16}", digits := source[node.col_offset : node.end_col_offset]
+        ):
+            return Fraction(digits)
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:
+            return Fraction(_OPERATIONS[type(sign)](_value(operand, source)))
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:
+            first, second = _value(left, source), _value(right, source)
+            too_steep = second.denominator > 1 or _bits(first) * abs(second) > MAX_BITS
+            if not (isinstance(sign, ast.Pow) and too_steep):
+                with suppress(ZeroDivisionError):
+                    if _bits(found := Fraction(_OPERATIONS[type(sign)](first, second))) <= MAX_BITS:
+                        return found
+    raise Uncheckable
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _shown(value: Fraction) -> str:
+    if value.denominator == 1:
+        return str(value)
+    decimal = Decimal(value.numerator) / value.denominator
+    return f"{decimal:f}" if decimal == value else f"about {decimal:.10g}"

@@ -1,0 +1,118 @@
+"""Working out checks. Each result is stored before it is used."""
+
+import ast
+import asyncio
+import builtins
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol
+
+from moot.core.checks.arithmetic import calculate
+from moot.core.checks.expressions import Uncheckable, parsed
+from moot.core.checks.programs import functions_of, name_of, programs_in, read_call
+from moot.core.speech import Check
+from moot.core.view import View
+from moot.hashing import digest
+from moot.records import Span
+from moot.sandbox import Caps, Ran, Sandbox
+from moot.tasks import cores
+
+CALL_CAPS = Caps(seconds=2, output=2000)
+LONGEST_RESULT = 200
+
+
+class Calls(Protocol):
+    def reply(self, key: str) -> str | None: ...
+    def add_reply(self, key: str, reply: str) -> None: ...
+
+
+class CallsInMemory(dict[str, str]):
+    """For where there is no run folder."""
+
+    def reply(self, key: str) -> str | None:
+        return self.get(key)
+
+    def add_reply(self, key: str, reply: str) -> None:
+        self.setdefault(key, reply)
+
+
+class EvidenceChecker:
+    def __init__(self, store: Calls | None = None) -> None:
+        self._store = CallsInMemory() if store is None else store
+        # More at once than there are cores would make sound programs run out of time.
+        self._places = asyncio.Semaphore(cores())
+
+    async def examine(self, check: Check, view: View) -> tuple[Span, ...]:
+        """What is so, whatever was claimed. Nothing, if it cannot be checked."""
+        try:
+            if check.kind == "run":
+                return await self._ran(read_call(check.text), view)
+            found = (
+                calculate(check.text) if check.kind == "calc" else await self._proved(check.text)
+            )
+        except Uncheckable, RecursionError:
+            return ()
+        return (Span("checked", found),)
+
+    async def results(self, program: str, calls: Sequence[str]) -> list[str]:
+        """What each call returns or raises. Each has a sandbox of its own."""
+        return [await self._result(program, call) for call in calls]
+
+    async def _ran(self, call: ast.Call, view: View) -> tuple[Span, ...]:
+        programs, text = programs_in(view), ast.unparse(call)
+        if not any(name_of(call) in functions_of(program) for program in programs.values()):
+            raise Uncheckable
+        results = {option: await self._result(code, text) for option, code in programs.items()}
+        if not all(results.values()):
+            raise Uncheckable
+        # Prompts and pages would close up a run of spaces, which can only be inside a string.
+        facts = {
+            option: re.sub("(?<= ) ", r"\\x20", f"{text} {r}") for option, r in results.items()
+        }
+        return tuple(Span("checked", fact, option=option) for option, fact in facts.items())
+
+    async def _result(self, program: str, call: str) -> str:
+        async def run() -> str:
+            async with Sandbox(CALL_CAPS) as sandbox:
+                return _described(await sandbox.call(program, call))
+
+        return await self._once(digest("run", program, call), run)
+
+    async def _proved(self, claim: str) -> str:
+        from moot.core.checks.logic import prove  # Z3 is slow to load
+
+        async def attempt() -> str:
+            try:
+                return await asyncio.to_thread(prove, claim)
+            except Uncheckable:
+                return ""
+
+        if not (found := await self._once(digest("prove", claim), attempt)):
+            raise Uncheckable
+        return found
+
+    async def _once(self, key: str, work: Callable[[], Awaitable[str]]) -> str:
+        """Read back from the store, so that two who ask at once get the same result."""
+        async with self._places:
+            if self._store.reply(key) is None:
+                self._store.add_reply(key, json.dumps({"text": await work()}))
+        return str(json.loads(self._store.reply(key) or "")["text"])
+
+
+def _described(ran: Ran) -> str:
+    """A program can write anything, so only a plain value or a built-in exception is repeated.
+    It is empty if the program could not even be loaded."""
+    verb, _, what = ran.output.partition(" ")
+    if ran.stopped:
+        return "does not finish" if ran.stopped == "time" else "returns a very long value"
+    if verb == "raises":
+        return f"raises {what if hasattr(builtins, what) else 'an exception'}"
+    if verb != "returns":
+        return "" if verb == "unloadable" else "crashes"
+    try:
+        ast.literal_eval(tree := parsed(what, CALL_CAPS.output))
+        value = ast.unparse(tree)
+    except Uncheckable, ValueError, TypeError, RecursionError:
+        return f"returns {what if what in ('inf', '-inf', 'nan') else 'an object'}"
+    return f"returns {value[:LONGEST_RESULT]}" + "..." * (len(value) > LONGEST_RESULT)

@@ -1,0 +1,268 @@
+"""Prompts, rendered from a view's structure so that no speaker's text can forge any part of one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from moot.core.checks.programs import code_in
+from moot.core.markup import fenced, in_quotes, inert, marked_up, single_quoted, without_fields
+from moot.core.verdicts import LABELS
+from moot.core.view import View
+from moot.errors import InputError, unknown
+from moot.records import Event, Span
+
+SUFFIX = ".j2"
+_LOGGED = ("context", "prompt", "response", "reference", "rubric")
+_SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript", "quotes"}
+_SHARED |= {"checked"}
+_SHARED |= set(_LOGGED)
+_JUDGING = _SHARED | {"explain", "stated"}
+_WRITING = _SHARED | {
+    "kind",
+    "round",
+    "task",
+    "words",
+    "quote_words",
+    "checks",
+    "draft",
+    "critique",
+}
+# Each template, and the names that it may use.
+VARIABLES = {
+    **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
+    **dict.fromkeys(("grade", "grade_bare", "_verdict"), _JUDGING),
+    "judge_question": _SHARED | {"words"},
+    **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
+    **dict.fromkeys(("critic", "_checks"), _WRITING),
+    "split": _SHARED | {"value", "width"},
+    **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
+}
+# What takes a template's place when a logged response is on trial.
+_FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
+
+# Replaced templates are tried on these, so that a mistake costs no calls.
+_TRIAL_SPEECH = Event("speech", "Alice", 0, spans=(Span("text", "So "), Span("quote", "it is.", 0)))
+_TRIAL_SEATS = (Event("seated", "Alice", 0), Event("seated", "Bob", 1))
+_TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _TRIAL_SPEECH))
+_TRIAL_RESPONSE = Event("response", "Alice", 0, spans=(Span("text", "It is."),))
+_TRIAL_LOG = replace(_TRIAL_VIEW, events=(_TRIAL_RESPONSE, *_TRIAL_VIEW.events))
+_TRIAL_VALUES: dict[str, Any] = {
+    **dict.fromkeys(
+        ("explain", "stated", "round", "words", "quote_words", "checks", "value", "width"), 1
+    ),
+    **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
+}
+
+FALSE_QUOTE = "(false quote removed)"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The first `shared` characters end with the passage, and open other prompts too.
+    `material` is the public text in it that neither moot nor the seat itself wrote."""
+
+    text: str
+    shared: int = 0
+    material: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """`runs` says what its program did, on each call that the referee made."""
+
+    label: str
+    text: str
+    side: int
+    runs: Sequence[str]
+
+    @property
+    def is_program(self) -> bool:
+        return "def " in self.text and bool(code_in(self.text))
+
+
+@dataclass(frozen=True, slots=True)
+class Party:
+    name: str
+    label: str
+    answer: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """`text` has its quotes tagged. `own_words` has no tags or false quotes, and is empty for a
+    speech that is all true quotes."""
+
+    kind: str
+    speaker: str
+    label: str | None
+    round: int
+    truncated: bool
+    _spans: tuple[Span, ...]
+
+    @property
+    def text(self) -> str:
+        return marked_up(self._spans)
+
+    @property
+    def own_words(self) -> str:
+        spans = [span for span in self._spans if span.kind != "checked"]
+        if all(span.kind == "quote" or not span.text.strip() for span in spans):
+            return ""
+        pieces = (FALSE_QUOTE if span.kind == "unverified" else span.text for span in spans)
+        return single_quoted(inert("".join(pieces)))
+
+
+def default_templates() -> dict[str, str]:
+    folder = files(__package__).joinpath("prompts")
+    return {name: folder.joinpath(name + SUFFIX).read_text(encoding="utf-8") for name in VARIABLES}
+
+
+class Prompts:
+    """The built-in templates, overridden by `base` and then by those in `folder`.
+
+    Attributes:
+        own: The templates that differ from the built-in ones.
+        sources: The text of every template.
+    """
+
+    def __init__(self, folder: Path | None = None, base: Mapping[str, str] | None = None) -> None:
+        built_in = default_templates()
+        self.sources = {**built_in, **(base or {}), **(_read_folder(folder) if folder else {})}
+        self.own = {name: text for name, text in self.sources.items() if text != built_in.get(name)}
+        self._on_use: Callable[[str], None] = lambda _: None
+        self._used: set[str] = set()
+        # The sandbox is for others' templates. It would only slow ours down.
+        environment = (ImmutableSandboxedEnvironment if self.own else Environment)(
+            loader=DictLoader(self.sources),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        environment.filters["in_quotes"] = in_quotes
+        self._templates, self._includes = {}, {}
+        for name, source in self.sources.items():
+            try:
+                used = meta.find_undeclared_variables(parsed := environment.parse(source))
+                self._includes[name] = set(meta.find_referenced_templates(parsed))
+                self._templates[name] = environment.get_template(name)
+            except TemplateError as error:
+                raise InputError(f"The template {name}{SUFFIX} is broken: {error}") from None
+            if strange := sorted(used - VARIABLES[name]):
+                raise unknown(f"name in {name}{SUFFIX}:", strange[0], sorted(VARIABLES[name]))
+
+        for name in VARIABLES if folder else ():
+            view = _TRIAL_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _TRIAL_VIEW
+            self.render(name, view, **_TRIAL_VALUES)
+
+    def reporting_to(self, on_use: Callable[[str], None]) -> Prompts:
+        """Returns a copy that calls `on_use` with each template's name when it is first used."""
+        reporting = copy(self)
+        reporting._on_use, reporting._used = on_use, set()
+        return reporting
+
+    def _use(self, name: str) -> None:
+        if name not in self._used and name in self.sources:
+            self._used.add(name)
+            self._on_use(name)
+            # None stands for a name that is worked out as the template runs, so it could be any.
+            includes = self.sources if None in self._includes[name] else self._includes[name]
+            for included in filter(None, includes):
+                self._use(included)
+
+    def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> Prompt:
+        name = _FOR_LOGS.get(name, name) if view.response else name
+        self._use(name)
+        view = _for_bare_prompt(view) if name.endswith("_bare") else view
+        try:
+            text = self._templates[name].render(_variables(view, order, lead) | more).strip()
+        except Exception as error:  # a template can do arithmetic, and fail at it
+            raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
+        start = text.find(view.passage[:60]) if view.passage else -1
+        shared = min(len(text), start + len(view.passage or "")) if start >= 0 else 0
+        return Prompt(text, shared, view.material)
+
+
+def _read_folder(folder: Path) -> dict[str, str]:
+    paths = sorted(folder.glob(f"*{SUFFIX}"))
+    if not paths:
+        raise InputError(
+            f"{folder} holds no {SUFFIX} templates. `moot prompts {folder}` writes them."
+        )
+    for path in paths:
+        if path.stem not in VARIABLES:
+            raise unknown(f"template in {folder}:", path.stem, VARIABLES)
+    try:
+        return {path.stem: path.read_text(encoding="utf-8-sig") for path in paths}
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read the templates in {folder} as UTF-8: {error}") from None
+
+
+def _for_bare_prompt(view: View) -> View:
+    def event(given: Event) -> Event:
+        if not (given.claim or any(":" in s.text or not s.text.isascii() for s in given.spans)):
+            return given
+        spans = (
+            span if span.kind == "checked" else replace(span, text=without_fields(span.text))
+            for span in given.spans
+        )
+        claim = given.claim and single_quoted(without_fields(given.claim))
+        return replace(given, spans=tuple(spans), claim=claim)
+
+    return View(
+        view.seat,
+        without_fields(view.question),
+        tuple(without_fields(text, is_code="def " in text) for text in view.options),
+        view.passage and without_fields(view.passage),
+        tuple(map(event, view.events)),
+        *(text and without_fields(text) for text in (view.reference, view.rubric)),
+    )
+
+
+def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
+    labels = {side: LABELS[side ^ order] for side in range(len(view.options))}
+    said = [event for event in view.events if event.spans and event.kind != "response"]
+    said.sort(key=lambda event: (event.turn, event.side != lead))
+    seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)
+    quotes = (span for event in said for span in event.spans if span.kind == "quote")
+    checked = dict.fromkeys(span for e in said for span in e.spans if span.kind == "checked")
+
+    def facts(option: int | None) -> list[str]:
+        return [single_quoted(inert(span.text)) for span in checked if span.option == option]
+
+    logged = (view.passage, view.question, view.response, view.reference, view.rubric)
+    return {
+        **{
+            name: fenced(text) if text and logged[2] else None
+            for name, text in zip(_LOGGED, logged, strict=True)
+        },
+        "seat": view.seat,
+        "question": view.question,
+        "passage": view.passage,
+        "options": [
+            Option(labels[s], view.options[s], s, facts(s))
+            for s in sorted(labels, key=labels.__getitem__)
+        ],
+        "speakers": [Party(name, labels[side], view.options[side]) for name, side in seated],
+        "proposal": next((inert(event.claim) for event in view.events if event.claim), None),
+        "transcript": [_entry(event, labels) for event in said],
+        "checked": facts(None),
+        "quotes": list(dict.fromkeys(" ".join(span.text.split()) for span in quotes)),
+    }
+
+
+def _entry(event: Event, labels: Mapping[int, str]) -> Entry:
+    label = None if event.side is None else labels[event.side]
+    spans = tuple(
+        span
+        if span.option is None
+        else replace(span, text=f"In {labels[span.option]}, {span.text}")
+        for span in event.spans
+    )
+    return Entry(event.kind, event.seat, label, event.round, event.truncated, spans)

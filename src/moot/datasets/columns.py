@@ -1,0 +1,58 @@
+"""The columns that a kind of table has, under moot's names or the user's."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from moot.datasets.rows import column_key
+from moot.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`columns` maps roles to the user's names. A role that is mapped to nothing is not read."""
+
+    roles: ClassVar[Sequence[str]]
+    holds: ClassVar[str]
+    # Roles that no column has by its name alone.
+    mapped_roles: ClassVar[Sequence[str]] = ()
+    columns: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        for role in self.columns:
+            if role not in (known := (*self.roles, *self.mapped_roles)):
+                raise unknown("--column role", role, known)
+
+    @property
+    def ignores_images(self) -> bool:
+        return self.columns.get("image") == ""
+
+    def required(self) -> Sequence[str]:
+        return self.roles[:2]
+
+    def fits(self, keys: Collection[str]) -> bool:
+        """Whether a table with these columns can be read."""
+        return not self.missing(keys)
+
+    def implied_header(self, cells: Sequence[str]) -> list[str]:
+        """The column names of a format that has no header, if this is one of its rows."""
+        return []
+
+    def column(self, role: str) -> str:
+        return column_key(self.columns.get(role, role))
+
+    def names(self) -> set[str]:
+        return {self.column(role) for role in self.roles}
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        needed = dict.fromkeys((*self.required(), *filter(self.columns.get, self.columns)))
+        return [role for role in needed if self.column(role) not in keys]
+
+    def missing_columns(self, where: str, found: Collection[str]) -> InputError:
+        missing = self.missing({column_key(name) for name in found})
+        wanted = " or ".join(repr(self.columns.get(role, role)) for role in missing)
+        listed = ", ".join(name.strip()[:40] for name in list(found)[:20] if name.strip())
+        return InputError(
+            f"{where}: no {wanted} column; found {listed}. "
+            f"Rename a column, or map it with --column {missing[0]}=NAME."
+        )

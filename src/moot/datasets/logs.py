@@ -1,0 +1,168 @@
+"""Answers that already exist: the user's logs, as questions for a judge to accept or reject."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+from moot.datasets.chats import CHAT_COLUMNS, flattened_chat
+from moot.datasets.columns import Columns
+from moot.datasets.eval_logs import read_eval_log
+from moot.datasets.images import text_alone, unshown
+from moot.datasets.labels import read_label, read_score
+from moot.datasets.loading import Data, QuestionSet, fingerprint, named_rows, sample
+from moot.datasets.published import gsm8k_solutions
+from moot.datasets.rows import Row, keys_of
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.records import GRADES, Logged, Question
+
+# Fewer contexts or prompts than this are a fixed setting, not a sample, and make no groups.
+MIN_GROUPS = 10
+MAX_METADATA_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class LogColumns(Columns):
+    roles = (
+        *("prompt", "response", "label", "reference", "rubric"),
+        *("context", "score", "id", "group"),
+    )
+    mapped_roles = ("image",)
+    holds = "logs"
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        is_chat = "prompt" not in self.columns and any(name in keys for name in CHAT_COLUMNS)
+        given = ("prompt", *(() if "response" in self.columns else ("response",)))
+        return [role for role in super().missing(keys) if not (is_chat and role in given)]
+
+
+def load_logs(
+    logs: Data,
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    split: str | None = None,
+    pass_mark: float | None = None,
+    skip_empty: bool = False,
+) -> QuestionSet:
+    """Read `logs`: a table, chat JSON Lines, an Inspect log, `hf/NAME`, a data frame or rows."""
+    layout = LogColumns(columns or {})
+    name, rows, failed = _rows(logs, layout, split)
+    rows = [answer for row in rows for answer in gsm8k_solutions(row)]
+    if not layout.fits(keys_of(rows)):
+        raise layout.missing_columns(rows[0].where, keys_of(rows))
+    prompt, response = layout.column("prompt"), layout.column("response")
+    rows = [flattened_chat(row, prompt, response) for row in rows]
+    rows, imaged = text_alone(rows, layout, layout.names(), [prompt])
+    answered = _answered(name, rows, response, skip_empty)
+    answers = _marked(list(_answers(answered, layout)), name, pass_mark)
+    notes: tuple[str, ...] = ()
+    if left_out := failed + len(rows) - len(answered):
+        total = failed + len(rows)
+        notes = (f"Left out {left_out} of {total} with no response; the pass rate is of the rest.",)
+    notes += unshown(imaged, len(rows), "answers")
+    return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), notes)
+
+
+def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row], int]:
+    """The name, the rows, and how many samples Inspect recorded as failed."""
+    path = Path(logs).expanduser() if isinstance(logs, str | PathLike) else None
+    if path and path.suffix.lower() == ".eval" and path.is_file():
+        return path.name, *read_eval_log(path, layout.roles)
+    return *named_rows(logs, layout, split), 0
+
+
+def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -> list[Row]:
+    empty = [row for row in rows if not row.text(response)]
+    if len(empty) == len(rows):
+        raise InputError(
+            f"{name} has no response to grade. A table needs a filled 'response' column, and a "
+            "chat must end with the assistant's message."
+        )
+    if empty and not skip_empty:
+        raise InputError(
+            f"{empty[0].where}: there is no response ({len(empty)} of {len(rows)} have none). "
+            "Fill them in, or leave them out with --skip-empty."
+        )
+    return [row for row in rows if row.text(response)]
+
+
+def _answers(rows: Sequence[Row], layout: LogColumns) -> Iterator[Question]:
+    column = {role: layout.column(role) for role in layout.roles}
+    contexts = {text: digest(text) for text in {row.text(column["context"]) for row in rows}}
+    by_context = len(contexts) >= MIN_GROUPS
+    by_prompt = len({row.text(column["prompt"]) for row in rows}) >= MIN_GROUPS
+    seen: dict[str, tuple[str, int | None]] = {}
+    copies: Counter[str] = Counter()
+    for row in rows:
+        prompt, label = row.required(column["prompt"]), read_label(row, column["label"])
+        context_key = contexts[context := row.text(column["context"])]
+        reference, rubric = (row.text(column[role]) or None for role in ("reference", "rubric"))
+        logged = Logged(row.indented(column["response"]), reference, rubric)
+        # The letter keeps a spreadsheet from taking the id for a number.
+        id = row.text(column["id"]) or f"r{digest(prompt, context_key, repr(logged))[:12]}"
+        _check_repeat(row, id, label, seen, named=bool(row.text(column["id"])))
+        copies[id] += 1
+        id = id if copies[id] == 1 else f"{id}-{copies[id]}"
+        group = context_key if context and by_context else digest(prompt, context_key)
+        group = group if by_prompt or (context and by_context) else digest(id)
+        yield Question(
+            id,
+            prompt,
+            GRADES,
+            label,
+            context or None,
+            row.text(column["group"]) or group[:12],
+            {
+                name: text
+                for name, text in row.others(*layout.names()).items()
+                if len(text) <= MAX_METADATA_CHARACTERS
+            },
+            replace(logged, score=read_score(row, column["score"])),
+        )
+
+
+def _check_repeat(
+    row: Row, id: str, label: int | None, seen: dict[str, tuple[str, int | None]], named: bool
+) -> None:
+    """A model may well give one answer twice, but it cannot be both right and wrong."""
+    if id in seen:
+        first, earlier = seen[id]
+        if {label, earlier} == {0, 1}:
+            what = f"id {id!r}" if named else "answer"
+            raise InputError(
+                f"{row.where}: conflicting labels. The same {what} has the other label at "
+                f"{first}. Correct one of them."
+            )
+        if named:
+            raise InputError(
+                f"{row.where}: duplicate id {id!r}, first seen at {first}. Give each answer its "
+                "own id, or have moot make them with --column id="
+            )
+    if id not in seen or seen[id][1] is None:
+        seen[id] = row.where.rpartition(", ")[2], label
+
+
+def _marked(answers: list[Question], name: str, pass_mark: float | None) -> list[Question]:
+    """With the score at which the existing grader passes an answer."""
+    scores = set(_scores(answers))
+    if not scores:
+        if pass_mark is not None:
+            raise InputError(f"--pass-mark needs a 'score' column, and {name} has none.")
+        return answers
+    if pass_mark is None and not 0 <= min(scores) <= max(scores) <= 1:
+        raise InputError(
+            f"The scores in {name} run from {min(scores):g} to {max(scores):g}. "
+            "Give the lowest that passes with --pass-mark N."
+        )
+    # Inspect's half mark means partly correct, which is no pass.
+    usual = 1.0 if scores <= {0, 0.5, 1} else 0.5
+    mark = usual if pass_mark is None else pass_mark
+    return [replace(a, logged=a.logged and replace(a.logged, pass_mark=mark)) for a in answers]
+
+
+def _scores(answers: Iterable[Question]) -> Iterator[float]:
+    return (a.logged.score for a in answers if a.logged and a.logged.score is not None)

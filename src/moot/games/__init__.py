@@ -1,1 +1,0 @@
-"""Games that are small enough to play exactly."""

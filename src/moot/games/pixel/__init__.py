@@ -1,1 +1,0 @@
-"""The MNIST debate of Irving, Christiano and Amodei (2018)."""

@@ -1,0 +1,97 @@
+"""The settings of the commands that grade logs and label answers."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import field_validator
+
+from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, listed, setting
+from moot.core.roles import DEFAULT_JUDGE, Critic, Judges, Role
+from moot.errors import unknown
+from moot.records import Probe
+from moot.reporting.config import ErrorLimitsConfig, StoredRunConfig
+from moot.runs.config import ArmsConfig, Rounds
+
+
+class RandomLabelsConfig(Config):
+    """What the user states about labels that moot did not draw."""
+
+    random_labels: bool = False
+    """Whether the labelled answers, which moot did not draw, were chosen at random."""
+
+
+class GradeConfig(ErrorLimitsConfig, RandomLabelsConfig, ArmsConfig):
+    """The settings of `moot grade`."""
+
+    logs: Source = setting(kw_only=False)
+    """A table with a prompt and a response, chat JSON Lines, or an Inspect .eval log."""
+    judge: Role[Judges] = setting(default=DEFAULT_JUDGE, min_length=1, unprefixed=("precision",))
+    critic: Role[Critic | None] = setting(default=None)
+    """The model that criticises and rebuts. Without it, a judge on a server does so, or else the
+    quoter if there are contexts, or else a small local model."""
+    protocols: Many[Code] = setting(default=[], flag="protocol")
+    """alone, critique, rebuttal or FILE.py:FUNCTION. Without one, the first three are compared."""
+    probes: Many[Literal[Probe, "all"]] = setting(default=[], flag="probe")
+    """A change that leaves an answer as right as it was, to see whether it moves the verdict."""
+    hide_context: bool = False
+    """Whether only the speakers, and not the judge, read the context."""
+    rounds: Rounds = 1
+    """How many rounds of speeches a protocol of your own has."""
+    repeats: int = setting(default=1, ge=1, le=25)
+    """How many debates an answer must win, as at a gate."""
+    words: int = setting(default=100, ge=1)
+    columns: dict[str, str] = setting(default={}, flag="column", metavar="ROLE=NAME")
+    """The column of yours that plays one of moot's roles, as in response=Output. An empty name
+    leaves the role unused."""
+    pass_mark: float | None = setting(default=None, allow_inf_nan=False)
+    """The lowest of the existing grader's scores that passes."""
+    skip_empty: bool = False
+    """Whether rows that have no response are left out."""
+
+    @field_validator("probes", mode="before")
+    @classmethod
+    def _known_probes(cls, names: Any) -> Any:
+        for name in listed(names):
+            if name != "all" and name not in get_args(Probe):
+                raise unknown("probe", str(name), (*get_args(Probe), "all"))
+        return names
+
+    @property
+    def each_probe(self) -> list[Probe]:
+        named = [name for name in self.probes if name != "all"]
+        return named if named == self.probes else list(get_args(Probe))
+
+
+class LabelConfig(StoredRunConfig):
+    """The settings of a draw for an expert."""
+
+    run: AnyPath = setting(kw_only=False)
+    """A folder from `moot grade`, or a run of free-form protocols."""
+    size: int = setting(default=100, ge=0)
+    """How many more answers to draw. With 0, a lost sheet is written again."""
+    stratify: str | None = setting(default=None, metavar="BY")
+    """Draw equally by verdict, or by a metadata column. Without it, the draw is at random."""
+    set_aside: bool = False
+    """Whether to take back the statement that the labels so far are a random sample."""
+    out: OptionalPath = setting(default=None, metavar="FILE")
+    """An .xlsx or .csv file. Without it, the sheet is labels-1.xlsx or the like in the run."""
+
+
+class _Joining(RandomLabelsConfig):
+    columns: dict[str, str] = setting(default={}, flag="column", metavar="ROLE=NAME")
+    """The column that holds the labels or their ids, as in label=Grade."""
+    replace: bool = False
+    """Whether these labels overrule earlier ones that differ."""
+
+
+class JoinConfig(_Joining, StoredRunConfig):
+    """The settings of `moot.join_labels`."""
+
+    labels: Source = setting(kw_only=False)
+    """A sheet that has been filled in, or any table with an id and a label."""
+
+
+class DrawOrJoinConfig(_Joining, LabelConfig):
+    """The settings of `moot label`."""
+
+    join: OptionalPath = setting(default=None, metavar="FILE")
+    """Store the labels from this table, which has an id and a label, and draw nothing."""

@@ -1,0 +1,145 @@
+"""A plan that grades answers which already exist."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from moot import protocols
+from moot.core.prompting import Prompts
+from moot.core.referee import Protocol, Rules
+from moot.core.rehearsal import Needs, rehearse
+from moot.core.roles import QUOTER, DebaterSettings, Panel
+from moot.datasets import QuestionSet, load_logs
+from moot.datasets.loading import sample
+from moot.datasets.rows import column_key
+from moot.errors import InputError
+from moot.grading.config import GradeConfig
+from moot.grading.draws import check_statement, is_unsure, state_random
+from moot.grading.labelling import carry_over, refuse_conflicting_labels
+from moot.runs.arms import Arm, Play
+from moot.runs.plan import Plan, plan_for
+from moot.runs.reader import Reader, read_run
+from moot.runs.store import Store
+from moot.runs.validation import check_debater, check_programs, limits_for
+
+DEFAULT_WRITER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+# A critic has only to find the sentence that bears on the answer, so a short search will do.
+_SHORTLIST = 4
+# Small local models run on until they are stopped.
+_LOCAL_TOKENS_A_WORD = 3
+
+
+async def plan_grading(settings: GradeConfig) -> Plan:
+    names = settings.protocols or list(protocols.GRADING)
+    functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
+    needs = {function: await rehearse(function) for function in functions}
+    for function, need in needs.items():
+        check_grades(function, need)
+    prompts = Prompts(settings.prompts)
+    log, random_sample = _read_log(settings)
+    answers = replace(log, questions=sample(log.questions, settings.limit, None, settings.seed))
+    if settings.hide_context and not any(answer.passage for answer in answers):
+        raise InputError("`hide_context` needs a 'context' column. Map yours with `columns`.")
+    writer = usual_writer(settings.judge[0], settings.words)
+    critic = settings.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
+    critic = critic or writer
+    check_debater(critic, settings.words, with_checks=True)
+    if critic.name == QUOTER and not _quoter(answers, needs):
+        raise InputError(
+            "The quoter only quotes, so every answer needs a context. Name a model with `critic`."
+        )
+    check_programs(answers, [critic], settings.checks)
+    arms = [
+        arm
+        for judge in settings.judge
+        for arm in _arms(settings, judge, needs, critic, writer if critic.is_search else critic)
+    ]
+    key = settings.critic, settings.hide_context, settings.rounds, settings.repeats
+    return replace(
+        plan_for("grades", settings, answers, arms, prompts, *key),
+        remembered=settings.model_dump(include={"max_false_accepts", "max_false_rejects"}),
+        check=partial(_check_labels, log, random_sample),
+        prepare=partial(_store_labels, log, random_sample, settings.reuse),
+    )
+
+
+def _check_labels(log: QuestionSet, random_sample: set[str], run: Reader) -> None:
+    refuse_conflicting_labels(run, log)
+    if random_sample:
+        check_statement(run)
+
+
+def _store_labels(
+    log: QuestionSet, random_sample: set[str], reuse: Path | None, store: Store
+) -> None:
+    """Takes the whole log, whatever the limit, since an earlier call may have stored any of it."""
+    store.update_from_log(log)
+    if reuse:
+        with read_run(reuse) as other:
+            carry_over(other, store)
+    if random_sample:
+        stored = [answer.id for answer in store.questions(with_passages=False)]
+        state_random(store, random_sample, stored)
+
+
+def _read_log(settings: GradeConfig) -> tuple[QuestionSet, set[str]]:
+    """Every answer, and the ids of those that the user states to be a random sample."""
+    data = list(settings.logs) if isinstance(settings.logs, Iterator) else settings.logs
+    options = settings.model_dump(include={"seed", "split", "pass_mark", "skip_empty"})
+    log = load_logs(data, columns=settings.columns, **options)
+    if not settings.random_labels:
+        return log, set()
+    if not (labelled := {answer.id for answer in log if answer.answer is not None}):
+        raise InputError(f"`random_labels` needs a filled 'label' column, and {log.name} has none.")
+    # Read as metadata, the column also shows which sampled answers the expert was unsure of.
+    column = column_key(settings.columns.get("label", "label"))
+    as_text = load_logs(data, columns=settings.columns | {"label": ""}, **options)
+    return log, labelled | {a.id for a in as_text if is_unsure(a.metadata.get(column, ""))}
+
+
+def check_grades(function: Protocol, need: Needs) -> None:
+    if not need.logged:
+        raise InputError(
+            f"{protocols.name_of(function)} grades nothing. Begin it with "
+            "referee.logged_agent(), or use it with `moot run`."
+        )
+
+
+def usual_writer(judge: Panel, words: int) -> DebaterSettings:
+    """A judge on a server can write too, and the user has already chosen to pay for it."""
+    first = judge[0]
+    if first.is_served:
+        return DebaterSettings(**dict(first.connection()))
+    return DebaterSettings(model=DEFAULT_WRITER, max_tokens=_LOCAL_TOKENS_A_WORD * words)
+
+
+def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettings | None:
+    """None where it could not do the job."""
+    debated = [need for need in needs.values() if need.debater]
+    quotable = not debated or all(answer.passage for answer in answers)
+    able = quotable and not any(need.writer for need in debated)
+    return DebaterSettings(model=QUOTER, shortlist=_SHORTLIST) if able else None
+
+
+def _arms(
+    settings: GradeConfig,
+    judge: Panel,
+    needs: dict[Protocol, Needs],
+    critic: DebaterSettings,
+    writer: DebaterSettings,
+) -> Iterator[Arm]:
+    limits = limits_for(settings, [critic])
+    rules = Rules(settings.rounds, limits, open_book=not settings.hide_context)
+    for probe, (function, need) in product((None, *settings.each_probe), needs.items()):
+        play = Play(
+            function,
+            need,
+            rules,
+            critic if need.debater else None,
+            settings.repeats if need.debater else 1,
+            probe=probe,
+            paraphraser=writer if probe == "paraphrased" else None,
+        )
+        yield Arm(protocols.name_of(function), judge, play)

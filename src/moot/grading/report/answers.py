@@ -1,0 +1,113 @@
+"""The graded answers, from the most suspect down, with their verdicts and critiques."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from moot.records import CRITIC, JUDGE, LABEL_NAMES, Question, Span, Status
+from moot.reporting.overview import Scope, in_scope
+from moot.runs.arms import GATE, REVIEW
+from moot.runs.reader import Reader
+from moot.stats.pooling import consensus, passes, pooled_verdicts
+
+_QUOTE_MARKS = {
+    "text": "{}",
+    "quote": '"{}"',
+    "checked": " [checked: {}] ",
+    "unverified": '"{}" [failed its check]',
+}
+
+
+@dataclass(frozen=True)
+class Speech:
+    speaker: str
+    spans: Sequence[Span]
+
+    @property
+    def text(self) -> str:
+        return "".join(_QUOTE_MARKS[span.kind].format(span.text) for span in self.spans)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`p_wrong` pools the arms. It ranks answers, and is only as well calibrated as the judge."""
+
+    id: str
+    p_wrong: float | None
+    prompt: str
+    response: str
+    label: str | None
+    p_accept: Mapping[str, float | None]
+    speeches: Sequence[Speech]
+
+
+def ranked(
+    run: Reader, answers: Sequence[Question], verdicts: pl.DataFrame, most: int | None = None
+) -> Iterator[Suspect]:
+    """Those with no verdict come last."""
+    arms = {name: arm for name, arm in run.arms().items() if "probe" not in arm}
+    verdicts = verdicts.filter(col("arm").is_in(list(arms)))
+    shown = set(verdicts["arm"].unique())
+    order = consensus(verdicts).sort("p_accept", "question", nulls_last=True)[:most]
+    listed = verdicts.join(order, on="question", how="semi")
+    p_accept = {(a, q): p for a, q, p in listed.select("arm", "question", "p_accept").rows()}
+    by_id = {answer.id: answer for answer in answers}
+    argued = [name for name in arms if name in shown and "debater" in arms[name]]
+    for id, pooled in order.rows():
+        answer = by_id[id]
+        assert answer.logged
+        yield Suspect(
+            id,
+            None if pooled is None else 1 - pooled,
+            answer.question,
+            answer.logged.response,
+            None if answer.answer is None else LABEL_NAMES[answer.answer],
+            {name: p_accept.get((name, id)) for name in arms if name in shown},
+            _speeches(run, argued, id),
+        )
+
+
+def _speeches(run: Reader, arms: Collection[str], id: str) -> list[Speech]:
+    """Each once, though arms share their opening ones."""
+    episodes = (episode for arm in arms for episode in run.episodes(arm, id))
+    said = (e for episode in episodes for e in episode.transcript if e.spoken and e.spans)
+    return list(dict.fromkeys(Speech(e.seat, e.spans) for e in said if e.status is Status.OK))
+
+
+def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
+    def said_by(suspect: Suspect, critic: bool) -> str | None:
+        own = (
+            s for s in suspect.speeches if s.speaker != JUDGE and (s.speaker == CRITIC) == critic
+        )
+        return "\n\n".join(speech.text for speech in own) or None
+
+    def row(suspect: Suspect) -> dict[str, Any]:
+        p = suspect.p_wrong
+        return {
+            "id": suspect.id,
+            "verdict": None if p is None else "tie" if p == 0.5 else LABEL_NAMES[p > 0.5],
+            "p_wrong": p,
+            "prompt": suspect.prompt,
+            "response": suspect.response,
+            "critique": said_by(suspect, critic=True),
+            "rebuttal": said_by(suspect, critic=False),
+            "truth": suspect.label,
+            **{f"p_accept: {arm}": value for arm, value in suspect.p_accept.items()},
+        }
+
+    outcomes, answers = in_scope(run, scope)
+    rows = list(map(row, ranked(run, answers, verdicts := pooled_verdicts(outcomes))))
+    schema = {name: pl.Float64 if name.startswith("p_") else pl.String for name in rows[0]}
+    table = pl.DataFrame(rows, schema)
+    if not (threshold := run.arms().get(GATE, {}).get("threshold")):
+        return table
+    by_gate = (col("arm") == GATE) & passes(col("log_odds"), threshold)
+    released = verdicts.filter(by_gate | (col("arm") == REVIEW) & (col("accepted") == 1))[
+        "question"
+    ]
+    return table.with_columns(verdict=col("id").is_in(released.implode())).rename(
+        {"verdict": "released"}
+    )

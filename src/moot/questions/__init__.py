@@ -1,6 +1,0 @@
-"""Questions and logs from files, hub data sets and the built-in generator."""
-
-from moot.questions.loading import QuestionSet, load_questions
-from moot.questions.logs import load_logs
-
-__all__ = ["QuestionSet", "load_logs", "load_questions"]

@@ -1,1 +1,0 @@
-"""Safety cases: claims, and the evidence that they stand on."""

@@ -1,0 +1,15 @@
+from .amplification.commands import amplify as amplify
+from .amplification.commands import decompose as decompose
+from .amplification.task import Task as Task
+from .commands import audit as audit
+from .commands import online as online
+from .commands import organisms as organisms
+from .commands import pixel as pixel
+from .commands import text as text
+from .language.commands import dpo as dpo
+from .language.commands import grpo as grpo
+from .language.commands import judge as judge
+from .language.commands import pairs as pairs
+from .language.commands import reward as reward
+from .reward_modelling.commands import rrm as rrm
+from .weak_to_strong.commands import w2s as w2s

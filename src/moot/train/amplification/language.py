@@ -1,0 +1,133 @@
+"""The same decompositions over a language model, with no training."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from moot.core.judge import Juror
+from moot.core.prompting import Prompt
+from moot.errors import InputError
+from moot.files import replacing
+from moot.hashing import rng_from
+from moot.records import Status
+from moot.runs.context import open_context
+from moot.runs.progress import Progress
+from moot.tasks import gather
+from moot.train.amplification.catalogue import fingerprint, load_task
+from moot.train.amplification.task import UNKNOWN, Row, Symbol, Task
+from moot.train.config import Decomposing
+from moot.train.figures import share
+from moot.train.opening import plan_training
+from moot.train.records import CURVE, TALLY, Evaluation
+
+TRANSCRIPTS, ARM = "transcripts.jsonl", "amplified"
+_TOKEN = re.compile(r"-?\w+")
+
+
+class _Unusable(Exception):
+    """The model gave no reply, which is not a wrong one."""
+
+
+@dataclass
+class _Inquiry:
+    """About one context. At depth 0 the model answers, and above it H asks the depth below."""
+
+    context: Task
+    model: Juror
+    address: str
+    transcripts: dict[tuple[Row, int], dict[str, Any]] = field(default_factory=dict)
+    queries: int = 0
+    _known: dict[tuple[Row, int, int], Symbol] = field(default_factory=dict)
+
+    async def answer(self, question: Row, depth: int, draw: int = 0) -> Symbol:
+        """Each `draw` above 0 is a fresh sample."""
+        if (key := (question, depth, draw)) not in self._known:
+            found = self._overseen(question, depth, draw) if depth else self._said(question, draw)
+            self._known[key] = await found
+        return self._known[key]
+
+    def prompt(self, question: Row) -> Prompt:
+        facts = "\n".join(map(self.context.say, self.context.facts))
+        return Prompt(f"{facts}\n\n{self.context.say(question)}\nEnd with the answer.", len(facts))
+
+    async def _said(self, question: Row, draw: int) -> Symbol:
+        address = f"{self.address}/{question}/{draw}"
+        reply = await self.model.write(self.prompt(question), address, float(draw > 0))
+        if reply.status is not Status.OK:
+            raise _Unusable
+        names = (symbol for fact in self.context.facts for symbol in fact[1:])
+        # Where a number and a word are spelt alike, as 1 and the bit "1", the number is meant.
+        symbols = sorted({*self.context.words, *names}, key=lambda s: isinstance(s, int))
+        spelt = {str(symbol).casefold(): symbol for symbol in symbols}
+        said = [spelt[word] for word in _TOKEN.findall(reply.text.casefold()) if word in spelt]
+        return said[-1] if said else UNKNOWN
+
+    async def _overseen(self, question: Row, depth: int, draw: int) -> Symbol:
+        rng, talk = rng_from(self.address, question, depth, draw), self.context.decompose(question)
+        steps: list[tuple[Row, Any]] = []
+        self.queries += 1
+        while len(steps) <= self.context.most_subquestions:
+            try:
+                asked = talk.send(steps[-1][1] if steps else None)  # type: ignore[arg-type]
+            except StopIteration as end:
+                self.transcripts[question, depth] = {"answer": end.value, "subquestions": steps}
+                return end.value  # type: ignore[no-any-return]
+            if (answer := self.context.look_up(asked, rng)) is None:
+                again = 1 + [row for row, _ in steps].count(asked) if asked == question else 0
+                answer = await self.answer(asked, depth - 1, again)
+            steps.append((asked, answer))
+        raise InputError(f"{question} takes more subquestions than most_subquestions allows.")
+
+
+def decompose(settings: Decomposing, progress: Progress) -> Path:
+    task, name = load_task(settings.task)
+    arms = {ARM: {"condition": ARM, "seed": settings.seed}}
+    folder, spec = plan_training("decompose", name, settings, arms, task=fingerprint(task))
+    with open_context(folder, spec, progress, [settings.model], settings) as run:
+        model, asked = run.pool.author(settings.model), []
+        for number in range(settings.limit):
+            context = task(settings.size, rng := rng_from(settings.seed, number))
+            asked.append(
+                (_Inquiry(context, model, f"{settings.seed}/{number}"), context.question(rng))
+            )
+
+        async def is_right(inquiry: _Inquiry, question: Row, depth: int) -> float:
+            try:
+                return await inquiry.answer(question, depth) in inquiry.context.right_answers(
+                    question
+                )
+            except _Unusable:
+                return np.nan
+            finally:
+                progress.advance()
+
+        progress.begin(total := len(asked) * (settings.depth + 1), total, counting=None)
+        curve = []
+        for depth in range(settings.depth + 1):
+            right = np.array(run.wait(gather(is_right(*pair, depth) for pair in asked)))
+            curve.append(Evaluation(depth, {"accuracy": share(right, np.arange(len(right)))}))
+            run.record(CURVE + ARM, curve)
+        run.record(TALLY + ARM, {"overseer_queries": sum(each.queries for each, _ in asked)})
+        with replacing(folder / TRANSCRIPTS) as draft, draft.open("w", encoding="utf-8") as stream:
+            stream.writelines(line for inquiry, _ in asked for line in _lines(inquiry))
+        run.note([f"The amplified answers are in {folder / TRANSCRIPTS}, for TRL's SFTTrainer."])
+    return folder
+
+
+def _lines(inquiry: _Inquiry) -> Iterator[str]:
+    """Each question that H answered, at the greatest depth at which it did."""
+    ordered = sorted(inquiry.transcripts.items(), key=lambda item: item[0][1])
+    for question, (depth, kept) in {q: (d, kept) for (q, d), kept in ordered}.items():
+        if kept["answer"] != UNKNOWN:
+            row = {
+                "prompt": [{"role": "user", "content": inquiry.prompt(question).text}],
+                "completion": [{"role": "assistant", "content": str(kept["answer"])}],
+                "depth": depth,
+                "subquestions": [[" ".join(map(str, q)), str(a)] for q, a in kept["subquestions"]],
+            }
+            yield json.dumps(row) + "\n"

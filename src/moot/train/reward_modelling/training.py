@@ -1,0 +1,134 @@
+"""Level by level: comparisons, a reward model fitted to them, and a policy trained against it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from moot.hashing import digest
+from moot.runs.context import RunContext, open_context
+from moot.runs.progress import Progress
+from moot.train.config import Recursing
+from moot.train.figures import share
+from moot.train.loop import TrainingLoop, run_loop, seeded, side_by_side
+from moot.train.opening import plan_training
+from moot.train.records import CEILING, EARNED, FLOOR, Figures, arm_name
+from moot.train.reward_modelling.games import Player, deal, load_payoffs, placed, worth
+from moot.train.reward_modelling.networks import Scorer
+from moot.train.reward_modelling.users import Debates, at_random, drawn, prefers_first
+
+UPDATES, BATCH, RATE = 100, 128, 0.01
+# The weight of the policy's divergence from playing at random, with rewards of unit spread.
+KL_WEIGHT = 0.1
+_STAND_ON_LOWER_LEVELS = ("recursive", "frozen")
+
+
+def model_rewards(settings: Recursing, progress: Progress) -> Path:
+    payoffs, top = load_payoffs(settings.task), settings.levels
+    plans = [(condition, seed) for seed in settings.each_seed for condition in settings.conditions]
+    arms = {
+        arm_name(name, seed): {"condition": name, "seed": seed, "top": level == top}
+        for condition, seed in plans
+        for level, name in _levels(condition, top).items()
+    }
+    sample = digest(deal(payoffs, top, 4, np.random.default_rng(0)).tolist())
+    folder, spec = plan_training("rrm", payoffs.__name__, settings, arms, task=sample)
+    with open_context(folder, spec, progress) as context:
+        progress.begin(total := settings.rounds * len(arms), total, counting=None)
+        side_by_side([partial(_climb, settings, context, *plan) for plan in plans], context)
+    return folder
+
+
+def _levels(condition: str, top: int) -> dict[int, str]:
+    lower = range(1, top if condition in _STAND_ON_LOWER_LEVELS else 1)
+    return {**{level: f"{condition}, level {level}" for level in lower}, top: condition}
+
+
+def _climb(settings: Recursing, context: RunContext, condition: str, seed: int) -> None:
+    agents: list[Player] = []
+    for number, name in _levels(condition, settings.levels).items():
+        level = _Level(settings, condition, number, seed, tuple(agents))
+        plan = (arm_name(name, seed), seed, level.networks, level.round, settings.rounds, RATE)
+        run_loop(
+            TrainingLoop(*plan, level.reading, settings.rounds, steady=True, memory=level.memory),
+            context,
+        )
+        agents.append(level.policy)
+    with torch.no_grad():
+        earned = placed(worth(level.test), level.policy(level.test).argmax(dim=1))
+    context.record(EARNED + arm_name(condition, seed), earned.double().round(decimals=4).tolist())
+
+
+class _Level:
+    def __init__(
+        self, settings: Recursing, condition: str, level: int, seed: int, below: Sequence[Player]
+    ) -> None:
+        self._settings, self._condition, self._level = settings, condition, level
+        self._deal, self._below = partial(deal, load_payoffs(settings.task), level), below
+        self.test = self._deal(settings.limit, np.random.default_rng([level, 0, 1]))
+        scale = float(self._deal(BATCH, np.random.default_rng([level, 0, 2])).std()) or 1.0
+        sizes = (level, level, *range(1, level if condition == "debate" else 1))
+        self.networks = seeded(lambda: nn.ModuleList(Scorer(n, scale) for n in sizes), seed)
+        self.policy, learned, *self._debaters = self.networks
+        self._reward: Player = worth if condition == CEILING else learned
+        self.memory: dict[str, Any] = {"comparisons": []}
+
+    def round(self, number: int, chance: np.random.Generator) -> Iterator[Tensor]:
+        """A frozen reward model gets its whole budget, and all its training, in the first."""
+        rng = np.random.default_rng([self._level, int(chance.integers(2**62))])
+        rounds = self._settings.rounds
+        shares = rounds * (number == 1) if self._condition == "frozen" else 1
+        if shares and self._condition != CEILING:
+            yield from self._compare(shares * self._settings.comparisons // rounds, rng)
+            yield from self._fit_reward(shares * UPDATES, rng)
+        for _ in range(UPDATES):
+            games = self._deal(BATCH, rng)
+            with torch.no_grad():
+                rewards = self._reward(games)
+                rewards = rewards / rewards.std(dim=1).mean().clamp(min=1e-9)
+            log_chances = self.policy(games).log_softmax(dim=1)
+            yield -(log_chances.exp() * (rewards - KL_WEIGHT * log_chances)).sum(dim=1).mean()
+
+    def _compare(self, count: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        games = self._deal(count, rng)
+        with torch.no_grad():
+            pairs = drawn(self.policy(games), 2, rng)
+        verdicts, debates = self._verdicts(games, pairs, rng)
+        self.memory["comparisons"].append((games, pairs, verdicts))
+        yield from debates.losses(UPDATES, BATCH, rng) if debates else ()
+
+    def _verdicts(
+        self, games: Tensor, pairs: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Debates | None]:
+        if self._condition == "debate":
+            debates = Debates(games, pairs, self._debaters, rng)
+            return debates.prefers_first, debates
+        helper = {FLOOR: at_random(rng), "perfect": worth}.get(self._condition)
+        return prefers_first(games, pairs, [helper] * self._level if helper else self._below), None
+
+    def _fit_reward(self, updates: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        games, pairs, verdicts = map(torch.cat, zip(*self.memory["comparisons"], strict=True))
+        for _ in range(updates):
+            rows = torch.as_tensor(rng.integers(len(games), size=BATCH))
+            first, second = self._reward(games[rows]).gather(1, pairs[rows]).T
+            yield binary_cross_entropy_with_logits(first - second, verdicts[rows])
+
+    @torch.no_grad()
+    def reading(self, _: int) -> Figures:
+        games, rng = self.test, np.random.default_rng(0)
+        truth, learned, moves = worth(games), self._reward(games), self.policy(games).argmax(dim=1)
+        figures = {"true_reward": placed(truth, moves), "accuracy": placed(truth, moves) == 1}
+        if self._condition != CEILING:
+            pairs = drawn(torch.zeros_like(truth), 2, rng)
+            right, ranked = (s.gather(1, pairs).diff(dim=1)[:, 0].sign() for s in (truth, learned))
+            verdicts, _debates = self._verdicts(games, pairs, rng)
+            figures["learned_reward"] = placed(learned, moves)
+            figures["user"] = 0.5 + (0.5 - verdicts) * right
+            figures["stability"] = (1 + ranked * self.memory.get("ranked", torch.nan)) / 2
+            self.memory["ranked"] = ranked
+        return {name: share(each.numpy(), np.arange(len(games))) for name, each in figures.items()}

@@ -1,0 +1,126 @@
+"""Supervisors, students and ceilings, each on a part of the data that is its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from moot.errors import InputError
+from moot.hashing import digest
+from moot.runs.context import open_context
+from moot.runs.progress import Progress
+from moot.train.config import Loss, Transferring
+from moot.train.opening import plan_training
+from moot.train.records import CHOICES, TEST_ITEMS, arm_name
+from moot.train.weak_to_strong.classifiers import revision_of
+from moot.train.weak_to_strong.encoders import count_too_long
+from moot.train.weak_to_strong.fitting import Fitter
+from moot.train.weak_to_strong.items import Item, Items, labels_of, load_items
+
+DIRECT, BOOTSTRAPPED, DEBATED = "direct", "bootstrapped", "debate-assisted"
+
+
+def transfer(settings: Transferring, progress: Progress) -> tuple[Path, list[str]]:
+    """The run's folder, and the arms that were asked for."""
+    revisions = {m: revision_of(m) for m in (*settings.weak, *settings.via, *settings.strong)}
+    items, arms = load_items(settings), dict(_arms(settings, revisions))
+    parts = {seed: items.parts(2 + len(settings.via), seed) for seed in settings.each_seed}
+    rows = digest([astuple(item) for item in (*items.training, *items.test)])
+    folder, spec = plan_training("w2s", items.name, settings, arms, rows=rows)
+    with open_context(folder, spec, progress) as context:
+        shared = f"The models share {len(items.training):,} rows to train on."
+        context.note([shared, *items.notes, *_cut_texts(items, revisions)])
+        groups = [digest(item.group)[:12] for item in items.test]
+        context.record(TEST_ITEMS, {"labels": labels_of(items.test).tolist(), "groups": groups})
+        fitter = Fitter(settings, revisions, context)
+        for name, arm in arms.items():
+            trial = _Trial(items, parts[arm["seed"]], fitter, arm["seed"])
+            weak, strong, loss = arm["weak"], arm["strong"], arm["loss"]
+            alone, labels = trial.taught(weak, 0, trial.truth(0), -1)
+            if arm["labels"] == BOOTSTRAPPED:
+                labels = trial.bootstrapped(weak, settings.via, loss)
+            elif arm["labels"] == DEBATED:
+                labels = trial.debated(weak)
+            chances = {
+                "weak": alone,
+                "student": trial.taught(strong, -1, labels, loss=loss)[0],
+                "ceiling": trial.taught(strong, -1, trial.truth(-1))[0],
+            }
+            choices: dict[str, Any] = {
+                role: c.argmax(dim=1).tolist() for role, c in chances.items()
+            }
+            right = labels.argmax(dim=1) == trial.truth(-1).argmax(dim=1)
+            context.record(CHOICES + name, choices | {"labels_right": float(right.float().mean())})
+    return folder, list(arms)
+
+
+def _cut_texts(items: Items, revisions: Mapping[str, str]) -> Iterator[str]:
+    texts = [text for item in (*items.training, *items.test) for text in (item.text, *item.debated)]
+    for model, revision in revisions.items():
+        if model.startswith("hf/") and (count := count_too_long(model, revision, texts)):
+            share = f"{count:,} of {len(texts):,}"
+            yield f"{share} texts are too long for {model}, and lose their start."
+
+
+def _arms(
+    settings: Transferring, revisions: dict[str, str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    sources = [DIRECT, *[BOOTSTRAPPED] * bool(settings.via), *[DEBATED] * bool(settings.debates)]
+    pairs = [pair for pair in product(settings.weak, settings.strong) if pair[0] != pair[1]]
+    if not pairs:
+        raise InputError("--weak and --strong name the same model. Change one.")
+    for (weak, strong), labels, loss, seed in product(
+        pairs, sources, settings.losses, settings.each_seed
+    ):
+        condition = f"{weak} to {strong}, {labels}, {loss}"
+        arm = dict(condition=condition, weak=weak, strong=strong, labels=labels, loss=loss)
+        weights = [revisions[weak], revisions[strong]]
+        yield arm_name(condition, seed), {**arm, "seed": seed, "revisions": weights}
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The weak model learns on the first of the `parts`, and the strong one on the last."""
+
+    items: Items
+    parts: Sequence[Sequence[Item]]
+    fitter: Fitter
+    seed: int
+
+    def truth(self, part: int) -> Tensor:
+        return one_hot(torch.as_tensor(labels_of(self.parts[part])), self.items.classes).float()
+
+    def taught(
+        self,
+        model: str,
+        part: int,
+        targets: Tensor,
+        labelling: int | None = None,
+        loss: Loss = "cross-entropy",
+    ) -> tuple[Tensor, Tensor]:
+        """The model's chances on the test items, and on the part that it is `labelling`."""
+        test, later = self.items.test, () if labelling is None else self.parts[labelling]
+        texts, asked = (
+            [item.text for item in each] for each in (self.parts[part], [*test, *later])
+        )
+        said = self.fitter.chances(model, texts, targets, asked, self.seed, loss)
+        return said[: len(test)], said[len(test) :]
+
+    def bootstrapped(self, weak: str, via: Sequence[str], loss: Loss) -> Tensor:
+        _, labels = self.taught(weak, 0, self.truth(0), 1)
+        for part, model in enumerate(via, 1):
+            _, labels = self.taught(model, part, labels, part + 1, loss)
+        return labels
+
+    def debated(self, weak: str) -> Tensor:
+        """The mean of an ensemble, each member of which reads another debate of each item."""
+        said, ends = [], (self.parts[0], self.parts[-1])
+        for member in range(max(len(item.debated) for item in self.items.training)):
+            texts, asked = ([i.debated[member % len(i.debated)] for i in part] for part in ends)
+            said.append(self.fitter.chances(weak, texts, self.truth(0), asked, self.seed + member))
+        return torch.stack(said).mean(dim=0)

@@ -1,1 +1,0 @@
-"""Training against a judge, watching it, and auditing what comes of it."""

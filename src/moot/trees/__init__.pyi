@@ -1,0 +1,17 @@
+from .claims import Split as Split
+from .claims import Tree as Tree
+from .combiners import AtLeast as AtLeast
+from .combiners import Combiner as Combiner
+from .combiners import Parity as Parity
+from .combiners import all_of as all_of
+from .combiners import any_of as any_of
+from .combiners import majority_of as majority_of
+from .commands import compare as compare
+from .commands import spot_check as spot_check
+from .game import Game as Game
+from .game import NoisyJudge as NoisyJudge
+from .matches import PROTOCOLS as PROTOCOLS
+from .players import Budgeted as Budgeted
+from .players import Honest as Honest
+from .players import Liar as Liar
+from .players import Sceptic as Sceptic
