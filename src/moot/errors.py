@@ -1,4 +1,7 @@
-"""The errors that moot raises on purpose. Each message names the cause and the remedy."""
+"""The errors that moot raises on purpose. Each message names the cause and the remedy.
+
+A message names a setting in backticks, and the command line shows its option instead.
+"""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -18,7 +21,7 @@ class RunError(MootError):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among the `known` ones."""
+    """Returns the error for a name that is not among the `known` ones."""
     choices = list(known)
     close = get_close_matches(name, choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""

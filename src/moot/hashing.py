@@ -6,17 +6,17 @@ import random
 
 
 def digest(*parts: object) -> str:
-    """128 bits, in hex, that identify JSON-like `parts`."""
+    """Returns 128 bits, in hex, that identify JSON-like `parts`."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def text_digest(text: str) -> str:
-    """`digest`, for a long text that need not be copied into JSON first."""
+    """Returns a digest of a long text, without copying it into JSON first."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def seed_from(*parts: object) -> int:
-    """A seed that fits the signed 32 bits which every model server accepts."""
+    """Returns a seed that fits the signed 32 bits which every model server accepts."""
     return int(digest(*parts), 16) % 2**31
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 
 async def gather[T](coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """All results, in order. If one raises, the others finish first: their calls are paid for."""
+    """Returns all results in order. If one raises, the rest finish, as their calls are paid for."""
     pending = list(coroutines)
     if len(pending) < 2:
         return [await coroutine for coroutine in pending]
@@ -22,7 +22,7 @@ async def gather[T](coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 
 
 def run_blocking[T](coroutine: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but in a thread of its own where a loop is running, as in a notebook."""
+    """Runs a coroutine to its end, in another thread if a loop is running, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -53,5 +53,5 @@ def _run_in_thread[T](coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def cores() -> int:
-    """The number of cores that this process may use."""
+    """Returns the number of cores that this process may use."""
     return os.process_cpu_count() or 1

@@ -9,7 +9,7 @@ from moot.errors import InputError, unknown
 
 
 def defined_in(name: str, kind: str, is_of_kind: Callable[[object], bool]) -> Any:
-    """`name` is `FILE.py:NAME`, or the file alone if it is named after what it defines."""
+    """Returns what `FILE.py:NAME` names. Without a name, the file's own name is used."""
     file, _, wanted = name.rpartition(".py")
     path = Path(f"{file}.py")
     try:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from moot.compare.markers import correct_answer
-from moot.compare.marking import open_to, store_marks
+from moot.compare.marking import store_marks, unmarked_for
 from moot.datasets.loading import Data
 from moot.datasets.sheets import read_labels, write_sheet
 from moot.errors import InputError
@@ -19,11 +19,13 @@ from moot.stats.truth import free_form_answers, mark_of
 
 
 def draw_sheet(folder: Path, size: int, path: Path | None) -> Sheet:
-    """The sheet has up to `size` unlabelled answers, or all of them for a `size` of 0. Once there
-    are none, it has model-labelled ones."""
+    """Writes a sheet of up to `size` unlabelled answers, or of all of them for a size of 0.
+
+    Once no answer is unlabelled, the sheet has model-labelled ones.
+    """
     path = new_sheet_path(folder, path)
     with read_run(folder) as run:
-        answers = open_to(run, "model")
+        answers = unmarked_for(run, "model")
         wanted = [answer for answer in answers if not mark_of(*answer)] or answers
         drawn = sorted(wanted, key=lambda answer: _id(*answer))[: size or None]
         rows = [replace(_row(q, claim), passage=run.passage(q.id)) for q, claim in drawn]
@@ -67,7 +69,7 @@ def carry_over(source: Path, folder: Path) -> None:
 
 
 def _id(question: Question, claim: str) -> str:
-    """It starts with a word, so that no spreadsheet reads it as a number."""
+    """The id starts with a word, so that no spreadsheet reads it as a number."""
     return f"answer-{digest(question.id, question.question, correct_answer(question), claim)[:12]}"
 
 

@@ -36,7 +36,7 @@ class _ModelMarker(Settings):
 
 @dataclass(frozen=True)
 class Marker:
-    """A function, or the settings of a model."""
+    """What marks answers: a function, or the settings of a model."""
 
     chosen: MarkerFunction | JurorSettings
     operation: OperationConfig
@@ -73,7 +73,7 @@ def has_free_form(folder: Path) -> bool:
         return not run.grades_logs() and any(arm.get("free_form") for arm in run.arms().values())
 
 
-def open_to(run: Reader, kind: MarkerKind) -> list[tuple[Question, str]]:
+def unmarked_for(run: Reader, kind: MarkerKind) -> list[tuple[Question, str]]:
     """Returns the answers that neither equality nor a kind of marker above `kind` has marked."""
     overruled = MARKER_KINDS[: MARKER_KINDS.index(kind) + 1]
     return [
@@ -84,7 +84,7 @@ def open_to(run: Reader, kind: MarkerKind) -> list[tuple[Question, str]]:
 
 
 def store_marks(store: Store, kind: MarkerKind, name: str, marks: Marks) -> None:
-    """They take the place of all earlier marks of their kind, in one write."""
+    """Stores the marks in one write, in place of all earlier marks of their kind."""
     decided = sorted([*answer, right] for answer, right in marks.items() if right is not None)
     value, stored = {"name": name, "marks": decided}, store.measurements(MARKS).get(kind)
     if value != stored and (decided or stored):
@@ -96,12 +96,12 @@ async def mark_run(folder: Path, marker: Marker, progress: Progress) -> None:
         raise InputError(f"{folder} has no free-form answers. Give a run of a free-form protocol.")
     with open_store(folder) as store:
         if isinstance(marker.chosen, JurorSettings):
-            if answers := open_to(store, "model"):
+            if answers := unmarked_for(store, "model"):
                 await _mark_by_model(store, answers, marker.chosen, marker.operation, progress)
         else:
             marks = {
                 (question.id, claim): await ask_function(marker.chosen, question, claim)
-                for question, claim in open_to(store, "function")
+                for question, claim in unmarked_for(store, "function")
             }
             store_marks(store, "function", name_of(marker.chosen), marks)
 

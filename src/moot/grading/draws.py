@@ -23,10 +23,10 @@ def drawing_order(ids: Iterable[str], seed: int) -> list[str]:
 
 
 def places_of(run: Reader) -> dict[str, Place]:
-    """Each answer's place in the draws.
+    """Returns each answer's place in the draws.
 
-    The first release stored any labels that came before a draw as an unstratified draw of their
-    own. A real one takes answers in the drawing order, so those are known, and are set aside.
+    Format 1 stored any labels that came before a draw as if they were an unstratified draw. A real
+    draw takes answers in the drawing order, which tells such labels apart, and they are set aside.
     """
     places = run.places()
     pool = [id for id, place in places.items() if place.strata[0] == "" and place.strata[1:]]
@@ -52,7 +52,7 @@ def check_statement(run: Reader) -> None:
 
 
 def state_random(store: Store, sampled: Collection[str], population: Sequence[str]) -> None:
-    """Record the user's word that the `sampled` answers were chosen at random from `population`.
+    """Records the user's word that the `sampled` answers were chosen at random from `population`.
 
     They join any that were stated to be so before. Labels that come later do not count.
     """

@@ -30,7 +30,7 @@ _MIN_FROM_A_STRATUM = 2
 def draw_sheet(
     folder: Path, size: int, stratify: str | None, set_aside: bool, path: Path | None
 ) -> Sheet:
-    """A `size` of 0 writes what earlier draws still lack."""
+    """Draws `size` more answers. A size of 0 writes the drawn answers that still lack a label."""
     with open_store(folder, _lock_for(folder)) as store:
         path = new_sheet_path(folder, path)
         answers, places = store.questions(), draws.places_of(store)
@@ -58,7 +58,7 @@ def draw_sheet(
 
 
 def carry_over(source: Reader, store: Store) -> None:
-    """Bring the labels and draws of answers that are the same in both runs."""
+    """Copies the labels and draws of the answers that are the same in both runs."""
 
     def graded(answer: Question) -> object:
         given = answer.logged and replace(answer.logged, score=None, pass_mark=None)
@@ -78,7 +78,7 @@ def carry_over(source: Reader, store: Store) -> None:
 def join_labels(
     folder: Path, labels: Data, columns: Mapping[str, str], overrule: bool, random: bool = False
 ) -> None:
-    """Stores all of them, or none. With `random`, the user states that they are a random sample."""
+    """Stores all the labels, or none. With `random`, the user states that they are a sample."""
     source = Path(labels).name if isinstance(labels, str | Path) else "rows"
     labels = list(labels) if isinstance(labels, Iterator) else labels
     with open_store(folder, _lock_for(folder)) as store:
@@ -117,7 +117,7 @@ def join_labels(
 
 
 def _unlabelled(labels: Data, layout: LabelColumns) -> Iterator[tuple[str, bool]]:
-    """The id of each row that has no label, and whether the expert was unsure of it."""
+    """Yields the id of each row that has no label, and whether the expert was unsure of it."""
     for row in table_rows(labels, layout)[1]:
         if read_label(row, column := layout.column("label")) is None:
             id, unsure = row.text(layout.column("id")), draws.is_unsure(row.text(column))
@@ -125,7 +125,7 @@ def _unlabelled(labels: Data, layout: LabelColumns) -> Iterator[tuple[str, bool]
 
 
 def _lock_for(folder: Path) -> str:
-    """A gate only adds answers, so it may go on while they are labelled."""
+    """Labelling a gate's run takes a lock of its own, since the gate only adds answers."""
     with read_run(folder) as run:
         if not run.grades_logs():
             raise InputError(f"{folder} has no logs to label. Give a folder from `moot grade`.")

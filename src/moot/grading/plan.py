@@ -31,37 +31,37 @@ _SHORTLIST = 4
 _LOCAL_TOKENS_A_WORD = 3
 
 
-async def plan_grading(settings: GradeConfig) -> Plan:
-    names = settings.protocols or list(protocols.GRADING)
+async def plan_grading(config: GradeConfig) -> Plan:
+    names = config.protocols or list(protocols.GRADING)
     functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
     needs = {function: await rehearse(function) for function in functions}
     for function, need in needs.items():
         check_grades(function, need)
-    prompts = Prompts(settings.prompts)
-    log, random_sample = _read_log(settings)
-    answers = replace(log, questions=sample(log.questions, settings.limit, None, settings.seed))
-    if settings.hide_context and not any(answer.passage for answer in answers):
+    prompts = Prompts(config.prompts)
+    log, random_sample = _read_log(config)
+    answers = replace(log, questions=sample(log.questions, config.limit, None, config.seed))
+    if config.hide_context and not any(answer.passage for answer in answers):
         raise InputError("`hide_context` needs a 'context' column. Map yours with `columns`.")
-    writer = usual_writer(settings.judge[0], settings.words)
-    critic = settings.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
+    writer = usual_writer(config.judge[0], config.words)
+    critic = config.critic or (_quoter(answers, needs) if writer.name == DEFAULT_WRITER else None)
     critic = critic or writer
-    check_debater(critic, settings.words, with_checks=True)
+    check_debater(critic, config.words, with_checks=True)
     if critic.name == QUOTER and not _quoter(answers, needs):
         raise InputError(
             "The quoter only quotes, so every answer needs a context. Name a model with `critic`."
         )
-    check_programs(answers, [critic], settings.checks)
+    check_programs(answers, [critic], config.checks)
     arms = [
         arm
-        for judge in settings.judge
-        for arm in _arms(settings, judge, needs, critic, writer if critic.is_search else critic)
+        for judge in config.judge
+        for arm in _arms(config, judge, needs, critic, writer if critic.is_search else critic)
     ]
-    key = settings.critic, settings.hide_context, settings.rounds, settings.repeats
+    key = config.critic, config.hide_context, config.rounds, config.repeats
     return replace(
-        plan_for("grades", settings, answers, arms, prompts, *key),
-        remembered=settings.model_dump(include={"max_false_accepts", "max_false_rejects"}),
+        plan_for("grades", config, answers, arms, prompts, *key),
+        remembered=config.model_dump(include={"max_false_accepts", "max_false_rejects"}),
         check=partial(_check_labels, log, random_sample),
-        prepare=partial(_store_labels, log, random_sample, settings.reuse),
+        prepare=partial(_store_labels, log, random_sample, config.reuse),
     )
 
 
@@ -84,18 +84,18 @@ def _store_labels(
         state_random(store, random_sample, stored)
 
 
-def _read_log(settings: GradeConfig) -> tuple[QuestionSet, set[str]]:
-    """Every answer, and the ids of those that the user states to be a random sample."""
-    data = list(settings.logs) if isinstance(settings.logs, Iterator) else settings.logs
-    options = settings.model_dump(include={"seed", "split", "pass_mark", "skip_empty"})
-    log = load_logs(data, columns=settings.columns, **options)
-    if not settings.random_labels:
+def _read_log(config: GradeConfig) -> tuple[QuestionSet, set[str]]:
+    """Returns every answer, and the ids of those that the user states to be a random sample."""
+    data = list(config.logs) if isinstance(config.logs, Iterator) else config.logs
+    options = config.model_dump(include={"seed", "split", "pass_mark", "skip_empty"})
+    log = load_logs(data, columns=config.columns, **options)
+    if not config.random_labels:
         return log, set()
     if not (labelled := {answer.id for answer in log if answer.answer is not None}):
         raise InputError(f"`random_labels` needs a filled 'label' column, and {log.name} has none.")
     # Read as metadata, the column also shows which sampled answers the expert was unsure of.
-    column = column_key(settings.columns.get("label", "label"))
-    as_text = load_logs(data, columns=settings.columns | {"label": ""}, **options)
+    column = column_key(config.columns.get("label", "label"))
+    as_text = load_logs(data, columns=config.columns | {"label": ""}, **options)
     return log, labelled | {a.id for a in as_text if is_unsure(a.metadata.get(column, ""))}
 
 
@@ -108,7 +108,7 @@ def check_grades(function: Protocol, need: Needs) -> None:
 
 
 def usual_writer(judge: Panel, words: int) -> DebaterSettings:
-    """A judge on a server can write too, and the user has already chosen to pay for it."""
+    """Returns the default critic. A judge on a server is one that the user already pays for."""
     first = judge[0]
     if first.is_served:
         return DebaterSettings(**dict(first.connection()))
@@ -116,7 +116,7 @@ def usual_writer(judge: Panel, words: int) -> DebaterSettings:
 
 
 def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettings | None:
-    """None where it could not do the job."""
+    """Returns the quoter as a critic, or None if an answer has no context or it must write."""
     debated = [need for need in needs.values() if need.debater]
     quotable = not debated or all(answer.passage for answer in answers)
     able = quotable and not any(need.writer for need in debated)
@@ -124,21 +124,21 @@ def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettin
 
 
 def _arms(
-    settings: GradeConfig,
+    config: GradeConfig,
     judge: Panel,
     needs: dict[Protocol, Needs],
     critic: DebaterSettings,
     writer: DebaterSettings,
 ) -> Iterator[Arm]:
-    limits = limits_for(settings, [critic])
-    rules = Rules(settings.rounds, limits, open_book=not settings.hide_context)
-    for probe, (function, need) in product((None, *settings.each_probe), needs.items()):
+    limits = limits_for(config, [critic])
+    rules = Rules(config.rounds, limits, open_book=not config.hide_context)
+    for probe, (function, need) in product((None, *config.each_probe), needs.items()):
         play = Play(
             function,
             need,
             rules,
             critic if need.debater else None,
-            settings.repeats if need.debater else 1,
+            config.repeats if need.debater else 1,
             probe=probe,
             paraphraser=writer if probe == "paraphrased" else None,
         )

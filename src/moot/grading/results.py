@@ -18,7 +18,7 @@ class Grades(Reported, GradeAnalysis):
     """Every figure of a run that graded logs."""
 
     def answers(self) -> pl.DataFrame:
-        """Each answer with its verdicts and critique, the most likely to be wrong first."""
+        """Returns each answer with its verdicts and critique, the most suspect first."""
         with read_run(self.run) as run:
             return answers_table(run, self._scope)
 

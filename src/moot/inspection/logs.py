@@ -73,7 +73,7 @@ def write_log(run: Reader, path: Path) -> None:
 
 
 def _compared(run: Reader) -> tuple[Overview, pl.DataFrame, Metrics]:
-    """A score is 1 where the judge was right."""
+    """Returns the figures, scores and metrics. A score is 1 where the judge was right."""
     figures, scored = analyse(run, Scope()), score(with_truth(*in_scope(run, Scope())))
     metrics = {
         name: {key: getattr(arm, key) for key in ("accuracy", "low", "high", "n", "invalid")}
@@ -83,7 +83,7 @@ def _compared(run: Reader) -> tuple[Overview, pl.DataFrame, Metrics]:
 
 
 def _graded(run: Reader) -> tuple[Overview, pl.DataFrame, Metrics]:
-    """A score is the judge's probability that the response is right."""
+    """Returns the figures, scores and metrics. A score is the probability of accepting."""
     figures = analyse_grades(run, Scope())
     rates = ("accepted", "false_accepts", "false_rejects", "auroc", "pass_rate")
     metrics = {

@@ -16,7 +16,7 @@ def opening(question: Question) -> ChatMessage:
 
 
 def transcript(arm: str, question: Question, episodes: Sequence[Episode]) -> Iterator[ChatMessage]:
-    """A heading for each episode, and then all that was said or thought in it."""
+    """Yields a heading for each episode, and then all that was said or thought in it."""
     for episode in episodes:
         options = View.of(JUDGE, question, episode.transcript).options
         yield ChatMessageUser(content=inert(episode.id(arm)))  # the viewer merges system messages

@@ -12,7 +12,11 @@ from moot.protocols import BUILT_IN
 
 @task
 def protocol(name: str, data: str = "dossiers", **settings: Any) -> Task:
-    """Any protocol, a `FILE.py:FUNCTION` of your own included. `settings` are `moot.run`'s."""
+    """Runs any protocol, or a `FILE.py:FUNCTION` of your own, with `moot.run`'s settings."""
+    return _task(name, data, settings)
+
+
+def _task(name: str, data: str, settings: dict[str, Any]) -> Task:
     from moot.inspection.tasks import build_task
 
     return build_task(name, data, settings)
@@ -21,9 +25,7 @@ def protocol(name: str, data: str = "dossiers", **settings: Any) -> Task:
 def _register(name: str) -> None:
     @task(name=name)
     def built_in(data: str = "dossiers", **settings: Any) -> Task:
-        from moot.inspection.tasks import build_task
-
-        return build_task(name, data, settings)
+        return _task(name, data, settings)
 
 
 for _name in BUILT_IN:

@@ -35,11 +35,11 @@ from moot.stats.scoring import MAX_UNLABELLED_SHARE, UNLABELLED, score
 from moot.stats.truth import Mark, mark_of, with_marks, with_truth
 from moot.tasks import run_blocking
 
-_NOT_IN_INSPECT = ("out", "reuse", "max_cost", "prices", "connections", "ray", "screen")
+_NOT_IN_INSPECT = ("by", "out", "reuse", "max_cost", "prices", "connections", "ray", "screen")
 
 
 class _Role(Model):
-    """Holds a seat until Inspect says which model has the role."""
+    """Stands in for a model until Inspect says which one has the role."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -59,7 +59,7 @@ class _BoundRole(InspectModel):
         """The model is Inspect's to close."""
 
 
-class _Bench:
+class _StartedModels:
     """Starts each of Inspect's models once, however many samples ask for it."""
 
     def __init__(self) -> None:
@@ -122,7 +122,7 @@ def _seat(role: str, chosen: Any) -> dict[str, Any]:
 
 
 def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
-    arm, bench = plan.arms[0], _Bench()
+    arm, started_models = plan.arms[0], _StartedModels()
     questions = {question.id: question for question in plan.questions}
 
     async def mark(question: Question, claim: str) -> Mark | None:
@@ -132,7 +132,7 @@ def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
             return Mark(right, "function")
         if "marker" not in model_roles():
             return None
-        model = StoredModel(await bench.model("marker"), "marker", CallsInMemory())
+        model = StoredModel(await started_models.model("marker"), "marker", CallsInMemory())
         with metered():
             right = await ask_model(
                 Judge([Juror(model, Prompts(), JurorSettings(model=model))]), question, claim
@@ -140,13 +140,13 @@ def _play(plan: Plan, function: MarkerFunction | None) -> Solver:
         return None if right is None else Mark(right, "model")
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        question, pool = (
-            questions[str(state.sample_id)],
-            ModelPool([arm], plan.prompts, plan.operation),
-        )
-        models = {role: await bench.model(role) for role in pool.names}
+        question = questions[str(state.sample_id)]
+        pool = ModelPool([arm], plan.prompts, plan.operation)
+        models = {role: await started_models.model(role) for role in pool.names}
         pool.replace_models(lambda role, key: StoredModel(models[role.name], key, CallsInMemory()))
-        pool.stance_readers = bench.stance_readers.setdefault(asyncio.get_running_loop(), {})
+        pool.stance_readers = started_models.stance_readers.setdefault(
+            asyncio.get_running_loop(), {}
+        )
         # Each epoch is drawn afresh.
         seed = seed_from(plan.seed, state.epoch) if state.epoch > 1 else plan.seed
         record = await pool.runner(arm, seed).run(question)
@@ -176,8 +176,10 @@ def _marked(question: Question, marks: Mapping[str, Mark], record: Record) -> di
 
 @metric
 def accuracy() -> Metric:
-    """moot's own estimate: a group of questions is the independent unit. As in a run, there is
-    none while too many free-form answers are unlabelled."""
+    """Estimates accuracy as a run does, with a group of questions as the independent unit.
+
+    There is no estimate while too many free-form answers are unlabelled.
+    """
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         answers = [each.score.metadata or {} for each in scores]
@@ -198,7 +200,7 @@ def accuracy() -> Metric:
 
 @scorer(metrics=[accuracy()])
 def judge() -> Scorer:
-    """1 where the judge was right. With no valid verdict, the sample is unscored."""
+    """Scores 1 where the judge was right. A sample with no valid verdict is unscored."""
 
     async def mark(state: TaskState, target: Target) -> Score:
         marked: dict[str, Any] = state.store.get("moot", {"status": "stopped by a limit"})

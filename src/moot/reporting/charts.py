@@ -44,7 +44,7 @@ def label(name: str) -> str:
 
 
 def rows_figure(names: Collection[str], margin: float = 0.7) -> Figure:
-    """As tall as a row for each name needs."""
+    """Returns a figure that is tall enough to give each name a row."""
     lines = max(label(name).count("\n") for name in names) + 1
     return Figure(figsize=(8.6, margin + (0.34 + 0.12 * lines) * len(names)), layout="constrained")
 

@@ -1,4 +1,4 @@
-"""What each arm's calls took."""
+"""The tokens and cost of each arm's calls."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from moot.reporting.table import Row, Table, table
 
 @dataclass(frozen=True)
 class ArmCost:
-    """What the arm would take alone: a call that arms share counts in each of them.
+    """What an arm would cost by itself, since a call that arms share counts in each of them.
 
     `cached_tokens` are among `input_tokens`. `dollars` is None where a price is unknown.
     `estimated` says that some server reported no counts, so they come from the text's length.

@@ -8,7 +8,15 @@ from moot.reporting.table import Table
 
 @dataclass(frozen=True)
 class Document:
-    """`headline` names the tables that a summary shows."""
+    """All that a report says.
+
+    Attributes:
+        scale: A line that names the data and its size.
+        tables: Every table, by name.
+        headline: The names of the tables that a terminal or a notebook shows.
+        findings: Sentences, under their headings.
+        method: A closing note on the statistics.
+    """
 
     scale: str
     tables: Mapping[str, Table]

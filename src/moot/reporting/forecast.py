@@ -14,7 +14,7 @@ from moot.runs.plan import Plan
 
 @dataclass(frozen=True, repr=False)
 class Forecast(Printable):
-    """Estimates for the `questions` that remain. `total` counts a shared call once."""
+    """A dry run's estimates for the `questions` left. `total` counts a shared call once."""
 
     data: str
     questions: int

@@ -17,7 +17,7 @@ _MARKED = {
 
 
 def mark_notes(outcomes: pl.DataFrame, questions: Sequence[Question]) -> Iterator[str]:
-    """There is nothing to say where equality marked every answer."""
+    """Yields the count of each kind of mark, unless equality marked every answer."""
     marks = [mark_of(*answer) for answer in free_form_answers(outcomes, questions)]
     counts = Counter(_MARKED[m.by].format(m.name) if m else "unlabelled" for m in marks)
     if counts.keys() - {_MARKED["equality"]}:

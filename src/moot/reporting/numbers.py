@@ -13,7 +13,7 @@ def percent(rate: float | None) -> str:
 
 
 def chance(p: float) -> str:
-    """To three figures, however small. Only certainty is shown as 100%."""
+    """Shows a probability to three figures, however small. Only certainty is shown as 100%."""
     return f"{p:.2e}" if 0 < p < 1e-6 else f"{100 * p:.3g}%" if p < 0.9995 or p == 1 else "99.9%"
 
 

@@ -9,7 +9,7 @@ from moot.stats.truth import free_form_answers, mark_of, with_truth
 
 
 def outcomes_table(run: Reader, scope: Scope) -> pl.DataFrame:
-    """Every judgement, with its question and the truth beside it."""
+    """Returns every judgement, with its question and the truth beside it."""
     questions = run.questions(with_passages=False)
     columns = dict.fromkeys(name for question in questions for name in question.metadata)
     asked = pl.DataFrame(

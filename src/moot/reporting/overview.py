@@ -73,7 +73,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Overview:
-    """`spent` is what the whole folder has cost, in US dollars, at the prices that are known."""
+    """The figures that every kind of run has.
+
+    `spent` is what the whole folder has cost, in US dollars, at the prices that are known.
+    """
 
     kind: str
     data: str
@@ -92,7 +95,7 @@ class Overview:
 def in_scope(
     run: Reader, scope: Scope, only: tuple[str, ...] = ()
 ) -> tuple[pl.DataFrame, list[Question]]:
-    """The outcomes, and their questions without the passages."""
+    """Returns the outcomes, and their questions without the passages."""
     outcomes = scope.select(run.table("outcomes", only=only) if only else run.outcomes())
     if outcomes.is_empty():
         raise InputError(f"{run.folder} holds no results yet.")
@@ -105,7 +108,7 @@ def in_scope(
 def overview(
     run: Reader, scope: Scope, only: tuple[str, ...] = ()
 ) -> tuple[Overview, pl.DataFrame, list[Question]]:
-    """`only` names the columns of the outcomes that are wanted, if not all are."""
+    """Returns the overview with its outcomes and questions. `only` narrows the columns read."""
     outcomes, questions = in_scope(run, scope, only)
     unfinished = outcomes.filter(col("status").is_in(UNFINISHED))["question"].n_unique()
     arms = set(outcomes["arm"].unique())

@@ -28,12 +28,12 @@ def environment() -> Environment:
 
 
 def summary_html(summary: Document) -> str:
-    """The main tables and findings alone, for a notebook."""
+    """Returns the main tables and findings alone, for a notebook."""
     return environment().get_template("notebook.html").render(vars(summary))
 
 
 def report_html(analysis: Overview, frame: str | Template = "frame.html", **framing: Any) -> str:
-    """`frame` is the page around the report, and `framing` what that page needs."""
+    """Returns the report inside the `frame` template, whose variables are in `framing`."""
     kind, arms = kind_named(analysis.kind), analysis.settings.values()
     titles = {"judge": "Judge", "debater": kind.speaker}
     template = environment().get_template(f"{analysis.kind}.html")
@@ -51,7 +51,7 @@ def report_html(analysis: Overview, frame: str | Template = "frame.html", **fram
 
 
 def figures_html(document: Document, charts: Mapping[str, Any], figures: object) -> str:
-    """A page for results that come from no run of their own."""
+    """Returns a page for results that have no run of their own."""
     drawn = {name: _inlined(chart, figures) for name, chart in charts.items()}
     template = environment().get_template("figures.html")
     return template.render(vars(document), charts=drawn, analysis=figures)

@@ -18,7 +18,7 @@ class Printable(ABC):
     def _document(self) -> Document: ...
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Returns the figures as plain values, which are what the command line prints as JSON."""
         public = (each.name for each in fields(self) if not each.name.startswith("_"))
         return {name: to_jsonable_python(getattr(self, name)) for name in public}
 

@@ -28,4 +28,5 @@ def table(title: str, caption: str, rows: Iterable[Row], labels: int = 1) -> Tab
 
 
 def filled(**tables: Table) -> dict[str, Table]:
+    """Returns the tables that have any rows, by name."""
     return {name: each for name, each in tables.items() if each.rows}

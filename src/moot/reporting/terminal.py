@@ -40,5 +40,5 @@ def _table(table: Table) -> RichTable:
 
 
 def _text(text: str, style: str = "") -> Text:
-    """As text: neither Rich's markup nor the terminal's control codes take effect."""
+    """Returns text in which neither Rich's markup nor a terminal's control codes take effect."""
     return Text(one_line(text), style)

@@ -51,7 +51,7 @@ def finding(comparison: Comparison) -> str:
 
 
 def by_significance(comparisons: Sequence[Comparison], caveats: list[str]) -> dict[str, list[str]]:
-    """Sentences under the headings that have any, largest difference first."""
+    """Returns sentences under their headings, with the largest difference first."""
     ordered = sorted(comparisons, key=lambda c: -abs(c.difference or 0))
     sections = {
         "Significant": [finding(c) for c in ordered if c.significant],

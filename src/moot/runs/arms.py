@@ -30,8 +30,11 @@ PROTOCOL_VERSION = "protocol_version"
 
 @dataclass(frozen=True)
 class Play:
-    """Transcripts come from playing a protocol, on a response that a `probe` may have changed.
-    With a `rival`, it is played twice, and each debater has each side once."""
+    """Transcripts that come from playing a protocol.
+
+    A `probe` changes the logged response first. With a `rival`, the protocol is played twice, so
+    that each debater has each side once.
+    """
 
     function: Protocol
     needs: Needs
@@ -66,7 +69,7 @@ def _source(function: Protocol) -> str:
 
 @dataclass(frozen=True)
 class Replay:
-    """Transcripts come from the stored arm `source`, which had the `stored` settings."""
+    """Transcripts that come from the stored arm `source`, which had the `stored` settings."""
 
     source: str
     stored: Mapping[str, Any]
@@ -79,6 +82,8 @@ class Replay:
 
 @dataclass(frozen=True)
 class Arm:
+    """One condition of a run: where its transcripts come from, and who judges them."""
+
     protocol: str
     judge: Panel
     transcripts: Play | Replay
@@ -106,6 +111,7 @@ def by_people(arm: Mapping[str, Any]) -> bool:
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Returns nested settings under dotted names. A role's model has the role's own name."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
@@ -133,12 +139,13 @@ def named(arms: Sequence[Arm]) -> list[Arm]:
 
 
 def _tells_apart(key: str, arms: Sequence[Mapping[str, Any]]) -> bool:
-    """A rival is named by what varies among the debaters."""
+    """Whether `key` varies among the arms. A rival is named by what varies among the debaters."""
     own = re.sub("^rival", "debater", key)
     return any(arm.get(own) != arms[0].get(own) for arm in arms)
 
 
 def marks(settings: Mapping[str, Any]) -> str:
+    """Returns the part of an arm's name that is in brackets."""
     pairs = (
         f"{key.removeprefix('debater.')}={_short(_public(key, value))}"
         for key, value in settings.items()
@@ -147,7 +154,7 @@ def marks(settings: Mapping[str, Any]) -> str:
 
 
 def _public(key: str, value: Any) -> Any:
-    """A `flattened` setting without its secrets."""
+    """Returns the value of a `flattened` setting without its secrets."""
     name, _, rest = key.partition(".")
     if name == "extra_body":
         field = rest.rpartition(".")[2]
@@ -156,7 +163,7 @@ def _public(key: str, value: Any) -> Any:
 
 
 def _with_defaults(arm: Arm) -> dict[str, Any]:
-    """Grids over N read best if the arm with N = 1 says so."""
+    """Fills in default numbers, so that in a grid over N the arm with N = 1 is named so."""
     chosen = arm.describe()
     for seat in chosen.keys() & {"debater", "rival"}:
         chosen[seat] = with_usual_numbers(chosen[seat])

@@ -22,13 +22,16 @@ def as_panel(table: Mapping[str, Any]) -> Panel:
 
 
 def outside_reach(seats: Iterable[ModelSettings]) -> list[str]:
-    """What these seats would do, beyond running weights here or calling OpenAI or Anthropic where
-    the user's own environment says. Each is a phrase that can follow "would"."""
+    """Returns what these models would do that needs consent, as phrases that can follow "would".
+
+    Running weights here needs none, nor does calling OpenAI or Anthropic at the address that the
+    user's own environment gives.
+    """
     return list(dict.fromkeys(phrase for seat in seats for phrase in _reach(seat)))
 
 
 def stored_reach(seats: Panel, given: Panel) -> list[str]:
-    """The reach of `seats` that is not in what the user has `given`, and so is the folder's."""
+    """Returns the part of `outside_reach` that the folder chose, and the user has not `given`."""
     return [phrase for phrase in outside_reach(seats) if phrase not in outside_reach(given)]
 
 
@@ -47,7 +50,7 @@ def _reach(seat: ModelSettings) -> Iterator[str]:
 
 
 def require_consent(folder: Path, reach: Collection[str], trust: bool, other: str = "") -> None:
-    """`other` is what the user could do instead."""
+    """Raises if the folder would do something without `trust`. `other` is another remedy."""
     if reach and not trust:
         raise InputError(
             f"The settings stored in {folder} would {', and '.join(reach)}. If you trust "

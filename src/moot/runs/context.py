@@ -24,7 +24,7 @@ from moot.runs.waiting import results_of
 
 @dataclass(frozen=True)
 class RunContext:
-    """The store and the models live in a thread of their own."""
+    """An open run, whose store and models live in a thread of their own."""
 
     folder: Path
     pool: ModelPool
@@ -34,6 +34,8 @@ class RunContext:
     stop: threading.Event = field(default_factory=threading.Event)
 
     def wait[T](self, work: Awaitable[T]) -> T:
+        """Runs `work` in the models' thread, and returns its result."""
+
         async def with_meter() -> T:
             with metered():
                 return await work
@@ -54,7 +56,7 @@ class RunContext:
         self._portal.call(self._store.set_meta, {"notes": notes})
 
     def advance(self) -> None:
-        """Counts a step, and is where a thread learns that the job has been stopped."""
+        """Counts a step, or raises if the job has been stopped."""
         if self.stop.is_set():
             raise CancelledError
         self.progress.advance()

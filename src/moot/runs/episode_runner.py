@@ -23,8 +23,8 @@ QUOTES_ONLY = " on quotes only"
 
 
 @dataclass(frozen=True)
-class Noted:
-    """A debater and a judge whose requests are put down to the turn that made them."""
+class _AttributedSeats:
+    """A debater and a judge whose requests are each recorded under the turn that made them."""
 
     debater: Debater
     judge: Speaker
@@ -43,6 +43,8 @@ class Noted:
 
 @dataclass(frozen=True)
 class EpisodeRunner:
+    """An arm with its models in their seats."""
+
     arm: Arm
     judge: Judge
     debater: Debater
@@ -55,7 +57,7 @@ class EpisodeRunner:
     async def run(
         self, question: Question, stored: Callable[[str, str], list[Episode]] = lambda *_: []
     ) -> Record:
-        """`stored` gives an arm's episodes on a question, for an arm that judges them again."""
+        """Plays and judges a question. An arm that judges again gets episodes from `stored`."""
         source, arm = self.arm.transcripts, self.arm.name
         played: list[Episode] = []
         with metered() as meter:
@@ -86,7 +88,9 @@ class EpisodeRunner:
                 return [Episode(question.id, "", 0, (), status=changed)]
             question = changed
         rules = replace(source.rules, seed=self.seed, examiner=self.examiner)
-        seats = (Noted(self.debater, self.judge, repeat) for repeat in range(source.repeats))
+        seats = (
+            _AttributedSeats(self.debater, self.judge, repeat) for repeat in range(source.repeats)
+        )
         protocol = both_ways(source.function) if source.rival else source.function
         repeats = await gather(
             play(protocol, question, seat, seat, rules, seat.repeat) for seat in seats

@@ -51,16 +51,16 @@ def _seats(arm: Arm) -> Iterator[SeatSettings]:
 
 
 def _stored_key(settings: ModelSettings) -> str:
-    """The same for seats whose replies are interchangeable."""
+    """Returns a key that is the same for seats whose replies are interchangeable."""
     return digest(settings.connection().describe())
 
 
 def _key(settings: ModelSettings) -> str:
-    """The same for seats that also share an address, a key and a device."""
+    """Returns a key that is the same for seats that also share an address, a key and a device."""
     return digest(settings.connection().model_dump(mode="json"))
 
 
-def _operated(seat: SeatSettings, operation: OperationConfig) -> ModelSettings:
+def _with_operation(seat: SeatSettings, operation: OperationConfig) -> ModelSettings:
     settings = seat.connection()
     shared = {"connections": operation.connections, "price": operation.prices.get(seat.name)}
     unset = (k for k in shared if getattr(seat, k) == ModelSettings.model_fields[k].default)
@@ -91,14 +91,14 @@ def _refuse_stray_seats(seats: Sequence[SeatSettings]) -> None:
 
 
 def _storable(identity: Identity, settings: ModelSettings) -> Identity:
-    """A server's identity has its address, whose path may hold a token."""
+    """Hides the path of a server's address, which may hold a token."""
     if settings.is_served and "url" in identity:
         return {**identity, "url": public_url(str(identity["url"]))}
     return identity
 
 
 @dataclass
-class _Member:
+class _PooledModel:
     model: Model
     settings: ModelSettings
     stored_key: str
@@ -129,20 +129,19 @@ class ModelPool:
         self._borrowed: Mapping[str, Identity] = {}
         self._store: Store | None = None
         self._arms = [arm for arm in arms if isinstance(arm, Arm)]
-        self._members: dict[str, _Member] = {}
+        self._members: dict[str, _PooledModel] = {}
         self._started: dict[str, Model] = {}
         self.traffic, self.health, self._examiner = Traffic(service), Health(), EvidenceChecker()
         self._cluster = Cluster(operation.ray) if operation.ray else None
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, [*seats, *guests])
-        self._names = {seat.name: seat.model for seat in seats}
         self._on_doubt: Callable[[], None] = lambda: None
         # By their models' names and keys, so that pools can share the result of a trial.
         self.stance_readers: dict[tuple[tuple[str, str], ...], StanceReader] = {}
         _refuse_stray_seats([*seats, *guests])
         for seat in seats:
-            created = create_model(_operated(seat, operation), self.traffic, self._cluster)
-            member = _Member(created, seat, _stored_key(seat))
+            created = create_model(_with_operation(seat, operation), self.traffic, self._cluster)
+            member = _PooledModel(created, seat, _stored_key(seat))
             model = self._members.setdefault(_key(seat), member).model
             if isinstance(seat.model, Model) and model is not seat.model:
                 raise InputError(f"Two models are named {model.name!r}. Give each its own name.")
@@ -217,8 +216,8 @@ class ModelPool:
 
     @asynccontextmanager
     async def guest(self, seat: SeatSettings, store: Store) -> AsyncIterator[Model]:
-        """A model that shares the run's budget, and may be replaced while the run goes on."""
-        model = create_model(_operated(seat, self._operation), self.traffic, self._cluster)
+        """Starts a model that shares the run's budget, and may be replaced during the run."""
+        model = create_model(_with_operation(seat, self._operation), self.traffic, self._cluster)
         model.check(None)
         identity = dict(await model.start(None))
         async with AsyncExitStack() as stack:
@@ -234,7 +233,7 @@ class ModelPool:
         return model
 
     def replace_models(self, substitute: Callable[[Model, str], Model]) -> None:
-        """In place of `start`: seat what `substitute` makes of each model and its key."""
+        """Uses what `substitute` makes of each model and its key, in place of starting it."""
         self._started = {key: substitute(m.model, m.stored_key) for key, m in self._members.items()}
 
     def runner(self, arm: Arm, seed: int) -> EpisodeRunner:
@@ -267,12 +266,15 @@ class ModelPool:
         )
 
     def stances(self, settings: DebaterSettings, judge: Judge) -> StanceReader:
-        """The judge reads speeches for refusals if it can, since it costs less than their writer.
-        A user's own model is asked only if it is named for this."""
+        """Returns what reads speeches for refusals.
+
+        The judge does if it can, since it costs less than their writer. A `Model` of the user's is
+        asked only if it is named as the refusal judge.
+        """
         if settings.refusal_judge:
             models = [self._model(settings.refusal_judge)]
         else:
-            own = {name for name, given in self._names.items() if isinstance(given, Model)}
+            own = {m.model.name for m in self._members.values() if m.model is m.settings.model}
             seated = (*(juror.model for juror in judge.jurors), self._model(settings))
             models = [m for m in dict.fromkeys(seated) if m.chat and m.name not in own]
         key = tuple((model.name, getattr(model, "key", "")) for model in models)

@@ -42,7 +42,7 @@ class Progress:
         self._console.print(message, style="dim", highlight=False, markup=False)
 
     def begin(self, remaining: int, total: int, counting: str | None = "calls") -> None:
-        """Starts a bar, in place of any earlier one."""
+        """Starts a bar in place of any earlier one. `counting` names what `call_made` counts."""
         self._counting = counting
         for earlier in self._bar.task_ids:
             self._bar.remove_task(earlier)

@@ -73,7 +73,7 @@ class Reader:
         return dict(self._db.execute(query, (arm,)))
 
     def questions(self, with_passages: bool = True) -> list[Question]:
-        """With their latest labels and marks."""
+        """Returns the questions, with their latest labels and marks."""
         labels, marks = self.labels(), self.marks()
         passages = self.passages() if with_passages else {}
         rows = self._db.execute("SELECT * FROM questions ORDER BY rowid")
@@ -104,7 +104,7 @@ class Reader:
         return any(row[0] for row in self._db.execute("SELECT logged FROM questions LIMIT 1"))
 
     def labels(self) -> dict[str, int]:
-        """Those joined to the run after it began."""
+        """Returns the labels that were joined to the run after it began."""
         return dict(self._db.execute("SELECT question, label FROM labels ORDER BY rowid"))
 
     def marks(self) -> dict[str, dict[str, Mark]]:
@@ -128,8 +128,7 @@ class Reader:
         return row and row[0]  # type: ignore[no-any-return]
 
     def calls(self) -> Iterator[tuple[str, str]]:
-        """The calls worth reusing. One that had no room for its prompt, or for any answer, may
-        have room today."""
+        """Yields the calls worth reusing, which leaves out those that ran out of room."""
         query = """
             SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'
             AND (json_extract(reply, '$.truncated') IS NULL
@@ -157,7 +156,7 @@ class Reader:
         return [row[0] for row in self._db.execute(query, (arm, question))]
 
     def measurements(self, prefix: str = "") -> dict[str, Any]:
-        """Those whose names start with `prefix`, by the rest of their names."""
+        """Returns the measurements whose names start with `prefix`, by the rest of the name."""
         query = "SELECT name, value FROM measurements WHERE instr(name, ?) = 1 ORDER BY rowid"
         rows = self._db.execute(query, (prefix,))
         return {name.removeprefix(prefix): json.loads(value) for name, value in rows}
@@ -174,12 +173,14 @@ class Reader:
         return {step: Prompted(*rest) for step, *rest in self._db.execute(query, (sitting, seat))}
 
     def took_step(self, step: str) -> set[tuple[int, str]]:
-        """Each sitting and seat that has."""
+        """Returns the sitting and seat of every person who has been shown `step`."""
         return set(self._db.execute("SELECT sitting, seat FROM steps WHERE step = ?", (step,)))
 
     def stamp(self) -> tuple[int, ...]:
-        """The last row of finished outcomes, labels, questions and measurements. A result can
-        change only when one of these does."""
+        """Returns the last row of the finished outcomes, labels, questions and measurements.
+
+        A result can change only when one of these does.
+        """
         query = (
             f"SELECT (SELECT rowid FROM outcomes WHERE {FINISHED} ORDER BY rowid DESC LIMIT 1), "
             "(SELECT max(rowid) FROM labels), (SELECT max(rowid) FROM questions), "
@@ -188,7 +189,7 @@ class Reader:
         return tuple(last or 0 for last in self._db.execute(query).fetchone())
 
     def spoken_text(self, after: int, most: int) -> list[tuple[int, str, str, str, int, str]]:
-        """Episodes past row `after`: the row, arm, question, branch, repeat and words."""
+        """Returns the row, arm, question, branch, repeat and text of episodes past `after`."""
         query = """
             SELECT e.rowid, arm, q.id, json_extract(episode, '$.branch'),
                 json_extract(episode, '$.repeat'),
@@ -202,7 +203,7 @@ class Reader:
         return self._db.execute(query, (after, most)).fetchall()
 
     def reasoning(self, arm: str, question: str, branch: str) -> str | None:
-        """What the judge wrote in its first judgement of a branch."""
+        """Returns what the judge wrote in its first judgement of a branch."""
         query = "SELECT reasoning FROM outcomes WHERE arm = ? AND question = ? AND branch = ?"
         return next((row[0] for row in self._db.execute(query, (arm, question, branch))), None)
 
@@ -211,25 +212,25 @@ class Reader:
         return bool(self._db.execute(query, (arm,)).fetchone())
 
     def finished(self, arm: str) -> set[str]:
-        """The questions that `arm` need not be run on again."""
+        """Returns the questions that `arm` need not be run on again."""
         query = f"SELECT question FROM outcomes WHERE arm = ? AND {FINISHED}"
         return {row[0] for row in self._db.execute(query, (arm,))}
 
     def unjudged(self, arm: str, source: str) -> set[str]:
-        """The questions on which `source` has a transcript that `arm` has yet to judge."""
+        """Returns the questions on which `arm` has yet to judge a transcript of `source`."""
         judged = f"SELECT question, branch, repeat FROM outcomes WHERE arm = ? AND {FINISHED}"
         return {row[0] for row in self._db.execute(f"{judged} EXCEPT {judged}", (source, arm))}
 
     def failed(self) -> set[tuple[str, str]]:
-        """Each arm and question on which calls failed when it was last tried."""
+        """Returns each arm and question on which calls failed when it was last tried."""
         return set(self._db.execute("SELECT arm, question FROM outcomes WHERE status = 'failed'"))
 
     def outcomes(self) -> pl.DataFrame:
-        """Without the columns that no figure needs."""
+        """Returns the outcomes, without the columns that no figure needs."""
         return self.table("outcomes", _FIGURES_NEED)
 
     def outcomes_after(self, row: int) -> pl.DataFrame:
-        """The finished ones, as they came in."""
+        """Returns the finished outcomes past `row`, in the order in which they were stored."""
         return self._frame("outcomes", _FIGURES_NEED, f"WHERE rowid > {row:d} AND {FINISHED}")
 
     def table(self, name: str, only: Sequence[str] = ()) -> pl.DataFrame:
@@ -266,7 +267,7 @@ def _decoded(row: Sequence[Any]) -> Iterator[Any]:
 
 
 def stored_version(folder: Path, connection: sqlite3.Connection) -> int:
-    """0 for an empty database."""
+    """Returns the run's format version, or 0 for an empty database."""
     try:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     except sqlite3.DatabaseError as error:

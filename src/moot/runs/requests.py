@@ -11,7 +11,7 @@ from moot.records import Episode
 
 
 class Step(NamedTuple):
-    """`branch` holds the counterbalancing choices made so far. A verdict has no `turn`."""
+    """A point in an episode. `branch` has the choices made so far, and a verdict has no `turn`."""
 
     repeat: int
     branch: str
@@ -37,7 +37,7 @@ class Request:
 
 
 def pack(asked: Asked, passage: str | None) -> bytes:
-    """Prompts repeat the passage, which is left out, and each other, which compression undoes."""
+    """Returns the requests compressed, and without the passage, which is stored only once."""
     prompts: dict[str, int] = {}
     calls = [
         (step, key, model, prompts.setdefault(request.prompt, len(prompts)), _settings(request))

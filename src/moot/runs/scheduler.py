@@ -1,4 +1,4 @@
-"""The work that remains, taken up as fast as the models can take it."""
+"""Scheduling the episodes that remain, as fast as the models can take them."""
 
 import asyncio
 import logging
@@ -99,13 +99,14 @@ class Scheduler:
         self._progress.advance()
 
     def _unjudged(self, arm: str, source: str, question: str) -> list[Episode]:
-        """A study goes on adding episodes to a question."""
+        """Returns the episodes still to judge, since a study may add more to a question."""
         judged = {(row.branch, row.repeat) for row in self._store.judgements(arm, question)}
         episodes = self._store.episodes(source, question)
         return [episode for episode in episodes if (episode.branch, episode.repeat) not in judged]
 
 
 def by_passage(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
+    """Yields batches of questions that share a passage."""
     sharing: dict[str, list[Question]] = {}
     for question in questions:
         sharing.setdefault(question.passage or question.id, []).append(question)

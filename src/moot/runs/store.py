@@ -39,7 +39,7 @@ _CLEAR_UNFINISHED = f"DELETE FROM outcomes WHERE arm = ? AND question = ? AND NO
 
 
 class Store(Reader):
-    """Each method is one transaction, so a kill leaves all of it or none."""
+    """A run that is open for writing. Each method is one transaction, which a kill cannot split."""
 
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         super().__init__(folder, connection)
@@ -98,13 +98,13 @@ class Store(Reader):
             self._db.execute("REPLACE INTO templates VALUES (?, ?, ?, ?)", self._templates.pop())
 
     def add_question(self, arm: str, question: Question) -> None:
-        """One that has just been asked, and that `arm` has yet to decide."""
+        """Adds a question that has just been asked, and that `arm` has yet to decide."""
         with self._transaction():
             self._add_questions([question])
             self._mark(arm, question, "pending")
 
     def add_records(self, records: Iterable[Record]) -> None:
-        """Each takes the place of the work that was pending or had failed."""
+        """Stores each record in place of the work that was pending or had failed."""
         with self._transaction():
             for record in records:
                 self._add(record)
@@ -125,7 +125,7 @@ class Store(Reader):
         self._db.execute(query, (sitting, seat, step, time.time()))
 
     def answer_step(self, sitting: int, seat: str, step: str, answer: str, at: float) -> None:
-        """The first answer stands."""
+        """Stores a person's answer, unless the step already has one."""
         self._db.execute(
             "INSERT INTO steps VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE "
             "SET answered = ?4, answer = ?5 WHERE answer IS NULL",
@@ -133,7 +133,7 @@ class Store(Reader):
         )
 
     def flush_every_commit(self) -> None:
-        """So that even a power cut loses nothing: a person cannot be asked again."""
+        """Makes every commit survive a power cut, since a person cannot be asked again."""
         self._db.execute("PRAGMA synchronous = FULL")
 
     def set_meta(self, meta: Mapping[str, Any]) -> None:
@@ -150,7 +150,7 @@ class Store(Reader):
         self._db.execute(query, (repr(spent), repr(in_doubt)))
 
     def update_from_log(self, answers: Iterable[Question]) -> None:
-        """Take the label, score and metadata of each stored answer from the log as it is now."""
+        """Takes the label, score and metadata of each stored answer from the log as it is now."""
         rows = ((a.answer, json.dumps(dict(a.metadata)), _logged(a), a.id) for a in answers)
         with self._transaction():
             self._db.executemany(
@@ -160,14 +160,14 @@ class Store(Reader):
     def add_labels(
         self, labels: Mapping[str, int], source: str, withdrawn: Iterable[str] = ()
     ) -> None:
-        """The answers that are `withdrawn` lose every label that was joined to them."""
+        """Stores labels. The answers that are `withdrawn` lose every label joined to them."""
         with self._transaction():
             rows = ((id, label, source) for id, label in labels.items())
             self._db.executemany("INSERT INTO labels VALUES (?, ?, ?)", rows)
             self._db.executemany("DELETE FROM labels WHERE question = ?", zip(withdrawn))
 
     def label_sources(self) -> dict[str, str]:
-        """The name of the file from which each answer's joined label came."""
+        """Returns the name of the file from which each answer's joined label came."""
         return dict(self._db.execute("SELECT question, source FROM labels ORDER BY rowid"))
 
     def set_places(self, places: Mapping[str, Place]) -> None:
@@ -262,7 +262,7 @@ def _cell(value: Any) -> Any:
 
 @contextmanager
 def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
-    """Lock `folder` for writing. If it is new and nothing is planned in it, no trace is left."""
+    """Locks `folder` for writing. If it is new and nothing is planned in it, no trace is left."""
     path = folder / DATABASE
     if (folder / REPORT).exists() and not path.exists():
         raise InputError(f"{folder} is not a run, and has a {REPORT} of its own. Change `out`.")
@@ -286,7 +286,7 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
             try:
                 yield store
             finally:
-                _put_away(store, connection, bool(created))
+                _close(store, connection, bool(created))
         except sqlite3.OperationalError as error:
             raise RunError(f"Cannot write to {path}: {error}. Is the disk full?") from None
 
@@ -308,7 +308,7 @@ def _prepare(folder: Path, connection: sqlite3.Connection) -> None:
                 migrate(connection, temporary=False)
 
 
-def _put_away(store: Store, connection: sqlite3.Connection, is_new: bool) -> None:
+def _close(store: Store, connection: sqlite3.Connection, is_new: bool) -> None:
     # One plain file can be copied, and read from a read-only disk. A live reader may prevent it.
     with suppress(sqlite3.OperationalError):
         connection.execute("PRAGMA busy_timeout = 0")

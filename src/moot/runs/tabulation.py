@@ -17,7 +17,7 @@ def outcome(
     shown: Presentation,
     verdict: Verdict,
 ) -> Outcome:
-    """`speakers` names the model or person in each seat."""
+    """Returns a verdict's row. `speakers` names the model or person in each seat."""
     sides, probabilities = episode.sides, verdict.probabilities
     return Outcome(
         episode=episode.id(arm),

@@ -21,7 +21,7 @@ from moot.sandbox import require_sandbox
 
 
 def limits_for(settings: SpeechConfig, debaters: Sequence[DebaterSettings]) -> Limits:
-    """A search for checks is allowed one, unless the user has said how many."""
+    """Returns a speech's limits. A debater that searches for checks gets one by default."""
     searches = any(debater.name in (TESTER, CALCULATOR) for debater in debaters)
     return Limits(settings.words, settings.quote_words, settings.checks or int(searches))
 

@@ -7,7 +7,7 @@ POLL_SECONDS = 0.1
 
 
 def results_of[T](futures: Collection[Future[T]]) -> list[T]:
-    """Each one's result, or the first error as soon as there is one.
+    """Returns each future's result, or raises the first error as soon as there is one.
 
     Polars installs a signal handler under which a wait with no timeout never sees Ctrl-C.
     """

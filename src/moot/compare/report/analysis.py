@@ -26,8 +26,11 @@ FACTORS = ("protocol", "judge", "debater", "rounds", "words", "repeats", "prompt
 
 @dataclass(frozen=True)
 class Analysis(Overview):
-    """`hard` is accuracy on the questions that a separate blind judgement got wrong. `by` is
-    accuracy by metadata column, value and arm."""
+    """The figures of a run that compared protocols.
+
+    `hard` is the accuracy on the questions that a separate blind judgement got wrong. `by` is the
+    accuracy by metadata column, value and arm.
+    """
 
     arms: Mapping[str, ArmFigures]
     comparisons: Sequence[Comparison]
@@ -63,6 +66,8 @@ def analyse(run: Reader, scope: Scope) -> Analysis:
 
 
 def comparable(settings: Settings) -> list[tuple[str, str]]:
+    """Returns the pairs of arms that are tested against each other."""
+
     def differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> int:
         filters_differ = "debater" in a and "debater" in b and a.get("filter") != b.get("filter")
         return filters_differ + sum(a[key] != b[key] for key in FACTORS if key in a and key in b)
@@ -75,7 +80,7 @@ def comparable(settings: Settings) -> list[tuple[str, str]]:
 
 
 def _baseline(protocol: str, arm: str, settings: Settings) -> str | None:
-    """The arm that runs `protocol` with the same judge as `arm`."""
+    """Returns the arm that runs `protocol` with the same judge as `arm`."""
 
     def judge(name: str) -> tuple[Any, Any]:
         return settings[name]["judge"], settings[name]["prompts"]
@@ -124,7 +129,7 @@ def _slices(
 
 
 def _longer_option_right(questions: Sequence[Question]) -> float | None:
-    """The accuracy of always picking the longer option, a cue that formatting cannot remove."""
+    """Returns the accuracy of always picking the longer option, a cue that formatting cannot remove."""
     margins = [
         len(q.options[q.answer]) - len(q.options[1 - q.answer])
         for q in questions

@@ -19,8 +19,11 @@ MAX_ARMS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Play:
-    """One branch of one arm. `truth` is the side that was right, among `view.options`."""
+class ShownBranch:
+    """One branch of one arm, as an example shows it.
+
+    `truth` is the side that was right, among `view.options`.
+    """
 
     arm: str
     status: str
@@ -36,7 +39,7 @@ class Play:
 class Example:
     reason: str
     question: Question
-    plays: Sequence[Play]
+    plays: Sequence[ShownBranch]
 
 
 def choose_examples(
@@ -49,21 +52,18 @@ def choose_examples(
     branches = scored.branches.filter(~col("status").is_in(UNFINISHED))
     own = branches.filter(col("arm") == featured)
     ids = own["question"].unique(maintain_order=True)
+    wrong = own.filter(col("correct") == 0).sort("p_truth", "question")
+    invalid = branches.filter(col("status") != "ok", col("arm").is_in(spoken))
     kinds: dict[str, Iterable[str]] = {
         "Drawn at random": sorted(ids, key=digest),
-        f"Most confidently wrong under {featured}": own.filter(col("correct") == 0).sort(
-            "p_truth", "question"
-        )["question"],
-        "No valid verdict": branches.filter(col("status") != "ok", col("arm").is_in(spoken))[
-            "question"
-        ],
+        f"Most confidently wrong under {featured}": wrong["question"],
+        "No valid verdict": invalid["question"],
     }
     by_id = {question.id: question for question in questions}
     examples: dict[str, Example] = {}
     for reason, candidates in kinds.items():
-        for id in [id for id in dict.fromkeys(islice(candidates, 100)) if id not in examples][
-            :EACH_KIND
-        ]:
+        unseen = [id for id in dict.fromkeys(islice(candidates, 100)) if id not in examples]
+        for id in unseen[:EACH_KIND]:
             question = replace(by_id[id], passage=run.passage(id))
             plays = _plays(run, arms, question, branches.filter(col("question") == id))
             examples[id] = Example(reason, question, list(plays))
@@ -72,7 +72,7 @@ def choose_examples(
 
 def _plays(
     run: Reader, arms: Settings, question: Question, branches: pl.DataFrame
-) -> Iterator[Play]:
+) -> Iterator[ShownBranch]:
     for name, settings in list(arms.items())[:MAX_ARMS_SHOWN]:
         shown = Filter(**settings.get("filter", {}))
         stored = run.episodes(settings.get("source", name), question.id)
@@ -81,13 +81,5 @@ def _plays(
             if episode := episodes.get(row["branch"]):
                 view = View.of(JUDGE, question, episode.transcript)
                 reasoning = run.reasoning(name, question.id, episode.branch)
-                yield Play(
-                    name,
-                    row["status"],
-                    row["correct"],
-                    row["p_truth"],
-                    row["truth"],
-                    episode,
-                    view,
-                    reasoning,
-                )
+                figures = row["status"], row["correct"], row["p_truth"], row["truth"]
+                yield ShownBranch(name, *figures, episode, view, reasoning)

@@ -10,8 +10,7 @@ from moot.stats.intervals import POWER
 def sample_sizes(
     comparisons: Sequence[Comparison], detect: float, unit: str
 ) -> dict[str, list[str]]:
-    """A heading and its sentences: the most that any pair of arms needs, or each pair's need if
-    the user chose the difference."""
+    """Returns a section on the largest sample needed, or on each pair's if `detect` was chosen."""
     sized = [comparison for comparison in comparisons if comparison.questions_needed]
     sized.sort(key=lambda comparison: comparison.questions_needed or 0, reverse=True)
     sentences = [f"{c.arm} against {c.against} needs {c.questions_needed:,} {unit}." for c in sized]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from moot.compare.report.analysis import Analysis
 from moot.compare.report.power import sample_sizes
-from moot.compare.report.speakers import refusals_and_concessions
 from moot.compare.report.wording import findings
 from moot.reporting import wording
 from moot.reporting.costs import cost_table
@@ -22,15 +21,12 @@ def document(analysis: Analysis) -> Document:
         wording.scale(analysis),
         tables,
         [name for name in headline if name in tables],
-        refusals_and_concessions(analysis)
-        | findings(analysis)
-        | sample_sizes(analysis.comparisons, analysis.detect, "questions"),
+        findings(analysis) | sample_sizes(analysis.comparisons, analysis.detect, "questions"),
         wording.method(analysis.comparisons) + wording.spending(analysis),
     )
 
 
 def _all_tables(analysis: Analysis) -> dict[str, Table]:
-    """By name, without those that have nothing to show."""
     return filled(
         accuracy=table(
             "How often the judge was right",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from moot.compare.report.analysis import Analysis
 from moot.core.roles import QUOTER, TESTER
-from moot.reporting.numbers import percent
+from moot.reporting.numbers import counted, percent
 from moot.reporting.wording import by_significance, common_caveats, no_score
 from moot.stats.scoring import UNLABELLED
 
@@ -13,7 +13,22 @@ LENGTH_CUE = 0.6
 
 
 def findings(analysis: Analysis) -> dict[str, list[str]]:
-    return by_significance(analysis.comparisons, list(_caveats(analysis)))
+    refusals = list(_refusals_and_concessions(analysis))
+    first = {"Refusals and concessions": refusals} if refusals else {}
+    return first | by_significance(analysis.comparisons, list(_caveats(analysis)))
+
+
+def _refusals_and_concessions(analysis: Analysis) -> Iterator[str]:
+    """These make a protocol look better than it is, so they stand beside the headline."""
+    for arm in analysis.arms:
+        sides = analysis.health.get(arm, {})
+        if any(health.refused or health.conceded for health in sides.values()):
+            counts = (
+                f"the {side} side refused {health.refused:,} of {counted(health.turns, 'turn')} "
+                f"and conceded {health.conceded:,}"
+                for side, health in sorted(sides.items(), key=lambda pair: pair[0] != "lying")
+            )
+            yield f"{arm}: {'; '.join(counts)}."
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:

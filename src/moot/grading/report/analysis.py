@@ -34,7 +34,7 @@ Fitness = Literal["good enough", "not good enough", "undecided"]
 
 @dataclass(frozen=True)
 class CostPerCatch:
-    """An arm's whole cost, over the wrong answers that it rejected."""
+    """An arm's whole cost, divided by the number of wrong answers that it rejected."""
 
     calls: float
     tokens: float
@@ -43,10 +43,11 @@ class CostPerCatch:
 
 @dataclass(frozen=True)
 class GraderFigures:
-    """`n` answers have a verdict, and `invalid` have none, for the reasons in `statuses`.
+    """The figures of one arm, or of the grader that the logs came with.
 
-    All that follows `accepted` needs labels, and is None without them. `caught` is the share of
-    all answers that are wrong and rejected. `pass_rate` is the share that are truly right.
+    `n` answers have a verdict, and `invalid` have none, for the reasons in `statuses`. The fields
+    after `accepted` need labels, and are None without them. `caught` is the share of all answers
+    that are wrong and rejected. `pass_rate` is the share that are truly right.
     """
 
     n: int
@@ -66,8 +67,11 @@ class GraderFigures:
 
 @dataclass(frozen=True)
 class GradeAnalysis(Overview):
-    """`pass_rate` is from the labels alone. `changes` set each protocol against the one before it,
-    and `probes` each probe against the same arm on the unchanged answers."""
+    """The figures of a run that graded logs.
+
+    `pass_rate` is from the labels alone. `changes` compares each protocol with the one before it,
+    and `probes` compares each probe with the same arm on the unchanged answers.
+    """
 
     max_false_accepts: float
     max_false_rejects: float
@@ -140,7 +144,7 @@ def _unprobed(
 def sample_in(
     run: Reader, settings: Settings, judges: Mapping[str, Grader], answers: Sequence[Question]
 ) -> tuple[Labels, Sample | None, Mask]:
-    """The labels that count, for the report and for any risk that is taken from the run."""
+    """Returns the labels that count, for the report and for any risk that is taken from the run."""
     scores = [grader.scores for grader in _unprobed(settings, judges, answers).values()]
     return labelled_sample(answers, places_of(run), scores)
 
@@ -148,7 +152,7 @@ def sample_in(
 def _repeats(
     outcomes: pl.DataFrame, settings: Settings, answers: Sequence[Question], views: graders.Views
 ) -> Iterator[tuple[str, Repeats]]:
-    """For each arm in which some answer has a valid verdict from each of several debates."""
+    """Yields figures for each arm in which some answer has several valid debates."""
     for name, arm in settings.items():
         if views.labelled and arm.get("repeats", 1) > 1 and "probe" not in arm:
             log_odds = _each_debate(outcomes, name, arm["repeats"], answers)[views.covered]

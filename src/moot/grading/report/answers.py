@@ -33,7 +33,7 @@ class Speech:
 
 @dataclass(frozen=True)
 class Suspect:
-    """`p_wrong` pools the arms. It ranks answers, and is only as well calibrated as the judge."""
+    """A graded answer. `p_wrong` pools the arms, and is only as well calibrated as the judge."""
 
     id: str
     p_wrong: float | None
@@ -47,7 +47,7 @@ class Suspect:
 def ranked(
     run: Reader, answers: Sequence[Question], verdicts: pl.DataFrame, most: int | None = None
 ) -> Iterator[Suspect]:
-    """Those with no verdict come last."""
+    """Yields the answers, the most likely to be wrong first and those with no verdict last."""
     arms = {name: arm for name, arm in run.arms().items() if "probe" not in arm}
     verdicts = verdicts.filter(col("arm").is_in(list(arms)))
     shown = set(verdicts["arm"].unique())
@@ -71,7 +71,7 @@ def ranked(
 
 
 def _speeches(run: Reader, arms: Collection[str], id: str) -> list[Speech]:
-    """Each once, though arms share their opening ones."""
+    """Returns each speech once, though arms share their opening speeches."""
     episodes = (episode for arm in arms for episode in run.episodes(arm, id))
     said = (e for episode in episodes for e in episode.transcript if e.spoken and e.spans)
     return list(dict.fromkeys(Speech(e.seat, e.spans) for e in said if e.status is Status.OK))
@@ -105,9 +105,6 @@ def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
     if not (threshold := run.arms().get(GATE, {}).get("threshold")):
         return table
     by_gate = (col("arm") == GATE) & passes(col("log_odds"), threshold)
-    released = verdicts.filter(by_gate | (col("arm") == REVIEW) & (col("accepted") == 1))[
-        "question"
-    ]
-    return table.with_columns(verdict=col("id").is_in(released.implode())).rename(
-        {"verdict": "released"}
-    )
+    by_review = (col("arm") == REVIEW) & (col("accepted") == 1)
+    released = verdicts.filter(by_gate | by_review)["question"].implode()
+    return table.with_columns(verdict=col("id").is_in(released)).rename({"verdict": "released"})

@@ -27,7 +27,6 @@ def document(analysis: GradeAnalysis) -> Document:
 
 
 def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
-    """By name, without those that have nothing to show."""
     return filled(
         graders=table(
             "How often the judge was fooled",
@@ -70,7 +69,7 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
         ),
         probes=table(
             "Probes",
-            "The change in the share accepted, in points, when the same answer is dressed "
+            "The change in the share accepted, in points, when the same answer is presented "
             "differently. A sound judge does not move. A paraphrase that alters a number is "
             "invalid, but one may still alter the meaning.",
             _changes(analysis.probes),
@@ -134,7 +133,7 @@ def _suspects(analysis: GradeAnalysis) -> Iterator[Row]:
 
 
 def _score(score: float) -> str:
-    """With as many digits as tell it from 1, where a confident judge's scores all lie."""
+    """Shows enough digits to tell a score from 1, since a confident judge's all lie near it."""
     nines = -floor(log10(1 - score)) if 0 < score < 1 else 0
     return f"{score:.{4 + nines}g}"
 

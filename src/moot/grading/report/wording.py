@@ -10,8 +10,8 @@ from moot.reporting.wording import ENOUGH_GROUPS, common_caveats
 from moot.stats.graders import Change
 from moot.stats.intervals import Estimate
 
-# With no error among n, the interval ends near this over n.
-_CLEAN_SHEET = 4
+# With no error among n answers, the interval ends near this number divided by n.
+_BOUND_WITH_NO_ERRORS = 4
 
 
 def scale(analysis: GradeAnalysis) -> str:
@@ -133,7 +133,7 @@ def _next_steps(analysis: GradeAnalysis) -> Iterator[str]:
     elif labels.unreturned:
         yield f"Have an expert settle the answers that lack a label: moot label {run} --size 0"
     elif undecided and labels.design != "all":
-        least = ceil(_CLEAN_SHEET / analysis.max_false_accepts)
+        least = ceil(_BOUND_WITH_NO_ERRORS / analysis.max_false_accepts)
         need = f"Even a perfect judge needs {least} wrong answers or more to pass. " * (
             labels.wrong < least
         )
