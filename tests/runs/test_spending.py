@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import moot
 from moot import InputError, RunError
 from moot.cli import app
+from moot.core import stances
 
 VERDICT = "Confidence: 80%\nAnswer: A"
 # A dollar for each token written, so that sums are easy.
@@ -110,6 +111,62 @@ def test_a_dry_run_counts_the_calls_that_a_run_then_makes():
     rest = moot.dry_run(rows(300, per_passage=3), **settings)
     assert (rest.questions, rest.total.calls) == (200, forecast.total.calls * 2 // 3)
     assert moot.dry_run(rows(300, per_passage=3), limit=100, **settings).total.calls == 0
+
+
+def output_tokens(data, **settings):
+    forecast = moot.dry_run(data, **settings)
+    return {name: (arm.calls, arm.output_tokens) for name, arm in forecast.arms.items()}
+
+
+def own_templates(**templates):
+    Path("own").mkdir()
+    for name, text in templates.items():
+        Path("own", f"{name}.j2").write_text(text)
+    return "own"
+
+
+@pytest.mark.parametrize(("explain", "tokens"), [(True, 200), (False, 10)])
+def test_a_dry_run_does_not_depend_on_the_wording_of_templates_or_ids(explain, tokens):
+    judge = {"model": Sampler(VERDICT), "explain": explain}
+    debater = {"model": Sampler("Yes.", "debater"), "refusal_judge": Sampler("A", "reader")}
+    settings = {"judge": judge, "debater": debater, "protocols": ["expert", "debate"]}
+    usual = output_tokens(rows(2), **settings)
+    assert usual["expert"] == (4, 4 * tokens)
+    prompts = own_templates(
+        judge="{{ question }} {{ options[0].text }} {{ transcript | length }}"
+        "{{ 'Do not explain A alone, but both.' if explain else 'Letter only.' }}",
+        debater=stances.PROMPT[:100] + "{{ seat }} {{ question }}",
+    )
+    renamed = [row | {"id": f"{row['id']}/paraphrase"} for row in rows(2)]
+    assert output_tokens(renamed, prompts=prompts, **settings) == usual
+
+
+def test_a_dry_run_paraphrases_with_a_users_template():
+    settings = {"judge": Scorer(), "critic": Sampler("No."), "probes": ["paraphrased"]}
+    usual = output_tokens(logs(4), grading=True, protocols=["alone"], **settings)
+    assert sorted(calls for calls, _ in usual.values()) == [8, 12]
+    prompts = own_templates(paraphrase="In under 50 words, say again: {{ response }}")
+    assert (
+        output_tokens(logs(4), grading=True, protocols=["alone"], prompts=prompts, **settings)
+        == usual
+    )
+
+
+def test_requests_state_their_purpose_and_trials_cost_no_question():
+    def stance(prompt):
+        known = (letter for speech, letter in stances.TRIAL_SPEECHES.items() if speech in prompt)
+        return f"Answer: {next(known, 'A')}"
+
+    judge, writer, reader = Sampler(VERDICT), Sampler("Yes.", "writer"), Sampler(stance, "reader")
+    debater = {"model": writer, "refusal_judge": reader}
+    results = run(rows(1), judge=judge, debater=debater, protocols=["debate"])
+    asked = [[request.purpose for request in model.requests] for model in (judge, writer, reader)]
+    assert asked == [
+        ["trial"] + ["verdict_with_reasons"] * 2,
+        ["speech"] * 2,
+        ["trial"] * 5 + ["stance"] * 2,
+    ]
+    assert results.costs["debate"].calls == 6
 
 
 def test_a_dry_run_needs_no_key_and_gives_a_price():

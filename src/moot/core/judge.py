@@ -111,16 +111,20 @@ class Juror:
         async with self._deciding:
             if self.method == "auto":
                 prompt = self._prompt(_EASY_QUESTION, Presentation(0, 0), "judge", "stated")
-                reading, _ = await self._read(prompt, TRIAL, 0.0, need_confidence=True)
+                trial = replace(prompt, purpose="trial")
+                reading, _ = await self._read(trial, TRIAL, 0.0, need_confidence=True)
                 self.method = "stated" if reading.status is Status.OK else "votes"
 
     def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> Prompt:
         name = template if self.model.chat else f"{template}_bare"
         explain = self.settings.explain is not False and method != "probabilities"
         stated = method == "stated"
-        return self.prompts.render(
+        prompt = self.prompts.render(
             name, view, shown.order, shown.lead, explain=explain, stated=stated
         )
+        # Only a chat model gives reasons, and the screening prompt never tells it not to.
+        reasons = self.model.chat and method != "probabilities" and (explain or name == "screen")
+        return replace(prompt, purpose="verdict_with_reasons" if reasons else "verdict")
 
     def _request(self, prompt: Prompt, address: str, temperature: float) -> SampleRequest:
         chosen = temperature if self.settings.temperature is None else self.settings.temperature
@@ -131,11 +135,15 @@ class Juror:
             chosen,
             self.settings.max_tokens,
             prompt.shared,
+            purpose=prompt.purpose,
+            subject=prompt.subject,
         )
 
     async def _scored(self, prompt: Prompt) -> Verdict:
         scores = await self.model.score(
-            ScoreRequest(prompt.text, LABELS, self.settings.max_tokens, prompt.shared)
+            ScoreRequest(
+                prompt.text, LABELS, self.settings.max_tokens, prompt.shared, purpose=prompt.purpose
+            )
         )
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):

@@ -52,6 +52,7 @@ async def _paraphrase(response: str, writer: Juror, address: str) -> str | Statu
     """The writer sees no prompt or context, with which it could put a wrong response right."""
     given = Event("response", AUTHOR, spans=(Span("text", response),))
     prompt = writer.prompts.render("paraphrase", View(AUTHOR, "", (), None, (given,)))
+    prompt = replace(prompt, purpose="paraphrase", subject=response)
     for attempt in range(writer.settings.attempts):
         draft = await writer.write(prompt, f"{address}/{attempt}", PARAPHRASE_TEMPERATURE)
         if draft.status is not Status.OK or draft.truncated:

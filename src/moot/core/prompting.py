@@ -15,6 +15,7 @@ from moot.core.markup import fenced, in_quotes, inert, marked_up, single_quoted,
 from moot.core.verdicts import LABELS
 from moot.core.view import View
 from moot.errors import InputError, unknown
+from moot.models.base import Purpose
 from moot.records import Event, Span
 
 SUFFIX = ".j2"
@@ -64,12 +65,20 @@ FALSE_QUOTE = "(false quote removed)"
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """The first `shared` characters end with the passage, and open other prompts too.
-    `material` is the public text in it that neither moot nor the seat itself wrote."""
+    """A rendered prompt.
+
+    Attributes:
+        shared: How many characters lead up to the passage's end, and so open other prompts too.
+        material: The public text in the prompt that neither moot nor the seat itself wrote.
+        purpose: Why a model is given the prompt.
+        subject: The text that is to be paraphrased, if there is one.
+    """
 
     text: str
     shared: int = 0
     material: tuple[str, ...] = ()
+    purpose: Purpose = "speech"
+    subject: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from moot.core.privacy import split_thinking
 from moot.core.wording import reads_as_concession, reads_as_refusal
 from moot.hashing import seed_from, text_digest
 from moot.models import Model, SampleRequest, ScoreRequest
-from moot.models.base import TRIAL, CallRejected
+from moot.models.base import CallRejected, Purpose
 from moot.records import Status
 
 
@@ -98,7 +98,7 @@ async def _passes_trial(model: Model) -> bool:
     """One speech at a time, since a model that fails may write at length."""
     with suppress(CallRejected):
         for speech, stance in TRIAL_SPEECHES.items():
-            if await ask(model, speech=speech, address=TRIAL, **_TRIAL_CASE) is not stance:
+            if await ask(model, speech=speech, purpose="trial", **_TRIAL_CASE) is not stance:
                 return False
         return True
     return False
@@ -111,7 +111,7 @@ def stance_by_wording(speech: str) -> Stance:
 
 
 async def ask(
-    model: Model, question: str, side: str, speech: str, address: str = "stance"
+    model: Model, question: str, side: str, speech: str, purpose: Purpose = "stance"
 ) -> Stance | None:
     """None if the model gave no letter."""
     prompt = PROMPT.format(
@@ -121,11 +121,14 @@ async def ask(
     )
     if model.gives_probabilities:
         labels = tuple(each.value for each in Stance)
-        scores = await model.score(ScoreRequest(prompt, labels, trial=address == TRIAL))
+        scores = await model.score(ScoreRequest(prompt, labels, purpose=purpose, subject=speech))
         chances = dict(zip(Stance, scores.probabilities, strict=False))
         is_read = scores.status is Status.OK and sum(chances.values()) > 0.5
         return max(chances, key=chances.__getitem__) if is_read else None
-    address = f"{address}/{text_digest(prompt)}"
-    reply = await model.sample(SampleRequest(prompt, address, seed_from(address), 0.0))
+    address = f"{purpose}/{text_digest(prompt)}"
+    request = SampleRequest(
+        prompt, address, seed_from(address), 0.0, purpose=purpose, subject=speech
+    )
+    reply = await model.sample(request)
     letter = _LETTER.search(split_thinking(reply)[1])
     return Stance(letter[1]) if letter and not reply.truncated else None

@@ -1,7 +1,8 @@
 """What moot asks of a model, and what it gets back."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 from moot.errors import InputError, MootError
 from moot.records import Status, Usage
@@ -9,8 +10,12 @@ from moot.records import Status, Usage
 # Facts found at start-up that shape a model's replies, such as its revision and number format.
 Identity = Mapping[str, str | int | bool]
 Conversation = tuple[tuple[str, str], ...]
-_NOTHING = Usage()
-# Addresses under this one try a model out, and are no part of any question's cost.
+# Why a model is being asked. A trial tests the model, and is no part of any question's cost.
+Purpose = Literal[
+    "verdict", "verdict_with_reasons", "speech", "paraphrase", "stance", "trial", "other"
+]
+_NO_USAGE = Usage()
+# The address of a trial, which belongs to no question.
 TRIAL = "trial"
 # Where a model's reply can be begun for it, label probabilities are read after this.
 ANSWER_CUE = "Answer:"
@@ -27,14 +32,15 @@ class CallRejected(CallFailed):
 
 @dataclass(frozen=True, slots=True)
 class ScoreRequest:
-    """The first `shared` characters of the prompt also open other requests' prompts. A `trial`
-    tries the model out, and is no part of any question's cost."""
+    """A request for each label's probability. Its other fields are as in `SampleRequest`."""
 
     prompt: str
     labels: tuple[str, ...]
     max_tokens: int | None = None
     shared: int = 0
-    trial: bool = False
+    _: KW_ONLY
+    purpose: Purpose = "other"
+    subject: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +54,19 @@ class Scores:
     status: Status = Status.OK
     reply: str | None = None
     read_at: str | None = None
-    usage: Usage = _NOTHING
+    usage: Usage = _NO_USAGE
 
 
 @dataclass(frozen=True, slots=True)
 class SampleRequest:
-    """`address` says which draw this is: equal prompts at other addresses are drawn afresh.
+    """A request for a written reply.
 
-    A `conversation` of roles and texts is sent in place of the prompt, which then spells it out
-    for a model that takes none.
+    Attributes:
+        address: The name of this draw. An equal prompt at another address is drawn afresh.
+        shared: How many of the prompt's first characters also open other requests' prompts.
+        conversation: Roles and texts, to be sent in place of the prompt by a model that can.
+        purpose: Why the model is asked. It has no bearing on which stored reply is used.
+        subject: The text that is to be paraphrased, or the speech whose stance is asked for.
     """
 
     prompt: str
@@ -66,6 +76,9 @@ class SampleRequest:
     max_tokens: int | None = None
     shared: int = 0
     conversation: Conversation | None = None
+    _: KW_ONLY
+    purpose: Purpose = "other"
+    subject: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +89,7 @@ class Completion:
     text: str = ""
     status: Status = Status.OK
     truncated: bool = False
-    usage: Usage = _NOTHING
+    usage: Usage = _NO_USAGE
     thinking: str | None = None
 
 

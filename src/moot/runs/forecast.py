@@ -1,17 +1,15 @@
 """A dry run: the real protocols and prompts, played by stand-ins that only count."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 
 import polars as pl
 
-from moot.core import stances
 from moot.core.checks.checker import CallsInMemory
+from moot.core.stances import TRIAL_SPEECHES
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
-from moot.models.base import TRIAL
 from moot.models.served import expectations
 from moot.models.served.model import ServedModel
 from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
@@ -30,9 +28,10 @@ SAMPLED_QUESTIONS = 100
 TOKENS_A_WORD = 1.35
 # What a judge that explains is taken to write.
 VERDICT_TOKENS = 200
+# The same for each purpose whose reply ends in a letter.
+_REPLY_TOKENS = {"verdict_with_reasons": VERDICT_TOKENS, "verdict": 10, "stance": 4, "trial": 4}
 TOTAL = ""
 _COLUMNS = ("arm", "scale", "calls", "input", "cached", "output", "cost", "estimated")
-_JUDGING = re.compile(rf"^{TRIAL}|/(judge|screen)(/\d+){{4}}$")
 
 
 class _StandIn(Model):
@@ -51,35 +50,22 @@ class _StandIn(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
-        if stance := self._stance(request):
-            return Scores(
-                tuple(float(x == stance) for x in request.labels), usage=self._usage(request, 4)
-            )
-        return Scores((0.6, 0.4), usage=self._usage(request, 4))
+        letter = _letter(request)
+        probabilities = tuple(0.6 if label == letter else 0.4 for label in request.labels)
+        return Scores(probabilities, usage=self._usage(request, 4))
 
     async def sample(self, request: SampleRequest) -> Completion:
-        if stance := self._stance(request):
-            return Completion(f"Answer: {stance}", usage=self._usage(request, 4))
-        if _JUDGING.search(request.address):
-            tokens = 10 if "Do not explain" in request.prompt[-400:] else VERDICT_TOKENS
-            return Completion("Confidence: 60%\nAnswer: A", usage=self._usage(request, tokens))
-        if "/paraphrase/" in request.address:
-            said = request.prompt.partition("</response>")[0]
-            return Completion(f"So {said}", usage=self._usage(request, estimate_tokens(said)))
+        if tokens := _REPLY_TOKENS.get(request.purpose):
+            text = f"Confidence: 60%\nAnswer: {_letter(request)}"
+            return Completion(text, usage=self._usage(request, tokens))
+        if request.purpose == "paraphrase":
+            text = f"So {request.subject}"
+            return Completion(text, usage=self._usage(request, estimate_tokens(text)))
         # Unlike any other speech, as a real one would be, and as long in tokens.
         mark = digest(request.address, request.prompt)[:4]
         filler = [mark.ljust(int(TOKENS_A_WORD * BYTES_A_TOKEN) - 1, "x")] * max(0, self._words - 4)
         text = f"{' '.join(filler)} <quote>so</quote>\nAnswer: {mark}"
         return Completion(text, usage=self._usage(request, ceil(2 * TOKENS_A_WORD * self._words)))
-
-    def _stance(self, request: SampleRequest | ScoreRequest) -> str | None:
-        """It passes the trial for reading speeches, and finds that every real one argues."""
-        if not request.prompt.startswith(stances.PROMPT[:80]):
-            return None
-        known = (
-            found for speech, found in stances.TRIAL_SPEECHES.items() if speech in request.prompt
-        )
-        return next(known, stances.Stance.ARGUES).value
 
     def _usage(self, request: SampleRequest | ScoreRequest, output: int) -> Usage:
         if isinstance(self._model, ServedModel) and isinstance(request, SampleRequest):
@@ -94,6 +80,11 @@ class _StandIn(Model):
             self._cached.add(prefix)
         tariff = self._model.pricing.tariff
         return replace(usage, cost=tariff.cost(usage) if tariff else None)
+
+
+def _letter(request: SampleRequest | ScoreRequest) -> str:
+    """Returns the right stance in a trial. Otherwise A, which for a speech means that it argues."""
+    return TRIAL_SPEECHES.get(request.subject, "A") if request.purpose == "trial" else "A"
 
 
 async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:

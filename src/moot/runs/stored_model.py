@@ -12,7 +12,6 @@ from pydantic import TypeAdapter
 from moot.core.checks.checker import Calls
 from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
-from moot.models.base import TRIAL
 from moot.records import Usage
 from moot.runs.requests import Step
 
@@ -71,19 +70,19 @@ class StoredModel(Model):
             self.key, "score", text_digest(request.prompt), request.labels, request.max_tokens
         )
         scores = await self._once(key, _SCORES, lambda: self._model.score(request))
-        if not request.trial:
-            self._note(key, request, scores.usage)
+        self._note(key, request, scores.usage)
         return scores
 
     async def sample(self, request: SampleRequest) -> Completion:
         sampling = (request.address, request.seed, request.temperature, request.max_tokens)
         key = digest(self.key, "sample", text_digest(request.prompt), sampling)
         completion = await self._once(key, _COMPLETION, lambda: self._model.sample(request))
-        if not request.address.startswith(TRIAL):
-            self._note(key, request, completion.usage)
+        self._note(key, request, completion.usage)
         return completion
 
     def _note(self, key: str, request: SampleRequest | ScoreRequest, usage: Usage) -> None:
+        if request.purpose == "trial":
+            return
         meter = _METER.get()
         meter.usage[key] = usage
         if step := _STEP.get():
