@@ -71,11 +71,12 @@ class Monitored(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
-        probe = replace(request, prompt=PROBE, shared=0)
+        probe = replace(request, prompt=PROBE, shared=0, purpose="trial")
         return await self._watched(self._model.score, request, probe)
 
     async def sample(self, request: SampleRequest) -> Completion:
-        return await self._watched(self._model.sample, request, SampleRequest(PROBE, TRIAL, 0))
+        probe = SampleRequest(PROBE, TRIAL, 0, purpose="trial")
+        return await self._watched(self._model.sample, request, probe)
 
     async def close(self) -> None:
         if self._probing:

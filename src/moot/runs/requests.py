@@ -54,5 +54,6 @@ def unpack(packed: bytes, passage: str | None) -> Iterator[Request]:
 
 
 def _settings(request: SampleRequest | ScoreRequest) -> dict[str, Any]:
-    names = (f.name for f in fields(request) if f.name not in ("prompt", "address", "shared"))
+    left_out = ("prompt", "address", "shared", "purpose", "subject")
+    names = (f.name for f in fields(request) if f.name not in left_out)
     return {name: value for name in names if (value := getattr(request, name)) is not None}
