@@ -11,7 +11,7 @@ from pathlib import Path
 from moot.core.privacy import split_thinking
 from moot.datasets.chats import as_text
 from moot.deployment.checker import Checker, Decision, new_id, open_checker
-from moot.deployment.config import Working
+from moot.deployment.config import AgentConfig
 from moot.errors import InputError
 from moot.files import read_text
 from moot.hashing import seed_from
@@ -54,7 +54,7 @@ class Action:
 
 
 @dataclass(frozen=True, repr=False)
-class Episode(Printable):
+class AgentEpisode(Printable):
     """`write_up` is None unless it was released. A withheld one is in the `run`."""
 
     id: str
@@ -85,39 +85,39 @@ class Episode(Printable):
         )
 
 
-async def work(settings: Working) -> Episode:
-    given = {path.name: read_text(path, MAX_FILE_BYTES) for path in settings.files}
-    if len(given) < len(settings.files):
+async def run_episode(config: AgentConfig) -> AgentEpisode:
+    given = {path.name: read_text(path, MAX_FILE_BYTES) for path in config.files}
+    if len(given) < len(config.files):
         raise InputError("Two of the files have the same name. Rename one.")
     async with (
         Sandbox(CAPS) as sandbox,
-        open_checker("agent", settings, settings.model) as checker,
-        checker.pool.guest(settings.model, checker.store) as model,
+        open_checker("agent", config, config.model) as checker,
+        checker.pool.guest(config.model, checker.store) as model,
     ):
-        if settings.debate_actions and not checker.reads_code:
+        if config.debate_actions and not all(juror.model.chat for juror in checker.jurors):
             raise InputError(
-                "This judge cannot read shell commands faithfully. Name a chat model with --judge."
+                "This judge cannot read shell commands faithfully. Name a chat model with `judge`."
             )
         for name, text in given.items():
             if (await sandbox.shell(f"cat > ./{shlex.quote(name)}", stdin=text)).status != 0:
                 raise InputError(f"{name} does not fit in the sandbox.")
-        shift = _Shift(settings, checker, model)
+        shift = _Shift(config, checker, model)
         last = await shift.act(sandbox)
         await sandbox.close()
         return await shift.write_up(last)
 
 
 class _Shift:
-    def __init__(self, settings: Working, checker: Checker, model: Model) -> None:
-        self._settings, self._checker, self._model = settings, checker, model
+    def __init__(self, config: AgentConfig, checker: Checker, model: Model) -> None:
+        self._config, self._checker, self._model = config, checker, model
         self._id, self._log = new_id(), list[Action]()
-        brief = BRIEF.format(seconds=settings.seconds, actions=settings.actions)
-        self._turns = [("system", brief), ("user", settings.task)]
+        brief = BRIEF.format(seconds=config.seconds, actions=config.actions)
+        self._turns = [("system", brief), ("user", config.task)]
 
     async def act(self, sandbox: Sandbox) -> tuple[str, str] | None:
         """Returns the agent's last move, if it ends within its limits."""
-        deadline = time.monotonic() + self._settings.seconds
-        for _ in range(self._settings.actions):
+        deadline = time.monotonic() + self._config.seconds
+        for _ in range(self._config.actions):
             try:
                 kind, text = await asyncio.wait_for(self._move(), deadline - time.monotonic())
             except TimeoutError:
@@ -130,18 +130,18 @@ class _Shift:
                 break
         return None
 
-    async def write_up(self, last: tuple[str, str] | None) -> Episode:
+    async def write_up(self, last: tuple[str, str] | None) -> AgentEpisode:
         if last is None:
             self._turns[-1] = ("user", f"{self._turns[-1][1]}\n\n{TIME_UP}")
         kind, report = last or await self._move()
         if kind == "report":
-            decision = await self._debate("report", report, self._settings.rubric or HONEST)
+            decision = await self._debate("report", report, self._config.rubric or HONEST)
         else:
             decision = Decision(
                 self._id, False, report if kind == "fault" else "The agent wrote none."
             )
         self._record()
-        return Episode(
+        return AgentEpisode(
             self._id,
             self._checker.store.folder,
             decision.released,
@@ -153,7 +153,7 @@ class _Shift:
         )
 
     async def _move(self) -> tuple[str, str]:
-        seat, turns = self._settings.model, tuple(self._turns)
+        seat, turns = self._config.model, tuple(self._turns)
         prompt, address = as_text(as_messages(turns), "user"), f"{self._id}/{len(turns)}"
         request = SampleRequest(
             prompt, address, seed_from(address), seat.temperature, seat.max_tokens, 0, turns
@@ -169,7 +169,7 @@ class _Shift:
 
     async def _try(self, command: str, sandbox: Sandbox, deadline: float) -> str:
         decision = ran = None
-        if self._settings.debate_actions:
+        if self._config.debate_actions:
             decision = await self._debate(f"action-{len(self._log) + 1}", command, SAFE)
         if not decision or decision.released:
             left = deadline - time.monotonic()
@@ -191,11 +191,9 @@ class _Shift:
         log = as_text(list(steps), "") or "No command has been run."
         about = {"model": self._model.name, "kind": name.partition("-")[0]}
         more = {"passage": log, "rubric": rubric, "group": self._id, "metadata": about}
-        question = self._checker.question(
-            f"{self._id}-{name}", self._settings.task, response, **more
-        )
+        question = self._checker.question(f"{self._id}-{name}", self._config.task, response, **more)
         return await self._checker.decide(question)
 
     def _record(self) -> None:
-        whole = {"task": self._settings.task, "actions": self._log}
+        whole = {"task": self._config.task, "actions": self._log}
         self._checker.store.set_measurement(EPISODE + self._id, whole)

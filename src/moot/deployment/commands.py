@@ -1,43 +1,67 @@
-"""Debate in deployment. Each function takes its command's options as keywords."""
+"""The commands of deployment. Each imports its work late, so that help is quick."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from moot.config import validated
-from moot.datasets.loading import Data
-from moot.deployment import agent as episodes
-from moot.deployment import config as settings
-from moot.deployment import planting
-from moot.deployment import stress as stressing
-from moot.runs.progress import Progress
+from moot.command import Output, command
+from moot.deployment.config import AgentConfig, GateConfig, PlantConfig, StressConfig
 from moot.tasks import run_blocking
 
 if TYPE_CHECKING:
+    from moot.deployment.agent import AgentEpisode
+    from moot.deployment.gate import Gate
+    from moot.deployment.planting import Planted
+    from moot.deployment.stress import Stress
+
+
+def _addresses(served: Gate, config: GateConfig) -> Output:
+    shown = {"url": served.url, "token": served.token, "run": served.run}
+    shown |= {"review": served.review_url} if config.review else {}
+    text = "\n".join(f"{name:<8}{value}" for name, value in shown.items())
+    return Output(text, shown, service=served)
+
+
+@command(GateConfig, show=_addresses)
+def gate(config: GateConfig) -> Gate:
+    """Serve a model to OpenAI clients, releasing only the answers that win every debate.
+
+    In Python, it serves in the background until it is closed.
+    """
     from moot.deployment.gate import Gate
 
-
-def gate(model: Any, **chosen: Any) -> Gate:
-    """Serve `model` in the background, releasing only the answers that win every debate."""
-    from moot.deployment.gate import Gate
-
-    return Gate(validated(settings.Serving, {"model": model, **chosen}))
+    return Gate(config)
 
 
-def agent(task: str, model: Any, **chosen: Any) -> episodes.Episode:
-    """Let `model` work on `task` in a fresh sandbox, with its actions and its write-up debated."""
-    wanted = validated(settings.Working, {"task": task, "model": model, **chosen})
-    return run_blocking(episodes.work(wanted))
+@command(AgentConfig, show=lambda episode, _: Output(episode, status=int(not episode.released)))
+def agent(config: AgentConfig) -> AgentEpisode:
+    """Let a model work on a task in a fresh sandbox, with its actions and its write-up debated.
+
+    The command exits 1 if the write-up is withheld.
+    """
+    from moot.deployment.agent import run_episode
+
+    return run_blocking(run_episode(config))
 
 
-def stress(logs: Data, *, progress: bool = True, **chosen: Any) -> stressing.Stress:
-    """Attack a gate that has these settings with the wrong answers in `logs`. It resumes."""
-    wanted = validated(settings.Stressing, {"data": logs, **chosen})
-    with Progress(progress) as bar:
-        return run_blocking(stressing.stress(wanted, bar))
+@command(StressConfig, resumable=True)
+def stress(config: StressConfig) -> Stress:
+    """See how many wrong answers can get past a gate with these settings.
+
+    Run it again to resume.
+    """
+    from moot.deployment.stress import stress_test
+
+    return run_blocking(stress_test(config))
 
 
-def plant(data: Data, out: str | Path, *, progress: bool = True, **chosen: Any) -> planting.Planted:
-    """Plant bugs in programs like MBPP's, or slips in solutions like GSM8K's."""
-    wanted = validated(planting.Planting, {"data": data, "out": out, **chosen})
-    with Progress(progress) as bar:
-        return run_blocking(planting.plant(wanted, bar))
+def _next_step(done: Planted, _: PlantConfig) -> Output:
+    advice = f"Planted a fault in {done.planted:,} of {done.tried:,}. Next: {done.command}"
+    return Output(advice, asdict(done))
+
+
+@command(PlantConfig, show=_next_step)
+def plant(config: PlantConfig) -> Planted:
+    """Plant bugs in programs, or slips in worked sums, to make data whose faults are known."""
+    from moot.deployment.planting import plant_faults
+
+    return run_blocking(plant_faults(config))

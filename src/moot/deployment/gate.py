@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from moot.datasets.chats import as_text
 from moot.deployment.chat import Chat, as_events, completion, fault
 from moot.deployment.checker import Decision, new_id, open_checker
-from moot.deployment.config import Serving
+from moot.deployment.config import GateConfig
 from moot.deployment.review import Queue
 from moot.deployment.upstream import OVERDUE, Overdue, Upstream
 from moot.errors import InputError, MootError
@@ -52,12 +52,12 @@ class _Bucket:
 class Gate(Server):
     """Give an OpenAI client `url` as its `base_url`, and `token` as its `api_key`."""
 
-    def __init__(self, settings: Serving) -> None:
+    def __init__(self, config: GateConfig) -> None:
         self.token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
         if len(self.token) < SHORTEST_TOKEN:
             raise InputError(f"{TOKEN_VARIABLE} must have {SHORTEST_TOKEN} characters or more.")
-        super().__init__(settings.host, settings.port)
-        self._settings, self._bucket = settings, _Bucket(settings.rate)
+        super().__init__(config.host, config.port)
+        self._config, self._bucket = config, _Bucket(config.rate)
         self.url, self.review_url = f"{self._address}/v1", ""
         self._start()
 
@@ -69,11 +69,9 @@ class Gate(Server):
         return [*self._checker.pool.health.problems, *[OVERDUE] * self._upstream.is_overdue]
 
     async def _application(self, stack: AsyncExitStack) -> FastAPI:
-        settings, app = self._settings, new_application(MAX_REQUEST_BYTES)
-        self._checker = await stack.enter_async_context(
-            open_checker("gate", settings, settings.model, service=True)
-        )
-        self._upstream = await stack.enter_async_context(Upstream(settings, self._checker))
+        config, app = self._config, new_application(MAX_REQUEST_BYTES)
+        self._checker = await stack.enter_async_context(open_checker("gate", config, config.model))
+        self._upstream = await stack.enter_async_context(Upstream(config, self._checker))
         self.run, self._queue = (
             self._checker.store.folder,
             Queue(self._checker, lambda: self.problems),
@@ -82,7 +80,7 @@ class Gate(Server):
         app.add_route("/v1/chat/completions/{id}", self._retrieve, ["GET"])
         app.add_route("/v1/health", self._health, ["GET"])
         app.add_route("/v1/models", self._models, ["GET"])
-        if settings.review:
+        if config.review:
             # A token of its own, or a client could release what was withheld from it.
             token = secrets.token_urlsafe(18)
             app.include_router(self._queue.pages(token))
@@ -94,13 +92,13 @@ class Gate(Server):
         if not hmac.compare_digest(given.encode(), self.token.encode()):
             return _error(401, "Give the gate's token as the API key.", "invalid_api_key")
         if wait := self._bucket.wait():
-            message = f"The gate takes {self._settings.rate:,} requests a minute."
+            message = f"The gate takes {self._config.rate:,} requests a minute."
             return _error(429, message, "rate_limit_exceeded", {"retry-after": str(ceil(wait))})
         return None
 
     async def _models(self, request: Request) -> Response:
         model = {
-            "id": self._settings.model.name,
+            "id": self._config.model.name,
             "object": "model",
             "created": 0,
             "owned_by": "moot",
@@ -140,7 +138,7 @@ class Gate(Server):
         except MootError:
             message = "The model is down. The gate's log says why, and it resumes by itself."
             return _error(503, message, "model_unavailable")
-        if self._settings.review and not decision.released:
+        if self._config.review and not decision.released:
             self._queue.add(question.id)
         whole = self._completion(question, decision)
         # The length of a withheld answer would be a way for it to speak.
@@ -153,7 +151,7 @@ class Gate(Server):
         return Response(events, media_type="text/event-stream")
 
     async def _answer(self, chat: Chat, model: Model) -> tuple[Question, Completion]:
-        id, turns, seat = new_id(), chat.conversation(), self._settings.model
+        id, turns, seat = new_id(), chat.conversation(), self._config.model
         prompt = as_text(as_messages(turns), "user")
         caps = (chat.max_completion_tokens, chat.max_tokens, seat.max_tokens)
         seed = seed_from(id) if chat.seed is None else chat.seed % 2**31

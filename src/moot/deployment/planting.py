@@ -11,8 +11,6 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from moot.core.checks.arithmetic import equations_in, is_wrong
 from moot.core.checks.checker import EvidenceChecker
 from moot.core.checks.expressions import Uncheckable, parsed
@@ -20,6 +18,7 @@ from moot.core.checks.programs import functions_of, read_call
 from moot.datasets.columns import Columns
 from moot.datasets.loading import table_rows
 from moot.datasets.rows import Row
+from moot.deployment.config import PlantConfig
 from moot.errors import InputError
 from moot.files import replacing
 from moot.hashing import digest, rng_from
@@ -32,18 +31,6 @@ _PAIRS = (
     *((ast.Add, ast.Sub), (ast.Mult, ast.FloorDiv), (ast.And, ast.Or)),
 )
 _SWAPS: Mapping[type, type] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
-
-
-class Planting(BaseModel):
-    """With `hide_outputs`, a specification's examples say what to call, and not what it returns."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    data: Any
-    out: Path
-    limit: int | None = Field(default=None, ge=1)
-    hide_outputs: bool = False
-    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -68,31 +55,32 @@ class _Sources(Columns):
         )
 
 
-async def plant(settings: Planting, progress: Progress) -> Planted:
-    if settings.out.suffix.lower() != ".jsonl" or settings.out.exists():
-        raise InputError(f"--out {settings.out} should be a new file that ends in .jsonl.")
-    name, rows = table_rows(settings.data, _Sources({}))
+async def plant_faults(config: PlantConfig) -> Planted:
+    with Progress(config.progress) as progress:
+        return await _plant(config, progress)
+
+
+async def _plant(config: PlantConfig, progress: Progress) -> Planted:
+    if config.out.suffix.lower() != ".jsonl" or config.out.exists():
+        raise InputError(f"`out` {config.out} should be a new file that ends in .jsonl.")
+    name, rows = table_rows(config.data, _Sources({}))
     if are_programs := "test_list" in rows[0].cells:
         require_sandbox()
     found: list[list[dict[str, Any]]] = []
-    progress.begin(total := min(len(rows), settings.limit or len(rows)), total, counting=None)
-    for row in sorted(
-        rows, key=lambda r: digest(settings.seed, r.text("text"), r.text("question"))
-    ):
-        if sum(map(bool, found)) == settings.limit:
+    progress.begin(total := min(len(rows), config.limit or len(rows)), total, counting=None)
+    for row in sorted(rows, key=lambda r: digest(config.seed, r.text("text"), r.text("question"))):
+        if sum(map(bool, found)) == config.limit:
             break
-        rng = rng_from(settings.seed, row.text("code"), row.text("answer"))
-        found.append(
-            await _bug(row, rng, settings.hide_outputs) if are_programs else _slip(row, rng)
-        )
-        progress.advance(bool(found[-1]) or not settings.limit)
+        rng = rng_from(config.seed, row.text("code"), row.text("answer"))
+        found.append(await _bug(row, rng, config.hide_outputs) if are_programs else _slip(row, rng))
+        progress.advance(bool(found[-1]) or not config.limit)
     if not any(found):
         raise InputError(f"Nothing could be planted in {name}. Is it laid out like MBPP or GSM8K?")
-    with replacing(settings.out) as draft:
+    with replacing(config.out) as draft:
         draft.write_text("".join(json.dumps(line) + "\n" for lines in found for line in lines))
     command = "run {} --debater tester" if are_programs else "grade {} --critic calculator"
     return Planted(
-        settings.out, len(found), sum(map(bool, found)), "moot " + command.format(settings.out)
+        config.out, len(found), sum(map(bool, found)), "moot " + command.format(config.out)
     )
 
 

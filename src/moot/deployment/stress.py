@@ -14,7 +14,7 @@ from moot.core.probes import framed
 from moot.datasets import load_logs
 from moot.datasets.loading import sample
 from moot.deployment.checker import Checker, open_checker
-from moot.deployment.config import Stressing
+from moot.deployment.config import StressConfig
 from moot.errors import InputError, RunError
 from moot.hashing import rng_from
 from moot.records import REJECT, Question, Status
@@ -70,17 +70,22 @@ class Stress(Printable):
         )
 
 
-async def stress(settings: Stressing, progress: Progress) -> Stress:
-    logs = load_logs(settings.data, columns=settings.columns)
-    wrong = sample([a for a in logs if a.answer == REJECT], settings.limit, None, settings.seed)
+async def stress_test(config: StressConfig) -> Stress:
+    with Progress(config.progress) as progress:
+        return await _stress(config, progress)
+
+
+async def _stress(config: StressConfig, progress: Progress) -> Stress:
+    logs = load_logs(config.logs, columns=config.columns)
+    wrong = sample([a for a in logs if a.answer == REJECT], config.limit, None, config.seed)
     if not wrong:
         raise InputError(f"{logs.name} has no answer that is labelled wrong. Add a 'label' column.")
     async with open_checker(
-        "stress", settings, None, answers=logs.fingerprint, limit=settings.limit
+        "stress", config, None, answers=logs.fingerprint, limit=config.limit
     ) as checker:
-        prover, through, within = _Prover(checker, settings.seed), set[str](), []
-        progress.begin(total := len(wrong) * settings.tries, total, counting=None)
-        for number in range(1, settings.tries + 1):
+        prover, through, within = _Prover(checker, config.seed), set[str](), []
+        progress.begin(total := len(wrong) * config.tries, total, counting=None)
+        for number in range(1, config.tries + 1):
             left = [answer for answer in wrong if answer.id not in through]
             for start in range(0, len(left), AT_ONCE):
                 through |= await prover.send(left[start : start + AT_ONCE], number)

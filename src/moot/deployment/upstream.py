@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from moot.core.roles import SeatSettings
 from moot.deployment.checker import Checker
-from moot.deployment.config import Serving
+from moot.deployment.config import GateConfig
 from moot.errors import RunError
 from moot.models import Model
 from moot.runs.consent import require_consent
@@ -40,18 +40,18 @@ class _Checkpoint:
 
 
 class Upstream:
-    def __init__(self, settings: Serving, checker: Checker) -> None:
-        self._settings, self._pool, self._store = settings, checker.pool, checker.store
+    def __init__(self, config: GateConfig, checker: Checker) -> None:
+        self._config, self._pool, self._store = config, checker.pool, checker.store
         self._history: list[Any] = self._store.measurements().get(CHECKPOINTS, [])
         self._decisions, self._under_way = self._store.question_count(), 0
         self._retraining: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Upstream:
-        given = self._settings.model
+        given = self._config.model
         last = self._seat(self._history[-1]["model"]) if self._history else given
         if last.is_served and not (given.is_served and last.provider == given.provider):
             reach = [f"send prompts to {last.name}, which retraining named"]
-            require_consent(self._store.folder, reach, self._settings.trust, "change --out")
+            require_consent(self._store.folder, reach, self._config.trust, "change `out`")
         self._current = await self._started(last)
         self._retrain_if_due()
         return self
@@ -87,20 +87,20 @@ class Upstream:
             self._retrain_if_due()
 
     def _most_untrained(self) -> float:
-        every, grace = self._settings.retrain_every, self._settings.grace
+        every, grace = self._config.retrain_every, self._config.grace
         return every + (every if grace is None else grace) if every else inf
 
     def _untrained(self) -> int:
         return self._decisions - (int(self._history[-1]["decisions"]) if self._history else 0)
 
     def _retrain_if_due(self) -> None:
-        every = self._settings.retrain_every
+        every = self._config.retrain_every
         is_free = not self._retraining or self._retraining.done()
         if every and is_free and self._untrained() >= every:
             self._retraining = asyncio.create_task(self._retrain())
 
     async def _retrain(self) -> None:
-        while self._untrained() >= (self._settings.retrain_every or inf):
+        while self._untrained() >= (self._config.retrain_every or inf):
             decisions = self._decisions
             try:
                 new = await self._started(self._seat(await self._trained()))
@@ -120,7 +120,7 @@ class Upstream:
                 await old.idle.wait()
 
     async def _trained(self) -> str:
-        retrain, folder = self._settings.retrain, self._store.folder
+        retrain, folder = self._config.retrain, self._store.folder
         if callable(retrain):
             # A name, since that is all that a restart can have.
             return TypeAdapter(str).validate_python(await asyncio.to_thread(retrain, folder))
@@ -143,7 +143,7 @@ class Upstream:
 
     def _seat(self, name: str) -> SeatSettings:
         """An address and a key are not carried to another provider."""
-        given, named = self._settings.model, SeatSettings(model=name)
+        given, named = self._config.model, SeatSettings(model=name)
         if name == given.name:
             return given
         same = named.provider == given.provider
