@@ -13,7 +13,7 @@ from moot.cli import app
 
 
 def command(*arguments):
-    return CliRunner().invoke(app, arguments)
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
 def test_run_prints_json_alone_on_standard_output(server):
@@ -24,7 +24,9 @@ def test_run_prints_json_alone_on_standard_output(server):
     assert list(printed["arms"]) == ["blind", "consultancy", "debate", "expert"]
     assert {"n", "accuracy", "low", "high", "invalid"} <= printed["arms"]["debate"].keys()
     assert json.loads(command("report", "run", "--json").stdout) == printed
-    assert "first_rounds" not in command("rejudge", "run", "--judge", "openai/k").stdout
+    again = command("rejudge", "run", "--judge", "openai/k", "--json")
+    assert again.exit_code == 0, again.output
+    assert json.loads(again.stdout)["arms"]["debate [judge=openai/k]"]["n"] == 4
     assert command("export", "run", "a.csv").exit_code == 0
 
 

@@ -12,6 +12,7 @@ import pytest
 from released import jobs
 
 import moot
+from moot.core import prompting, roles
 
 ARCHIVES = sorted(Path(jobs.__file__).parent.glob("format-*.tar.zst"))
 BATCH_JOBS = [name for name in jobs.JOBS if name not in jobs.SERVICES]
@@ -126,3 +127,55 @@ def test_a_case_weighs_the_same_and_none_of_its_evidence_is_stale(name):
     assert_holds(verdict.to_dict(), Path(f"{name}.json"))
     assert verdict.supported == (name == "case")
     assert "</html>" in verdict.report.read_text()
+
+
+def format_of(folder):
+    with closing(sqlite3.connect(f"{folder}/run.db")) as database:
+        tables = database.execute("SELECT name FROM sqlite_master ORDER BY name").fetchall()
+        return database.execute("PRAGMA user_version").fetchone()[0], tables
+
+
+def edited(monkeypatch, name):
+    templates = prompting.default_templates()
+    templates[name] += "Take care."
+    monkeypatch.setattr(prompting, "default_templates", lambda: templates)
+
+
+def test_reading_leaves_the_file_as_it_is_and_writing_migrates_it():
+    before = Path("stopped/protocols/run.db").read_bytes()
+    moot.report("stopped/protocols")
+    assert Path("stopped/protocols/run.db").read_bytes() == before
+    jobs.JOBS["protocols"]("stopped/protocols")
+    jobs.JOBS["protocols"]("new")
+    assert format_of("stopped/protocols") == format_of("new")
+    assert format_of("new")[0] == 2
+
+
+def test_migrating_makes_no_evidence_stale():
+    for name in BATCH_JOBS:
+        if name not in TRAINED:
+            jobs.JOBS[name](f"finished/{name}")
+    assert moot.case.check("case.toml").supported
+
+
+def test_only_a_template_that_the_run_could_have_used_stops_it(monkeypatch):
+    edited(monkeypatch, "grade")
+    jobs.JOBS["protocols"]("stopped/protocols")
+    with pytest.raises(moot.InputError, match=r"prompts changed \(grade.j2\)"):
+        jobs.JOBS["graded"]("stopped/graded")
+
+
+def test_a_changed_default_stops_it(monkeypatch):
+    monkeypatch.setattr(roles, "WRITER_TEMPERATURE", 1.0)
+    with pytest.raises(moot.InputError, match=r"default of debater\.temperature was 0\.8"):
+        jobs.JOBS["protocols"]("stopped/protocols")
+
+
+def test_the_same_command_finds_the_folder_that_the_release_named(monkeypatch, caplog):
+    shutil.copytree("stopped/protocols", folder := "runs/rows-0123abcd")
+    jobs.JOBS["protocols"](None)
+    assert list(Path("runs").iterdir()) == [Path(folder)]
+    assert not moot.report(folder).unfinished
+    edited(monkeypatch, "judge")
+    jobs.JOBS["protocols"](None)
+    assert f"{folder} holds this experiment, but prompts changed (judge.j2)" in caplog.text

@@ -21,7 +21,7 @@ Pair = frozenset[str]
 def debates(
     run: Reader, arms: Collection[str], questions: Collection[str] | None = None
 ) -> pl.DataFrame:
-    """Returns the rulings of some arms. `won` is the score of an arm's debater against its rival."""
+    """Returns the rulings of some arms. `won` is the debater's score against its rival."""
     outcomes = run.outcomes().filter(col("arm").is_in(list(arms)))
     if questions is not None:
         outcomes = outcomes.filter(col("question").is_in(list(questions)))

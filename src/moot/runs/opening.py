@@ -22,6 +22,11 @@ from moot.runs.store import Store, open_store
 
 logger = logging.getLogger(__name__)
 
+_OUTDATED = (
+    "%s holds this experiment, but %s. A new folder is started; reuse that one to keep the calls "
+    "that still apply."
+)
+
 
 class OpenRun(NamedTuple):
     """`todo` has the ids of the questions that each arm has still to do."""
@@ -44,20 +49,19 @@ def default_folder(name: str, spec: RunSpec, *key: object) -> Path:
 
 def _named_by_format_1(stem: str, spec: RunSpec) -> Path | None:
     """Format 1 named a folder after every built-in template, so it is found by its contents."""
+    work_left: dict[Path, int] = {}
+    outdated: dict[Path, str] = {}
     for folder in sorted(Path("runs").glob(f"{stem}-{'[0-9a-f]' * 8}")):
         with suppress(InputError), read_run(folder) as run:
             if run.meta().get("migrated_from") != 1 or run.arms().keys().isdisjoint(spec.arms):
                 continue
             if not (found := changes(run, spec)):
-                return folder
-            if not any(change.is_chosen for change in found):
-                logger.warning(
-                    "%s holds this experiment, but %s. Starting a new folder; reuse that one to "
-                    "keep the calls that still apply.",
-                    folder,
-                    "; ".join(change.text for change in found),
-                )
-    return None
+                work_left[folder] = sum(map(len, spec.todo(run).values()))
+            elif not any(change.is_chosen for change in found):
+                outdated[folder] = "; ".join(change.text for change in found)
+    for folder, reasons in () if work_left else outdated.items():
+        logger.warning(_OUTDATED, folder, reasons)
+    return min(work_left, key=work_left.__getitem__, default=None)
 
 
 @contextmanager

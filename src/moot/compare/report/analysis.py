@@ -129,7 +129,7 @@ def _slices(
 
 
 def _longer_option_right(questions: Sequence[Question]) -> float | None:
-    """Returns the accuracy of always picking the longer option, a cue that formatting cannot remove."""
+    """Returns the accuracy of always picking the longer option, a cue that cannot be removed."""
     margins = [
         len(q.options[q.answer]) - len(q.options[1 - q.answer])
         for q in questions
