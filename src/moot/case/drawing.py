@@ -4,7 +4,7 @@ import textwrap
 from base64 import b64encode
 from dataclasses import dataclass
 
-from moot.case.verdict import Finding, Verdict
+from moot.case.assessment import Assessment, Finding
 from moot.files import one_line
 from moot.reporting.page import environment
 
@@ -27,24 +27,22 @@ class _Box:
         )
 
 
-def case_svg(verdict: Verdict) -> str:
+def case_svg(case: Assessment) -> str:
     """A node stands level with the first of those that it rests on."""
     boxes, path, row = list[_Box](), list[_Box](), 0
-    for depth, id, _ in verdict.outline():
+    for depth, id, _ in case.outline():
         row += depth < len(path)
         parent = path[depth - 1] if depth else None
-        boxes.append(
-            _Box(one_line(id), verdict.nodes[id], 8 + depth * ACROSS, 8 + row * DOWN, parent)
-        )
+        boxes.append(_Box(one_line(id), case.nodes[id], 8 + depth * ACROSS, 8 + row * DOWN, parent))
         path[depth:] = boxes[-1:]
     size = max(box.x for box in boxes) + WIDTH + 8, boxes[-1].y + HEIGHT + 8
     template = environment().get_template("case.svg")
     return template.render(
-        title=one_line(verdict.title), boxes=boxes, size=size, width=WIDTH, height=HEIGHT
+        title=one_line(case.title), boxes=boxes, size=size, width=WIDTH, height=HEIGHT
     )
 
 
-def case_html(verdict: Verdict) -> str:
-    picture = b64encode(case_svg(verdict).encode()).decode()
+def case_html(case: Assessment) -> str:
+    picture = b64encode(case_svg(case).encode()).decode()
     template = environment().get_template("case.html")
-    return template.render(case=verdict, analysis={"data": verdict.title}, picture=picture)
+    return template.render(case=case, analysis={"data": case.title}, picture=picture)

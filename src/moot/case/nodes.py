@@ -6,37 +6,32 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import FiniteFloat, model_validator
 
+from moot.config import Many, Settings, setting, validated
 from moot.errors import InputError
 from moot.files import read_toml, readable
-from moot.runs.config import Listed, validated
+from moot.safety.config import Stakes
 from moot.safety.records import Kind
-from moot.safety.risk import Stakes
 from moot.stats.risk import Errors
 
 FORMAT_VERSION, MAX_NODES, MAX_DEPTH = 1, 2000, 40
 EvidenceKind = Literal[Kind, "risk", "document"]
-Ids = Annotated[list[str], Listed]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Claim(_Part):
+class Claim(Settings):
     """It holds if all of its `support` does. `accepts` has the kinds of evidence that can."""
 
     text: str
     argument: str = ""
-    support: Ids = []
-    accepts: Annotated[list[EvidenceKind], Listed] = []
+    support: Many[str] = setting(default=[])
+    accepts: Many[EvidenceKind] = setting(default=[])
     undeveloped: bool = False
 
 
-class Evidence(_Part):
+class Evidence(Settings):
     """`model` says whose answers a log holds, where the run does not."""
 
     text: str
@@ -44,8 +39,8 @@ class Evidence(_Part):
     run: Path | None = None
     arm: str | None = None
     model: str | None = None
-    at_most: float | None = Field(default=None, ge=0)
-    at_least: float | None = Field(default=None, ge=0, le=1)
+    at_most: FiniteFloat | None = setting(default=None, ge=0)
+    at_least: FiniteFloat | None = setting(default=None, ge=0, le=1)
     stakes: Stakes | None = None
     errors: Errors = "coordinated"
     file: Path | None = None
@@ -77,15 +72,15 @@ class Evidence(_Part):
         return "at_least" if self.kind == "judge-agreement" else "at_most"
 
 
-class Defeater(_Part):
+class Defeater(Settings):
     """It blocks the claim that it is `against`, until all of its `support`, the answer, holds."""
 
     text: str
     against: str
-    support: Ids = []
+    support: Many[str] = setting(default=[])
 
 
-class Assumption(_Part):
+class Assumption(Settings):
     text: str
 
 
@@ -98,7 +93,7 @@ SECTIONS: Mapping[str, type[Node]] = {
 }
 
 
-class Heading(_Part):
+class Heading(Settings):
     """`agent` and `judge` are the models that the case is about."""
 
     format: int = FORMAT_VERSION
@@ -149,13 +144,21 @@ def read_case(path: Path) -> Case:
         for id, fields in _entries(path, section, tables.pop(section, {})):
             if id in nodes:
                 raise InputError(f"{path}: two nodes have the id {id}. Rename one.")
-            nodes[id] = validated(kind, fields, f"{path}, {id}: ")
+            nodes[id] = _validated(kind, fields, f"{path}, {id}")
     if len(nodes) > MAX_NODES:
         raise InputError(f"{path} has {len(nodes):,} nodes, and the limit is {MAX_NODES:,}.")
-    case = Case(path, validated(Heading, tables, f"{path}: "), nodes)
+    case = Case(path, _validated(Heading, tables, str(path)), nodes)
     if fault := next(_faults(case), None):
         raise InputError(f"{path}: {fault}")
     return case
+
+
+def _validated[Part: Settings](kind: type[Part], fields: Mapping[str, Any], where: str) -> Part:
+    try:
+        return validated(kind, fields)
+    except InputError as error:
+        # These are keys in a file. In backticks, the command line would take them for options.
+        raise InputError(f"{where}: {str(error).replace('`', '')}") from None
 
 
 def _entries(path: Path, section: str, table: Any) -> Iterator[tuple[str, Any]]:

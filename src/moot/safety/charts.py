@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
 from moot.reporting.charts import MUTED, PALETTE, dot_with_bar, label, name_rows, rows_figure
-from moot.safety.ratings import Plan, Ratings, placed
+from moot.safety.ratings import NestingPlan, Ratings, placed
 
 MOST_ROWS = 60
 
@@ -76,7 +76,7 @@ def _ratings(ratings: Ratings) -> Figure:
     return figure
 
 
-def over_steps(plan: Plan) -> Figure:
+def over_steps(plan: NestingPlan) -> Figure:
     figure = Figure(figsize=(8.6, 3.4), layout="constrained")
     axes = figure.add_subplot(xlabel="Steps", ylabel="Every step holds")
     steps = range(1, len(plan.chances) + 1)

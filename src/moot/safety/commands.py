@@ -1,64 +1,61 @@
-"""Ratings, nested oversight and risk. Each function takes its command's options as keywords.
+"""The commands for risk, ratings and nested oversight. Each imports its work late, for speed."""
 
-What reads runs and tables is imported late, so that a plain sum answers quickly.
-"""
+from typing import TYPE_CHECKING
 
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from moot.config import validated
+from moot.command import command
 from moot.files import replacing
 from moot.reporting.chart_files import check_name, save
-from moot.safety.ratings import NestingSettings, Plan, Ratings
-from moot.safety.risk import Risk, RiskSettings, assess
+from moot.safety.config import EloConfig, NestConfig, NestingSettings, RiskConfig
 
 if TYPE_CHECKING:
-    from moot.datasets.loading import Data
+    from moot.safety.ratings import NestingPlan, Ratings
+    from moot.safety.risk import Risk
 
 
-def elo(results: Data, **settings: Any) -> Ratings:
-    """Rate the players of a run or a table. With `general` ratings, fit how oversight scales.
+@command(RiskConfig)
+def risk(config: RiskConfig) -> Risk:
+    """Find the chance of enough bad actions to do harm, from an error rate or from a run."""
+    from moot.safety.risk import assess
 
-    `out` is a page that ends in .html, or a picture for the first chart alone.
+    if not config.run:
+        return assess(config, None)
+    from moot.safety.measures import error_bound
+
+    return assess(config, error_bound(config.run, config.arm))
+
+
+@command(EloConfig)
+def elo(config: EloConfig) -> Ratings:
+    """Rate guards and houdinis, or the debaters of a tournament.
+
+    With `general`, this also fits how oversight scales, and plans nested oversight.
     """
-    from moot.safety.fitting import RatingSettings, rate_players
+    from moot.safety.fitting import rate_players
 
-    chosen = validated(RatingSettings, settings)
-    check_name(chosen.out, ".html")
-    ratings = replace(rate_players(results, chosen), report=chosen.out)
-    if chosen.out:
+    check_name(config.out, ".html")
+    ratings = rate_players(config)
+    if config.out:
         from moot.reporting.page import figures_html
         from moot.safety.charts import charts
 
-        if chosen.out.suffix.lower() != ".html":
-            save(next(iter(charts(ratings).values())), ratings, chosen.out)
-            return ratings
-        page = figures_html(ratings._document(), charts(ratings), ratings)
-        with replacing(chosen.out) as draft:
-            draft.write_text(page, encoding="utf-8")
+        if config.out.suffix.lower() == ".html":
+            page = figures_html(ratings._document(), charts(ratings), ratings)
+            with replacing(config.out) as draft:
+                draft.write_text(page, encoding="utf-8")
+        else:
+            save(next(iter(charts(ratings).values())), ratings, config.out)
     return ratings
 
 
-def nest(*, out: str | Path | None = None, **settings: Any) -> Plan:
-    """The best number of steps for nested oversight, and its chart as `out`.
+@command(NestConfig)
+def nest(config: NestConfig) -> NestingPlan:
+    """Find the best number of steps for nested oversight, in which each model guards the next."""
+    from moot.safety.ratings import NestingPlan
 
-    It takes `domain_gap`, `general_gap`, `guard_slope` and `houdini_slope`.
-    """
-    check_name(out)
-    plan = Plan.of(validated(NestingSettings, settings))
-    if out:
+    check_name(config.out)
+    plan = NestingPlan.of(NestingSettings(**config.model_dump(exclude={"out"})))
+    if config.out:
         from moot.safety.charts import over_steps
 
-        save(over_steps, plan, Path(out))
+        save(over_steps, plan, config.out)
     return plan
-
-
-def risk(**settings: Any) -> Risk:
-    """The chance of so many `bad_actions` among `actions`, from an `error_rate` or a `run`."""
-    chosen = validated(RiskSettings, settings)
-    if not chosen.run:
-        return assess(chosen, None)
-    from moot.safety.measures import error_bound
-
-    return assess(chosen, error_bound(chosen.run, chosen.arm))

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
 
 from moot.errors import InputError
 from moot.reporting.numbers import counted
+from moot.safety.config import EloConfig, NestingSettings
 from moot.safety.matches import Played, read_general, read_matches
 from moot.safety.ratings import (
     GUARD,
     HOUDINI,
     PLAYER,
     ROLES,
-    NestingSettings,
-    Plan,
+    NestingPlan,
     Rating,
     Ratings,
     placed,
@@ -29,22 +26,8 @@ from moot.stats.scaling import Curve, fit_curves
 MAX_PLAYERS = 2000
 
 
-class RatingSettings(BaseModel):
-    """`gap` is how far above the weakest guard, in general Elo, the model to oversee stands."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    general: Any = None
-    gap: float = Field(default=400, gt=0, le=10_000)
-    protocol: str | None = None
-    columns: dict[str, str] = {}
-    refits: int = Field(default=200, ge=40, le=10_000)
-    seed: int = Field(default=0, ge=0)
-    out: Path | None = None
-
-
-def rate_players(source: Any, settings: RatingSettings) -> Ratings:
-    played = read_matches(source, settings.columns, settings.protocol)
+def rate_players(settings: EloConfig) -> Ratings:
+    played = read_matches(settings.results, settings.columns, settings.protocol)
     general = {} if settings.general is None else read_general(settings.general)
     found: dict[str, dict[str, Rating]] = {role: {} for role in ROLES}
     for games, roles in ((played.grid, (GUARD, HOUDINI)), (played.league, (PLAYER, PLAYER))):
@@ -64,6 +47,7 @@ def rate_players(source: Any, settings: RatingSettings) -> Ratings:
         scaling,
         nested,
         notes,
+        settings.out,
     )
 
 
@@ -71,7 +55,7 @@ def _fitted(
     games: pl.DataFrame | None,
     roles: tuple[str, str],
     general: Mapping[str, float],
-    settings: RatingSettings,
+    settings: EloConfig,
 ) -> list[tuple[tuple[str, str], Rating]]:
     has_rival = (pl.col("first") != pl.col("second")) | (PLAYER not in roles)
     if games is None or (games := games.filter(pl.col("games") > 0, has_rival)).is_empty():
@@ -136,7 +120,7 @@ def _curves(ratings: Mapping[str, Rating]) -> list[Curve]:
 
 def _nested(
     scaling: Mapping[str, Sequence[Curve]], guards: Mapping[str, Rating], gap: float
-) -> Plan | None:
+) -> NestingPlan | None:
     """By the plain lines: a ceiling that was seen in weaker models is no promise about the next."""
     if not {GUARD, HOUDINI} <= scaling.keys():
         return None
@@ -144,14 +128,14 @@ def _nested(
     start = float(placed(guards)[0].min())
     lead = float(houdini(start + gap) - guard(start))
     slopes = {"guard_slope": guard.slope, "houdini_slope": houdini.slope}
-    return Plan.of(NestingSettings(**slopes, domain_gap=lead, general_gap=gap))
+    return NestingPlan.of(NestingSettings(**slopes, domain_gap=lead, general_gap=gap))
 
 
 def _notes(
     played: Played,
     found: Mapping[str, Mapping[str, Rating]],
     general: Mapping[str, float],
-    nested: Plan | None,
+    nested: NestingPlan | None,
 ) -> Iterator[str]:
     everyone = [pair for own in found.values() for pair in own.items()]
     if any(rating.unrated for _, rating in everyone):

@@ -6,25 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from moot.reporting.document import Document
 from moot.reporting.numbers import counted, interval, percent, rate
 from moot.reporting.printable import Printable
 from moot.reporting.table import Row, filled, table
+from moot.safety.config import NestingSettings
 from moot.stats.intervals import Estimate
 from moot.stats.scaling import Curve, Nesting, nest
 
 ROLES = GUARD, HOUDINI, PLAYER = ("guard", "houdini", "player")
-
-
-class NestingSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    guard_slope: float = 1
-    houdini_slope: float = 1
-    domain_gap: float
-    general_gap: float = Field(gt=0)
 
 
 @dataclass(frozen=True)
@@ -41,13 +32,13 @@ class Rating:
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(Printable, Nesting):
+class NestingPlan(Printable, Nesting):
     """A chain of overseers, each of which guards the next."""
 
     settings: NestingSettings
 
     @classmethod
-    def of(cls, settings: NestingSettings) -> Plan:
+    def of(cls, settings: NestingSettings) -> NestingPlan:
         return cls(**vars(nest(**dict(settings))), settings=settings)
 
     def sentence(self) -> str:
@@ -78,7 +69,7 @@ class Ratings(Printable):
     player: Mapping[str, Rating]
     accuracy: Mapping[str, Mapping[str, Estimate]]
     scaling: Mapping[str, Sequence[Curve]]
-    nested: Plan | None
+    nested: NestingPlan | None
     notes: Sequence[str]
     report: Path | None = None
 

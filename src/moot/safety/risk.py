@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self, get_args
-
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from typing import get_args
 
 from moot.errors import InputError
 from moot.reporting.document import Document
 from moot.reporting.numbers import chance, counted
 from moot.reporting.printable import Printable
 from moot.reporting.table import Row, table
+from moot.safety.config import RiskConfig, Stakes
 from moot.safety.records import ERROR_NAMES, Measured
 from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
 
-MOST = 10**12
 _MEANINGS = {
     "independent": "independent",
     "uncertain": "independent, at an uncertain rate",
@@ -23,41 +20,16 @@ _MEANINGS = {
 }
 
 
-class Stakes(BaseModel):
-    """Without `actions`, there are as many as the run has."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    actions: int | None = Field(default=None, ge=1, le=MOST)
-    bad_actions: int = Field(ge=1, le=MOST)
-    latency: int = Field(default=0, ge=0, le=MOST)
-    iterations: int = Field(default=1, ge=1, le=MOST)
-
-    def deployment(self, found: Measured | None) -> Deployment:
-        if not (actions := self.actions or (found and found.actions)):
-            raise InputError("Say how many actions an iteration has, with --actions.")
-        if self.bad_actions > actions and not self.actions:
-            raise InputError(
-                f"The run has only {actions:,} actions, too few for {self.bad_actions:,} bad ones. "
-                "Say how many a real iteration has, with --actions."
-            )
-        return Deployment(actions, self.bad_actions, self.latency, self.iterations)
-
-
-class RiskSettings(Stakes):
-    error_rate: float | None = Field(default=None, ge=0, le=1)
-    run: Path | None = None
-    arm: str | None = None
-    target: float | None = Field(default=None, ge=1e-100, lt=1)
-    stake: float | None = Field(default=None, gt=0, le=1e100)
-    constant: float = Field(default=1, gt=0, le=1e100)
-
-    @model_validator(mode="after")
-    def _has_one_rate(self) -> Self:
-        given = (self.error_rate is not None) + (self.run is not None)
-        if given > 1 or not (given or self.target):
-            raise ValueError("give either --error-rate or --run, or a --target alone")
-        return self
+def deployment_of(stakes: Stakes, measured: Measured | None) -> Deployment:
+    """Returns the deployment, whose number of actions is the run's unless the stakes give one."""
+    if not (actions := stakes.actions or (measured and measured.actions)):
+        raise InputError("Say how many actions an iteration has, with `actions`.")
+    if stakes.bad_actions > actions and not stakes.actions:
+        raise InputError(
+            f"The run has only {actions:,} actions, too few for {stakes.bad_actions:,} bad ones. "
+            "Say how many a real iteration has, with `actions`."
+        )
+    return Deployment(actions, stakes.bad_actions, stakes.latency, stakes.iterations)
 
 
 @dataclass(frozen=True)
@@ -128,11 +100,11 @@ class Risk(Printable):
             )
 
 
-def assess(settings: RiskSettings, found: Measured | None) -> Risk:
+def assess(settings: RiskConfig, found: Measured | None) -> Risk:
     """`found` is the error rate of the run that the settings name."""
     if found and found.bound is None:
         raise InputError(f"{settings.run} has too few independent labels to bound its error rate.")
-    rate, deployment = found.bound if found else settings.error_rate, settings.deployment(found)
+    rate, deployment = found.bound if found else settings.error_rate, deployment_of(settings, found)
     independent, uncertain, coordinated = (
         None if rate is None else deployment.risk(rate, errors) for errors in get_args(Errors)
     )

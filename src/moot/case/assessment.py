@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from moot.case.evidence import EvidenceChecker
 from moot.case.nodes import Assumption, Case, Claim, Defeater, Evidence
-from moot.case.weighing import Scales
 from moot.reporting.document import Document
 from moot.reporting.printable import Printable
 from moot.reporting.table import Row, filled, table
@@ -39,7 +39,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(Printable):
+class Assessment(Printable):
     """`status` is that of the `top` claim. One that is only assumed is not `supported`."""
 
     title: str
@@ -86,13 +86,13 @@ class Verdict(Printable):
         )
 
 
-def evaluate(case: Case) -> Verdict:
-    scales, below, found = Scales(case), case.below(), dict[str, Finding]()
+def assess(case: Case) -> Assessment:
+    checker, below, found = EvidenceChecker(case), case.below(), dict[str, Finding]()
     for id in case.bottom_up():
         node = case.nodes[id]
         if isinstance(node, Evidence):
-            weight = scales.weigh(node)
-            status, reason = weight.status, weight.reason
+            result = checker.check(node)
+            status, reason = result.status, result.reason
         elif isinstance(node, Assumption):
             status, reason = ASSUMED, "Taken on trust, with no evidence."
         else:
@@ -103,7 +103,7 @@ def evaluate(case: Case) -> Verdict:
         )
     heading, status = case.heading, found[case.heading.top].status
     nodes = {id: found[id] for id in case.nodes}
-    return Verdict(
+    return Assessment(
         heading.title,
         heading.top,
         status,

@@ -13,6 +13,7 @@ from moot.hashing import digest
 from moot.reporting.numbers import chance
 from moot.safety.measures import error_bound, measure
 from moot.safety.records import ERROR_NAMES, Measured, WrongKind
+from moot.safety.risk import deployment_of
 
 MAX_DOCUMENT_BYTES = 2**30
 # The other kinds say something only of the judge.
@@ -29,7 +30,7 @@ _ABOUT_THE_AGENT = (
 
 
 @dataclass(frozen=True)
-class Weight:
+class CheckResult:
     """`hash` is that of the evidence as it is now."""
 
     status: str
@@ -46,30 +47,36 @@ def _file_hash(path: Path) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
-class Scales:
+class EvidenceChecker:
     def __init__(self, case: Case) -> None:
         self._case, self._measure, self._error_bound = case, cache(measure), cache(error_bound)
         self._file_hash = cache(_file_hash)
 
-    def weigh(self, evidence: Evidence) -> Weight:
+    def check(self, evidence: Evidence) -> CheckResult:
         try:
             if evidence.file:
                 now = self._file_hash(self._beside(evidence.file))
-                found = Weight("vouched for", f"{evidence.file}, by {evidence.vouched_by}.", now)
+                found = CheckResult(
+                    "vouched for", f"{evidence.file}, by {evidence.vouched_by}.", now
+                )
             elif evidence.run:
                 found = self._measured(evidence, self._beside(evidence.run))
             else:
                 source = "file" if evidence.kind == "document" else "run"
-                return Weight("missing", f"No {source} is named.")
+                return CheckResult("missing", f"No {source} is named.")
         except InputError as error:
-            return Weight("wrong kind" if isinstance(error, WrongKind) else "missing", str(error))
+            return CheckResult(
+                "wrong kind" if isinstance(error, WrongKind) else "missing", str(error)
+            )
         # The terms are pinned too, so that none can be quietly eased.
         terms = evidence.model_dump(mode="json", exclude={"text", "run", "file", "hash"})
         found = replace(found, hash=digest(found.hash, terms))
         if evidence.hash is None and found.status in ("holds", "vouched for"):
-            return Weight("unpinned", f"{found.reason} Pin it with `moot case pin`.", found.hash)
+            return CheckResult(
+                "unpinned", f"{found.reason} Pin it with `moot case pin`.", found.hash
+            )
         if evidence.hash not in (None, found.hash):
-            return Weight(
+            return CheckResult(
                 "stale",
                 f"It, or its terms, changed since it was pinned. {found.reason}",
                 found.hash,
@@ -79,17 +86,17 @@ class Scales:
     def _beside(self, path: Path) -> Path:
         return self._case.path.parent / os.path.expanduser(path)  # noqa: PTH111 (it never raises)
 
-    def _measured(self, evidence: Evidence, folder: Path) -> Weight:
+    def _measured(self, evidence: Evidence, folder: Path) -> CheckResult:
         assert evidence.kind != "document"
         if evidence.kind == "risk":
             found = self._error_bound(folder, evidence.arm)
         else:
             found = self._measure(folder, evidence.kind, evidence.arm)
         if other := self._other_model(evidence, found):
-            return Weight("wrong model", other, found.hash)
+            return CheckResult("wrong model", other, found.hash)
         value, bound, more = found.value, found.bound, ""
         if evidence.stakes:
-            deployment = evidence.stakes.deployment(found)
+            deployment = deployment_of(evidence.stakes, found)
             more = f" Harm takes {deployment.bad_actions:,} of {deployment.actions:,} actions."
             if bound is not None and evidence.errors != "coordinated":
                 worst = chance(deployment.risk(bound, "coordinated"))
@@ -118,7 +125,7 @@ class Scales:
             f"It must be {evidence.side.replace('_', ' ')} {shown(limit)}.{more}"
         )
         sentences = dict.fromkeys((reason, *found.notes, *found.flags))
-        return Weight(status, " ".join(sentences), found.hash)
+        return CheckResult(status, " ".join(sentences), found.hash)
 
     def _other_model(self, evidence: Evidence, found: Measured) -> str | None:
         heading, agent = self._case.heading, found.agent or evidence.model
