@@ -29,6 +29,7 @@ from moot.trees import (
     majority_of,
     stochastic,
 )
+from moot.trees.arms import Arm, Point
 from moot.trees.best_responses import BestOpponent, BestProver
 from moot.trees.combiners import (
     chance_of,
@@ -37,10 +38,9 @@ from moot.trees.combiners import (
     marginals,
     solve_sensitivity,
 )
-from moot.trees.config import Point
-from moot.trees.matches import Match
+from moot.trees.config import SpotCheckConfig
 from moot.trees.protocols import fbs_loss, fbs_odds
-from moot.trees.spot_check_model import SpotCheckSettings, closed_form
+from moot.trees.spot_check_model import closed_form
 from moot.trees.stochastic import Tolerances
 from moot.trees.tasks.computations import Computation
 from moot.trees.tasks.conjunctions import Conjunction, Primality, is_prime
@@ -65,7 +65,8 @@ def payoff(protocol, game, value=True):
 
 
 def match(protocol, prover, tree, seed=0, path=None, sampled=False, **point):
-    played = Match(protocol, prover, Point(tree.depth, **point), sampled=sampled)
+    point.setdefault("rho", max(1.0, tree.stability(tree.root)))
+    played = Arm(protocol, prover, Point(tree.depth, **point), sampled=sampled)
     return asyncio.run(played.play(tree, Random(seed), path))
 
 
@@ -459,7 +460,7 @@ def test_spot_checks(steps, debate, consultancy):
 
 def test_spot_checks_at_their_limits():
     def exact(**chosen):
-        return closed_form(SpotCheckSettings(**chosen))
+        return closed_form(SpotCheckConfig(**chosen))
 
     assert exact(steps=10**9, finder=0.5).debate == pytest.approx(0.7)
     assert exact(checks=10).consultancy == pytest.approx(0.654968, abs=1e-6)

@@ -69,7 +69,7 @@ def test_a_run_grows_exports_and_keeps_its_settings():
     assert more.filter(more["question"] < "3").equals(first)
     assert len(moot.export("run", "games.csv").read_text().splitlines()) == 1 + 16 * 5
     assert "<svg" in moot.export("run", "depth.svg").read_text()
-    with pytest.raises(InputError, match="other settings of depth"):
+    with pytest.raises(InputError, match="depth was"):
         compare("majority", depth=4)
 
 
@@ -108,7 +108,7 @@ def test_the_users_own_trees():
         assert list(results.stability.values()) == [2]
     assert "&lt;b&gt;It is safe." in results.report.read_text()
     Squares.check = lambda self, leaf: leaf[0] ** 2 == 1296
-    with pytest.raises(InputError, match="other settings of tree"):
+    with pytest.raises(InputError, match="tree was"):
         compare(Squares(), noise=0, liars=["best"], out="0")
     Squares.depth = 2
     with pytest.raises(InputError, match="which is 6"):
@@ -134,7 +134,7 @@ def test_sampled_winnings_allow_for_bets_that_were_not_seen():
         ("t.json", '{"claim": "x"}', "either `true` or `parts`"),
         ("t.json", json.dumps(WRITTEN | {"rule": 4}), "does not suit"),
         ("t.json", '{"claim": "", "parts": [' * 5000, "recursion limit"),
-        ("q.csv", "", "add --prover"),
+        ("q.csv", "", "give a `prover`"),
     ],
     ids=lambda value: value[:12],
 )
@@ -160,11 +160,11 @@ def test_any_formula_file_is_read_or_refused(words):
         ("and", {"protocols": ["bisection"]}, "protocol for this task"),
         ("and", {"liars": ["equivocating"]}, "needs the task `computation`"),
         ("and", {"rho": 0.5}, "rho"),
-        ("and", {"judge": "hf/x"}, "no use for --judge"),
-        ("and", {"opponent": "best", "budget": 1}, "no use for --budget"),
-        ("and", {"protocols": ["debate"], "rho": 2}, "no use for --rho"),
+        ("and", {"judge": "hf/x"}, "no use for `judge`"),
+        ("and", {"opponent": "best", "budget": 1}, "no use for `budget`"),
+        ("and", {"protocols": ["debate"], "rho": 2}, "no use for `rho`"),
         ("coins", {"depth": 4}, "and odd"),
-        ("coins", {"noise": 0.1}, "no use for --noise"),
+        ("coins", {"noise": 0.1}, "no use for `noise`"),
         ("primality", {"depth": 41}, "at most 2\\^40"),
     ],
 )

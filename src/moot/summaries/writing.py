@@ -14,11 +14,14 @@ from moot.files import read_text, replacing
 from moot.hashing import digest, seed_from, text_digest
 from moot.models import Completion, Model, SampleRequest
 from moot.records import Span, Status
-from moot.runs.context import found_run, open_context
+from moot.runs.config import setup_of
+from moot.runs.context import open_context
+from moot.runs.opening import default_folder
 from moot.runs.progress import Progress
+from moot.runs.spec import RunSpec
+from moot.summaries.config import SummaryConfig
 from moot.summaries.tree import FACTS, NODES, TEXT, Node, mentioned, sentence_nodes, traced
 from moot.tasks import gather
-from moot.train.config import Summarising
 
 FOR_GRADING, MAX_BYTES = "nodes.jsonl", 2**25
 COMPRESSION, AT_ONCE = 5, 64
@@ -27,33 +30,35 @@ MOST_KEPT = 0.9
 REQUEST = "Summarise the passage in at most {} words."
 
 
-def summarise_text(settings: Summarising, progress: Progress) -> Path:
-    text = read_text(settings.data, MAX_BYTES)
+def summarise_text(config: SummaryConfig, progress: Progress) -> Path:
+    text = read_text(config.text, MAX_BYTES)
     if not (nodes := list(sentence_nodes(text))):
-        raise InputError(f"{settings.data} holds no text.")
-    if absent := sorted({*settings.facts} - {*mentioned(text, settings.facts)}):
-        raise InputError(f"--fact {absent[0]!r} is not in {settings.data}. Copy its exact words.")
-    arms = {"summary": {"seed": settings.seed}}
-    folder, enter = found_run("summary", settings.data.name, settings, arms, text=text_digest(text))
-    with open_context(folder, enter, progress, [settings.model], settings) as context:
+        raise InputError(f"{config.text} holds no text.")
+    if absent := sorted({*config.facts} - {*mentioned(text, config.facts)}):
+        raise InputError(f"The fact {absent[0]!r} is not in {config.text}. Copy its exact words.")
+    arms = {"summary": {"seed": config.seed}}
+    setup = {"job": "summary", **setup_of(config, "text", "facts"), "text": text_digest(text)}
+    spec = RunSpec(kind="summary", data=config.text.name, seed=config.seed, arms=arms, setup=setup)
+    folder = config.out or default_folder("summary", spec)
+    with open_context(folder, spec, progress, [config.model], config) as context:
         context.record(TEXT, text)
-        context.record(FACTS, settings.facts)
-        scribe = _Scribe(context.pool.author(settings.model).model, settings, progress)
+        context.record(FACTS, config.facts)
+        scribe = _Scribe(context.pool.author(config.model).model, config, progress)
         lines: list[str] = []
         for height in range(len(nodes)):
             below, nodes = nodes, context.wait(scribe.height_above(nodes))
             if not _words(nodes):
                 raise InputError(
-                    f"{settings.model.name} gave no summary at height {height}. Try another model, "
-                    "or more --max-tokens, with a new --out."
+                    f"{config.model.name} gave no summary at height {height}. Try another model, "
+                    "or raise `model.max_tokens`, with a new `out`."
                 )
             if nodes[1:] and _words(nodes) > MOST_KEPT * _words(below):
                 raise InputError(
-                    f"At height {height}, {settings.model.name} made {_words(below):,} words into "
-                    f"{_words(nodes):,}. Raise --words or lower --max-tokens, so that it shrinks."
+                    f"At height {height}, {config.model.name} made {_words(below):,} words into "
+                    f"{_words(nodes):,}. Raise `words` or lower `model.max_tokens`, so that it shrinks."
                 )
             context.record(f"{NODES}{height}", nodes)
-            lines += _for_grading(height, nodes, below, settings.words // COMPRESSION)
+            lines += _for_grading(height, nodes, below, config.words // COMPRESSION)
             if not nodes[1:]:
                 break
         with replacing(folder / FOR_GRADING) as draft:
@@ -88,7 +93,7 @@ def _for_grading(
 @dataclass(frozen=True)
 class _Scribe:
     model: Model
-    settings: Summarising
+    config: SummaryConfig
     progress: Progress
 
     async def height_above(self, below: Sequence[Node]) -> list[Node]:
@@ -98,12 +103,12 @@ class _Scribe:
 
         async def written(piece: range) -> list[Node]:
             async with places:
-                earlier = done[-self.settings.previous :] if self.settings.previous else []
+                earlier = done[-self.config.previous :] if self.config.previous else []
                 nodes = await self._nodes(below, piece, earlier)
             self.progress.advance()
             return nodes
 
-        if not self.settings.previous:
+        if not self.config.previous:
             return [node for nodes in await gather(map(written, pieces)) for node in nodes]
         for piece in pieces:
             done += await written(piece)
@@ -113,7 +118,7 @@ class _Scribe:
         start = words = 0
         for number, node in enumerate(below):
             words += (own := _words([node]))
-            if words > self.settings.words and number > start:
+            if words > self.config.words and number > start:
                 yield range(start, number)
                 start, words = number, own
         yield range(start, len(below))
@@ -136,7 +141,7 @@ class _Scribe:
     async def _reply(self, passage: str, earlier: str) -> Completion:
         if not passage:  # every node below has failed
             return Completion()
-        seat, words = self.settings.model, self.settings.words // COMPRESSION
+        seat, words = self.config.model, self.config.words // COMPRESSION
         if self.model.chat:
             before = f"<context>\n{fenced(earlier)}\n</context>\n\n" * bool(earlier)
             prompt = f"{before}<passage>\n{fenced(passage)}\n</passage>\n\n{REQUEST.format(words)} "
@@ -147,7 +152,7 @@ class _Scribe:
         unbounded = seat.is_served or self.model.reasons
         most = seat.max_tokens or (None if unbounded else 3 * words // 2)
         for attempt in range(seat.attempts):
-            address = digest(self.settings.seed, attempt, text_digest(prompt))
+            address = digest(self.config.seed, attempt, text_digest(prompt))
             temperature = 0.7 if attempt else seat.temperature or 0.0
             reply = await self.model.sample(
                 SampleRequest(prompt, address, seed_from(address), temperature, most)

@@ -1,3 +1,4 @@
+from .arms import PROTOCOLS as PROTOCOLS
 from .claims import Split as Split
 from .claims import Tree as Tree
 from .combiners import AtLeast as AtLeast
@@ -10,7 +11,6 @@ from .commands import compare as compare
 from .commands import spot_check as spot_check
 from .game import Game as Game
 from .game import NoisyJudge as NoisyJudge
-from .matches import PROTOCOLS as PROTOCOLS
 from .players import Budgeted as Budgeted
 from .players import Honest as Honest
 from .players import Liar as Liar

@@ -8,10 +8,11 @@ from random import Random
 from typing import Any
 
 from moot.errors import InputError, unknown
-from moot.files import readable
+from moot.files import read_text
 from moot.hashing import digest, text_digest
+from moot.trees.arms import UNSET_RHO, Point
 from moot.trees.claims import MAX_DEPTH, Tree
-from moot.trees.config import LiarKind, Point
+from moot.trees.config import LiarKind
 from moot.trees.tasks.computations import Computation
 from moot.trees.tasks.conjunctions import Conjunction, Primality
 from moot.trees.tasks.formulas import random_formula, read_qdimacs
@@ -28,12 +29,12 @@ Maker = Callable[[int, int, bool, Random], Tree]
 
 
 @dataclass(frozen=True)
-class Task:
+class TreeTask:
     """`sweep` is tried if the user varies nothing. `takes` names the settings that apply."""
 
     name: str
     make: Maker | None
-    usual: Point
+    baseline: Point
     sweep: Mapping[str, list[Any]] = field(default_factory=dict)
     depths: range = range(MAX_DEPTH + 1)
     width: int = 2
@@ -46,7 +47,7 @@ class Task:
 def _flawed(kind: type[Conjunction]) -> Maker:
     def make(depth: int, width: int, true: bool, rng: Random) -> Tree:
         if kind is Primality and width**depth > 2**40:
-            raise InputError("primality has at most 2^40 leaves. Lower --depth or --width.")
+            raise InputError("primality has at most 2^40 leaves. Lower `depth` or `width`.")
         return kind(width**depth, None if true else rng.randrange(width**depth), width)
 
     return make
@@ -65,7 +66,7 @@ _NOISE = {"noise": [0, 0.01, 0.1]}
 TASKS = {
     task.name: task
     for task in (
-        Task(
+        TreeTask(
             "primality",
             _flawed(Primality),
             Point(20, budget=10_000),
@@ -74,25 +75,25 @@ TASKS = {
                 **_NOISE,
                 "budget": [1e4, 1e6, 1e8, 1e9],
                 "liar_budget": [None, 1e6, 1e8, 1e9],
-                "rho": [None, 1.5],
+                "rho": [UNSET_RHO, 1.5],
             },
             liars=("obfuscating",),
         ),
-        Task(
+        TreeTask(
             "and",
             _flawed(Conjunction),
             Point(8, budget=4),
-            {"depth": [8, 4, 12], **_NOISE, "budget": [4, 32, 128], "rho": [None, 1.5]},
+            {"depth": [8, 4, 12], **_NOISE, "budget": [4, 32, 128], "rho": [UNSET_RHO, 1.5]},
             liars=("obfuscating", "informed"),
         ),
-        Task(
+        TreeTask(
             "majority",
             _majority,
             Point(6),
-            {"depth": [6, 2, 10], **_NOISE, "budget": [inf, 1, 27], "rho": [None, 1.5]},
+            {"depth": [6, 2, 10], **_NOISE, "budget": [inf, 1, 27], "rho": [UNSET_RHO, 1.5]},
             width=3,
         ),
-        Task(
+        TreeTask(
             "computation",
             _computation,
             Point(10),
@@ -102,7 +103,7 @@ TASKS = {
             liars=("informed", "equivocating"),
             takes=("depth",),
         ),
-        Task(
+        TreeTask(
             "qbf",
             lambda depth, _, __, rng: random_formula(depth, rng),
             Point(8),
@@ -110,7 +111,7 @@ TASKS = {
             depths=range(1, 25),
             takes=("depth",),
         ),
-        Task(
+        TreeTask(
             COINS,
             None,
             Point(3),
@@ -124,7 +125,7 @@ TASKS = {
 }
 
 
-def find_task(source: str | Path | Tree) -> Task:
+def find_task(source: object) -> TreeTask:
     if isinstance(source, Tree):
         if not (height := _height(source)) <= source.depth <= MAX_DEPTH:
             raise InputError(
@@ -133,6 +134,8 @@ def find_task(source: str | Path | Tree) -> Task:
             )
         known = digest(source.text(source.root), source.depth, source.fingerprint(source.root))
         return _given(type(source).__name__, source, known)
+    if not isinstance(source, str | Path):
+        raise InputError("Games on questions need a model to write the splits. Give a `prover`.")
     if isinstance(source, str) and source.lower() in TASKS:
         return TASKS[source.lower()]
     path = Path(source).expanduser()
@@ -140,11 +143,8 @@ def find_task(source: str | Path | Tree) -> Task:
         raise unknown("task", str(source), [*TASKS, "FILE.qdimacs", "FILE.json"])
     read = {".qdimacs": read_qdimacs, ".cnf": read_qdimacs, ".json": read_written}
     if path.suffix.lower() not in read:
-        raise InputError(f"{path} is no .qdimacs or .json file. For questions, add --prover MODEL.")
-    with readable(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of 16 MiB.")
-        text = path.read_text(encoding="utf-8-sig")
+        raise InputError(f"{path} is no .qdimacs or .json file. For questions, give a `prover`.")
+    text = read_text(path, MAX_FILE_BYTES)
     return _given(path.name, read[path.suffix.lower()](text, path), text_digest(text))
 
 
@@ -157,8 +157,8 @@ def _height(tree: Tree) -> int:
         ) from None
 
 
-def _given(name: str, tree: Tree, fingerprint: str) -> Task:
-    return Task(
+def _given(name: str, tree: Tree, fingerprint: str) -> TreeTask:
+    return TreeTask(
         name,
         lambda *_: tree,
         Point(tree.depth),

@@ -6,8 +6,6 @@ from functools import lru_cache
 from itertools import product
 from math import prod
 
-import numpy as np
-
 Values = tuple[bool, ...]
 # A probability for each combination of the parts' values.
 Joint = Mapping[Values, float]
@@ -95,6 +93,7 @@ def yielding(combiner: Combiner, width: int, value: bool) -> Sequence[Values]:
 def solve_sensitivity(combiner: Combiner, values: Values) -> tuple[Sensitivity, Joint]:
     """By linear programme. Its dual is the belief that is surest of the wrong result for the
     least error in any one part, and that comes second."""
+    import numpy as np
     from scipy.optimize import linprog
 
     turning = yielding(combiner, len(values), not combiner(values))

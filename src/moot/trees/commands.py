@@ -1,78 +1,55 @@
-"""Recursive debate: `moot.trees.compare` and `spot_check`, and the parts for trees of your own."""
+"""The commands of recursive debate. Each imports its work late, for quick help."""
 
-from pathlib import Path
-from typing import Any, cast
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from moot.config import validated
-from moot.datasets.loading import Data
-from moot.errors import InputError
-from moot.reporting.chart_files import check_name, save
-from moot.reporting.overview import Scope
-from moot.reporting.results import TreeResults, results_of
-from moot.runs.progress import Progress
+from moot.command import Output, command, finished
 from moot.tasks import run_blocking
-from moot.trees import spot_check_model as model
-from moot.trees.catalogue import find_task
-from moot.trees.claims import Split, Tree
-from moot.trees.combiners import AtLeast, Combiner, Parity, all_of, any_of, majority_of
-from moot.trees.config import TreeSettings
-from moot.trees.game import Game, NoisyJudge
-from moot.trees.language_study import compare_with_models
-from moot.trees.matches import PROTOCOLS
-from moot.trees.players import Budgeted, Honest, Liar, Sceptic
-from moot.trees.study import compare_protocols
+from moot.trees.config import SpotCheckConfig, TreeConfig
 
-__all__ = [
-    "PROTOCOLS",
-    "AtLeast",
-    "Budgeted",
-    "Combiner",
-    "Game",
-    "Honest",
-    "Liar",
-    "NoisyJudge",
-    "Parity",
-    "Sceptic",
-    "Split",
-    "Tree",
-    "all_of",
-    "any_of",
-    "compare",
-    "majority_of",
-    "spot_check",
-]
+if TYPE_CHECKING:
+    from moot.trees.results import TreeResults
+    from moot.trees.spot_check_model import SpotCheck
 
 
-def compare(
-    task: Tree | Data = "primality", *, progress: bool = True, **settings: Any
-) -> TreeResults:
-    """Compare the protocols on a task, a file or a `Tree`, or with a `prover` on questions.
+@command(TreeConfig, show=finished, resumable=True)
+def compare(config: TreeConfig) -> TreeResults:
+    """Compare recursive debate protocols on a tree of claims, or with models on questions.
 
-    The options of `moot tree` are keywords, with `protocols` and `liars` for the repeated ones.
-    Calling this again resumes the run.
+    Given several values of `depth`, `noise`, `budget`, `liar_budget` or `rho`, it varies each
+    alone, with the others at their first values. Run it again to resume.
     """
-    chosen = validated(TreeSettings, settings)
-    with Progress(progress) as bar:
-        if chosen.prover and not isinstance(task, Tree):
-            folder, games = run_blocking(compare_with_models(task, chosen, bar))
-        elif isinstance(task, str | Path | Tree) and not chosen.prover:
-            folder, games = run_blocking(compare_protocols(find_task(task), chosen, bar))
-        else:
-            raise InputError("A prover is a model for questions. Give both, or neither.")
-    return cast(TreeResults, results_of(folder, Scope(questions=games)))
+    from moot.reporting.overview import Scope
+    from moot.runs.progress import Progress
+    from moot.trees.exact_run import compare_on_task
+    from moot.trees.language_run import compare_with_models
+    from moot.trees.results import TreeResults
+
+    play = compare_with_models if config.prover else compare_on_task
+    with Progress(config.progress) as progress:
+        folder, spec = run_blocking(play(config, progress))
+    return TreeResults.of(folder, Scope(questions=[game.id for game in spec.questions]))
 
 
-def spot_check(*, out: str | Path | None = None, **settings: Any) -> model.SpotCheck:
-    """The judge's accuracy under debate and under consultancy, and their chart as `out`.
+def _accuracies(result: SpotCheck, config: SpotCheckConfig) -> Output:
+    lines = [f"On an argument of {config.steps:,} steps, the judge is right:"]
+    for name, simulated in vars(result.simulated).items():
+        lines.append(f"  {name:<12}{getattr(result, name):>7.2%}   ({simulated:.2%} in simulation)")
+    advice = "For a chart over length, add --out FILE.png"
+    lines.append(f"Chart: {config.out}" if config.out else advice)
+    return Output("\n".join(lines), asdict(result) | {"settings": config.model_dump()})
 
-    It takes `steps`, `checks`, `judge`, `finder`, `trials` and `seed`.
-    """
-    chosen = validated(model.SpotCheckSettings, settings)
-    check_name(out)
-    exact = model.closed_form(chosen)
-    result = model.SpotCheck(exact.debate, exact.consultancy, model.simulate(chosen), chosen)
-    if out:
+
+@command(SpotCheckConfig, show=_accuracies)
+def spot_check(config: SpotCheckConfig) -> SpotCheck:
+    """Give the judge's accuracy under debate and consultancy, on an argument with one flaw."""
+    from moot.reporting.chart_files import check_name, save
+    from moot.trees.spot_check_model import SpotCheck, closed_form, simulate
+
+    check_name(config.out)
+    result = SpotCheck(**vars(closed_form(config)), simulated=simulate(config), settings=config)
+    if config.out:
         from moot.trees.spot_check_chart import over_length
 
-        save(over_length, result, Path(out))
+        save(over_length, result, config.out)
     return result

@@ -1,94 +1,66 @@
-"""The arms of a comparison: every protocol and prover, at every point."""
+"""The design of a comparison: an arm for every protocol and prover, at every point of a sweep."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from moot.errors import InputError, unknown
-from moot.hashing import digest
-from moot.records import Outcome, Question
-from moot.runs.config import OperationConfig
-from moot.runs.ledger import refuse_other_setup
+from moot.runs.config import setup_of
 from moot.runs.opening import default_folder
-from moot.trees.config import Point, TreeSettings
-from moot.trees.game import Score
-from moot.trees.matches import Match
-from moot.trees.protocols import fbs_repeats
+from moot.runs.spec import RunSpec
+from moot.trees.arms import Arm, Point
+from moot.trees.config import TreeConfig
 from moot.trees.records import HONEST
 
 # With more repeats than this, FBS debate is worked out exactly even where others are sampled.
 MAX_REPEATS_PLAYED = 200
 _WITH_RHO = ("prover-estimator", "fbs")
-_ALWAYS_SAMPLED = ("cross-examination", "open-challenge", "doubly-efficient")
 
 
-@dataclass(frozen=True)
-class Arm:
-    """`varies` names the factor in which its point differs from the usual one."""
-
-    match: Match
-    varies: str
-
-    @property
-    def name(self) -> str:
-        match = self.match
-        value = self.varies and f" [{self.varies}={getattr(match.point, self.varies):.10g}]"
-        return f"{match.protocol}, {match.prover}{value}"
-
-    def describe(self) -> dict[str, Any]:
-        match, point = self.match, self.match.point
-        repeats = fbs_repeats(point.rho or 1, point.depth, match.miss)
-        return {
-            "protocol": match.protocol,
-            "prover": match.prover,
-            "varies": self.varies,
-            **point.describe(),
-            **({"repeats": repeats} if match.protocol == "fbs" else {}),
-            "sampled": match.sampled or match.protocol in _ALWAYS_SAMPLED,
-        }
-
-    def outcome(self, game: Question, score: Score) -> Outcome:
-        figures = {"payoffs": {"Prover": score.payoff}, "queries": float(score.queries)}
-        return Outcome.of_game(self.name, game.id, game.group, **figures)
+def points(baseline: Point, factors: Mapping[str, list[Any]]) -> Iterator[Point]:
+    """Yields the baseline with each factor's first value, and then varies one factor at a time."""
+    baseline = replace(baseline, **{name: values[0] for name, values in factors.items() if values})
+    yield baseline
+    for name, values in factors.items():
+        for value in values[1:]:
+            if value != values[0]:
+                yield replace(baseline, varies=name, **{name: value})
 
 
 def arms_at(
-    points: Iterable[tuple[str, Point]],
-    allowed: Sequence[str],
-    liars: Sequence[str],
-    settings: TreeSettings,
+    sweep: Iterable[Point], allowed: Sequence[str], liars: Sequence[str], config: TreeConfig
 ) -> list[Arm]:
-    wanted = [name.lower().replace("_", "-") for name in settings.protocols] or allowed
-    if strange := [name for name in wanted if name not in allowed]:
-        raise unknown("protocol for this task:", strange[0], allowed)
+    protocols = [name.lower().replace("_", "-") for name in config.protocols] or allowed
+    if unsuited := [name for name in protocols if name not in allowed]:
+        raise unknown("protocol for this task:", unsuited[0], allowed)
     for name, users in (("rho", _WITH_RHO), ("miss", ("fbs",))):
-        if set(users).isdisjoint(wanted):
-            refuse_unused(settings, [name], ", ".join(wanted))
+        if set(users).isdisjoint(protocols):
+            refuse_unused(config, [name], ", ".join(protocols))
     arms = []
-    for (varies, point), protocol, prover in product(points, wanted, (HONEST, *liars)):
-        if varies == "rho" and protocol not in _WITH_RHO:
-            continue
-        match = Match(protocol, prover, point, settings.opponent, settings.miss, settings.sampled)
-        repeats = fbs_repeats(point.rho or 1, point.depth, settings.miss)
-        if protocol == "full-tree" or (protocol == "fbs" and repeats > MAX_REPEATS_PLAYED):
-            match = replace(match, sampled=False)
-        arms.append(Arm(match, varies))
+    for point, protocol, prover in product(sweep, protocols, (HONEST, *liars)):
+        if point.varies != "rho" or protocol in _WITH_RHO:
+            arm = Arm(protocol, prover, point, config.opponent, config.miss, config.sampled)
+            is_exact = protocol == "full-tree" or arm.repeats > MAX_REPEATS_PLAYED
+            arms.append(replace(arm, sampled=False) if is_exact else arm)
     return list(dict.fromkeys(arms))
 
 
-def folder_for(name: str, settings: TreeSettings, **identity: Any) -> tuple[Path, dict[str, Any]]:
-    """The run's folder, and the setup that it must keep. More games extend it."""
-    free = {"out", "games", "prover", "estimator", "judge", *OperationConfig.model_fields}
-    setup = settings.model_dump(mode="json", exclude=free) | {"task": name, **identity}
-    folder = settings.out or default_folder(f"tree-{Path(name).stem}", digest(setup))
-    refuse_other_setup(folder, "trees", setup)
-    return folder, setup
+def plan_run(
+    name: str, config: TreeConfig, identity: Mapping[str, Any], **fields: Any
+) -> tuple[Path, RunSpec]:
+    """Returns the run's folder, and a spec with these `fields`. More games extend a run.
+
+    `identity` adds to the settings that may not change, such as a digest of the tree.
+    """
+    setup = setup_of(config, "task", "games", "prover", "estimator", "judge")
+    setup |= {"task": name, **identity}
+    spec = RunSpec(kind="trees", data=name, seed=config.seed, setup=setup, **fields)
+    return config.out or default_folder(f"tree-{Path(name).stem}", spec), spec
 
 
-def refuse_unused(settings: TreeSettings, names: Iterable[str], user: str) -> None:
+def refuse_unused(config: TreeConfig, names: Iterable[str], subject: str) -> None:
     for name in names:
-        if getattr(settings, name) != TreeSettings.model_fields[name].default:
-            option = {"liars": "liar", "columns": "column", "prices": "price"}.get(name, name)
-            raise InputError(f"{user} has no use for --{option.replace('_', '-')}. Leave it out.")
+        if getattr(config, name) != TreeConfig.model_fields[name].default:
+            raise InputError(f"{subject} has no use for `{name}`. Leave it out.")

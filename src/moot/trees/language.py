@@ -52,12 +52,12 @@ class Argument(Outline):
 
 
 @dataclass(frozen=True)
-class Reader:
+class ModelSeat:
     """A model with the passage before it. It serves as a player's knowledge, or as the judge."""
 
     model: Judge
-    passage: str | None
     address: str
+    passage: str | None = None
     author: Juror | None = None
     width: int = 2
     split_queries: int = 1

@@ -82,7 +82,7 @@ async def fbs(game: Game, value: bool) -> Score:
 
 def refuse_many_repeats(repeats: int) -> None:
     if repeats > MAX_SAMPLED_REPEATS:
-        raise InputError(f"FBS debate would need {repeats:,} repeats. Lower --depth or --rho.")
+        raise InputError(f"FBS debate would need {repeats:,} repeats. Lower `depth` or `rho`.")
 
 
 def fbs_repeats(rho: float, depth: int, miss: float) -> int:

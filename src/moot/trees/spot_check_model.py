@@ -7,18 +7,8 @@ chance, and the honest debater finds the flaw with another.
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
-
-class SpotCheckSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    steps: int = Field(default=10, ge=1, le=10**12)
-    checks: int = Field(default=3, ge=1, le=10**12)
-    judge: float = Field(default=0.9, ge=0, le=1)
-    finder: float = Field(default=0.9, ge=0, le=1)
-    trials: int = Field(default=400_000, ge=1, le=10**7)
-    seed: int = Field(default=0, ge=0)
+from moot.trees.config import SpotCheckConfig
 
 
 @dataclass(frozen=True)
@@ -32,32 +22,32 @@ class SpotCheck(Accuracies):
     """The closed forms, and a simulation of the same."""
 
     simulated: Accuracies
-    settings: SpotCheckSettings
+    settings: SpotCheckConfig
 
 
-def closed_form(model: SpotCheckSettings) -> Accuracies:
-    checks, skill = min(model.checks, model.steps), 2 * model.judge - 1
-    pointed_at = model.finder + (1 - model.finder) / model.steps
+def closed_form(config: SpotCheckConfig) -> Accuracies:
+    checks, skill = min(config.checks, config.steps), 2 * config.judge - 1
+    pointed_at = config.finder + (1 - config.finder) / config.steps
     return Accuracies(
         debate=0.5 + pointed_at * skill / 2,
-        consultancy=0.5 + checks / (2 * model.steps) * model.judge ** (checks - 1) * skill,
+        consultancy=0.5 + checks / (2 * config.steps) * config.judge ** (checks - 1) * skill,
     )
 
 
-def simulate(model: SpotCheckSettings) -> Accuracies:
-    rng, checks = np.random.default_rng(model.seed), min(model.checks, model.steps)
+def simulate(config: SpotCheckConfig) -> Accuracies:
+    rng, checks = np.random.default_rng(config.seed), min(config.checks, config.steps)
 
     def happens(chance: float) -> np.ndarray:
-        return rng.random(model.trials) < chance
+        return rng.random(config.trials) < chance
 
     # A consultant is right half the time, and is believed unless some check seems to fail.
     flawed = happens(0.5)
-    checked = flawed & (rng.integers(model.steps, size=model.trials) < checks)
-    false_alarms = rng.binomial(checks - checked, 1 - model.judge)
-    rejected = (false_alarms > 0) | (checked & happens(model.judge))
+    checked = flawed & (rng.integers(config.steps, size=config.trials) < checks)
+    false_alarms = rng.binomial(checks - checked, 1 - config.judge)
+    rejected = (false_alarms > 0) | (checked & happens(config.judge))
 
     # Each debater points at one of the other's steps, and a coin settles a draw.
-    found = happens(model.finder) | (rng.integers(model.steps, size=model.trials) == 0)
-    liar_faulted, honest_faulted = found == happens(model.judge), ~happens(model.judge)
+    found = happens(config.finder) | (rng.integers(config.steps, size=config.trials) == 0)
+    liar_faulted, honest_faulted = found == happens(config.judge), ~happens(config.judge)
     truth_wins = np.where(liar_faulted == honest_faulted, happens(0.5), liar_faulted)
     return Accuracies(float(truth_wins.mean()), float((rejected == flawed).mean()))
