@@ -1,14 +1,28 @@
 """The settings of `moot summarise`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from moot.config import AnyPath, Many, setting
 from moot.core.roles import DEFAULT_JUDGE, Role, SeatSettings, as_table
+from moot.models import Model
 from moot.runs.config import FolderConfig, OperationConfig
 
-_Seat = Annotated[SeatSettings, BeforeValidator(lambda s: {"model": DEFAULT_JUDGE} | as_table(s))]
+
+class SummariserSettings(SeatSettings):
+    """The settings of the model that writes the summaries."""
+
+    model: str | Model = DEFAULT_JUDGE
+    temperature: float | None = setting(default=None, ge=0)
+    """The sampling temperature of the first attempt at each summary. It is usually 0."""
+
+    def describe(self, resolved: bool = False) -> dict[str, Any]:
+        """Leaves out what is unset, since a migrated run lists a debater's defaults for it."""
+        return {k: v for k, v in super().describe(resolved).items() if v is not None}
+
+
+_Summariser = Annotated[SummariserSettings, BeforeValidator(as_table)]
 
 
 class SummaryConfig(FolderConfig, OperationConfig):
@@ -16,7 +30,7 @@ class SummaryConfig(FolderConfig, OperationConfig):
 
     text: AnyPath = setting(kw_only=False, metavar="FILE")
     """A file of plain text, of up to 32 MiB."""
-    model: Role[_Seat] = setting(default=DEFAULT_JUDGE, unprefixed=("max_tokens",))
+    model: Role[_Summariser] = setting(default=DEFAULT_JUDGE, unprefixed=("max_tokens",))
     """The model that writes the summaries."""
     words: int = setting(default=300, ge=20)
     """The most words that are summarised at once."""

@@ -55,7 +55,8 @@ def summarise_text(config: SummaryConfig, progress: Progress) -> Path:
             if nodes[1:] and _words(nodes) > MOST_KEPT * _words(below):
                 raise InputError(
                     f"At height {height}, {config.model.name} made {_words(below):,} words into "
-                    f"{_words(nodes):,}. Raise `words` or lower `model.max_tokens`, so that it shrinks."
+                    f"{_words(nodes):,}. Raise `words` or lower `model.max_tokens`, "
+                    "so that it shrinks."
                 )
             context.record(f"{NODES}{height}", nodes)
             lines += _for_grading(height, nodes, below, config.words // COMPRESSION)
