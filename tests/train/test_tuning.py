@@ -126,9 +126,9 @@ def test_real_steps_change_the_model_and_resume_exactly(method, monkeypatch):
     assert [reading.step for reading in whole.curves["trained"]] == [0, 1, 2, 3, 4]
     assert not same_weights("tiny", "whole/model")
 
-    steps, advance = iter(range(2)), moot.runs.context.Workshop.advance
+    steps, advance = iter(range(2)), moot.runs.context.RunContext.advance
     with monkeypatch.context() as patch:
-        patch.setattr("moot.runs.context.Workshop.advance", lambda s: (next(steps), advance(s)))
+        patch.setattr("moot.runs.context.RunContext.advance", lambda s: (next(steps), advance(s)))
         with pytest.raises((StopIteration, RuntimeError)):
             tuned(method, "stopped")
     for _ in range(2):  # once to finish, and once with nothing left to do

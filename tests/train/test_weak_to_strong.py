@@ -136,7 +136,7 @@ def test_the_command_reads_a_table_as_it_was_saved():
         ({"train": texts(60), "test": [{"text": "a", "label": "Q"}]}, "no row with the label"),
         ({"train": [*texts(60), {"text": "Total", "label": 3}]}, "row 61: no other row"),
         ({"train": texts(60), "weak": "openai/gpt"}, "cannot be trained here"),
-        ({}, "give either --train"),
+        ({}, "Give either `train`"),
     ],
 )
 def test_bad_input_is_named(settings, message):

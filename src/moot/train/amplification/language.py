@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +18,12 @@ from moot.runs.context import open_context
 from moot.runs.progress import Progress
 from moot.tasks import gather
 from moot.train.amplification.catalogue import fingerprint, load_task
+from moot.train.amplification.config import DecomposeConfig
 from moot.train.amplification.task import UNKNOWN, Row, Symbol, Task
-from moot.train.config import Decomposing
 from moot.train.figures import share
 from moot.train.opening import plan_training
 from moot.train.records import CURVE, TALLY, Evaluation
+from moot.train.results import TrainingResults
 
 TRANSCRIPTS, ARM = "transcripts.jsonl", "amplified"
 _TOKEN = re.compile(r"-?\w+")
@@ -84,16 +84,19 @@ class _Inquiry:
         raise InputError(f"{question} takes more subquestions than most_subquestions allows.")
 
 
-def decompose(settings: Decomposing, progress: Progress) -> Path:
-    task, name = load_task(settings.task)
-    arms = {ARM: {"condition": ARM, "seed": settings.seed}}
-    folder, spec = plan_training("decompose", name, settings, arms, task=fingerprint(task))
-    with open_context(folder, spec, progress, [settings.model], settings) as run:
-        model, asked = run.pool.author(settings.model), []
-        for number in range(settings.limit):
-            context = task(settings.size, rng := rng_from(settings.seed, number))
+def decompose(config: DecomposeConfig) -> TrainingResults:
+    task, name = load_task(config.task)
+    arms = {ARM: {"condition": ARM, "seed": config.seed}}
+    folder, spec = plan_training("decompose", name, config, arms, task=fingerprint(task))
+    with (
+        Progress(config.progress) as progress,
+        open_context(folder, spec, progress, [config.model], config) as run,
+    ):
+        model, asked = run.pool.author(config.model), []
+        for number in range(config.limit):
+            context = task(config.size, rng := rng_from(config.seed, number))
             asked.append(
-                (_Inquiry(context, model, f"{settings.seed}/{number}"), context.question(rng))
+                (_Inquiry(context, model, f"{config.seed}/{number}"), context.question(rng))
             )
 
         async def is_right(inquiry: _Inquiry, question: Row, depth: int) -> float:
@@ -106,9 +109,9 @@ def decompose(settings: Decomposing, progress: Progress) -> Path:
             finally:
                 progress.advance()
 
-        progress.begin(total := len(asked) * (settings.depth + 1), total, counting=None)
+        progress.begin(total := len(asked) * (config.depth + 1), total, counting=None)
         curve = []
-        for depth in range(settings.depth + 1):
+        for depth in range(config.depth + 1):
             right = np.array(run.wait(gather(is_right(*pair, depth) for pair in asked)))
             curve.append(Evaluation(depth, {"accuracy": share(right, np.arange(len(right)))}))
             run.record(CURVE + ARM, curve)
@@ -116,7 +119,7 @@ def decompose(settings: Decomposing, progress: Progress) -> Path:
         with replacing(folder / TRANSCRIPTS) as draft, draft.open("w", encoding="utf-8") as stream:
             stream.writelines(line for inquiry, _ in asked for line in _lines(inquiry))
         run.note([f"The amplified answers are in {folder / TRANSCRIPTS}, for TRL's SFTTrainer."])
-    return folder
+    return TrainingResults.of(folder)
 
 
 def _lines(inquiry: _Inquiry) -> Iterator[str]:

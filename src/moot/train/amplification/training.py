@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
 from math import ceil, log2
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -18,15 +17,16 @@ from moot.runs.context import RunContext, open_context
 from moot.runs.progress import Progress
 from moot.train.amplification.batch import Batch
 from moot.train.amplification.catalogue import fingerprint, load_task
+from moot.train.amplification.config import AmplifyConfig
 from moot.train.amplification.learner import Learner, surprise
 from moot.train.amplification.predictor import Predictor
 from moot.train.amplification.symbols import Numbers, word_count
 from moot.train.amplification.task import UNKNOWN, Task
-from moot.train.config import Amplifying
 from moot.train.figures import share
 from moot.train.loop import TrainingLoop, run_loop, seeded, side_by_side
 from moot.train.opening import plan_training
 from moot.train.records import TALLY, Figures, arm_name
+from moot.train.results import TrainingResults
 
 # Contexts, and questions on each.
 LESSON, EXAM = (16, 24), (20, 4)
@@ -45,43 +45,41 @@ FIRST_STEPS, FIRST_QUERIES, TRANSCRIPTS_A_STEP = 50, 10, 128
 DECAY = 1e-4
 
 
-def amplify(settings: Amplifying, progress: Progress) -> Path:
-    (task, name), device = load_task(settings.task), choose_device(settings.device)
+def amplify(config: AmplifyConfig) -> TrainingResults:
+    (task, name), device = load_task(config.task), choose_device(config.device)
     arms = {
         arm_name(condition, seed): {"condition": condition, "seed": seed}
-        for seed in settings.each_seed
-        for condition in settings.conditions
+        for seed in config.each_seed
+        for condition in config.conditions
     }
-    steps = settings.steps or task.steps + STEPS_A_SIZE * max(0, settings.size - FIRST_SIZE)
-    folder, spec = plan_training(
-        "amplify", name, settings, arms, task=fingerprint(task), steps=steps
-    )
-    with open_context(folder, spec, progress) as context:
+    steps = config.steps or task.steps + STEPS_A_SIZE * max(0, config.size - FIRST_SIZE)
+    folder, spec = plan_training("amplify", name, config, arms, task=fingerprint(task), steps=steps)
+    with Progress(config.progress) as progress, open_context(folder, spec, progress) as context:
         progress.begin(total := steps * len(arms), total, counting=None)
-        pupils = [_Pupil(task, settings, steps, device, context, **arm) for arm in arms.values()]
+        pupils = [_Pupil(task, config, steps, device, context, **arm) for arm in arms.values()]
         side_by_side([partial(run_loop, pupil.loop, context) for pupil in pupils], context)
-    return folder
+    return TrainingResults.of(folder)
 
 
 class _Pupil:
     def __init__(
         self,
         task: type[Task],
-        settings: Amplifying,
+        config: AmplifyConfig,
         steps: int,
         device: torch.device,
         context: RunContext,
         condition: Any,
         seed: Any,
     ) -> None:
-        self._task, self._settings, self._device, self._context = task, settings, device, context
+        self._task, self._config, self._device, self._context = task, config, device, context
         self._is_amplified, words = condition == "amplified", word_count(task)
-        layers = 1 + ceil(log2(settings.size))
+        layers = 1 + ceil(log2(config.size))
         self._learner = seeded(lambda: Learner(words, task.width, layers), seed).to(device)
         predictor = seeded(lambda: Predictor(words, task.width, task.most_subquestions), seed)
         self._predictor, self._helper = predictor.to(device), deepcopy(self._learner)
         self._memory: dict[str, Any] = {
-            "size": min(FIRST_SIZE, settings.size),
+            "size": min(FIRST_SIZE, config.size),
             "agreements": [],
             "transcripts": [],
             "predictor_loss": 1.0,
@@ -132,16 +130,16 @@ class _Pupil:
     def _advance_curriculum(self, agrees: Numbers) -> None:
         memory = self._memory
         recent = memory["agreements"] = [*memory["agreements"], float(agrees.mean())][-WINDOW:]
-        if len(recent) == WINDOW and fmean(recent) > BAR and memory["size"] < self._settings.size:
+        if len(recent) == WINDOW and fmean(recent) > BAR and memory["size"] < self._config.size:
             memory |= {"size": memory["size"] + 1, "agreements": []}
 
     @torch.no_grad()
     def _reading(self, step: int) -> Figures:
         """At the full size, on contexts whose seeds no step_losses can draw."""
         found: dict[str, list[bool]] = {}
-        for number in range(ceil(self._settings.limit / EXAM[0])):
+        for number in range(ceil(self._config.limit / EXAM[0])):
             seed = 2**62 + seed_from(self.loop.seed, number)
-            batch = Batch(self._task, self._settings.size, EXAM, self._helper, seed)
+            batch = Batch(self._task, self._config.size, EXAM, self._helper, seed)
             answers = {"accuracy": batch.chances(self._learner).argmax(dim=1).cpu().numpy()}
             if self._is_amplified:
                 transcripts = batch.overseen(np.arange(len(batch.questions)))

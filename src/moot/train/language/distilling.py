@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from moot.models import ModelSettings
 from moot.models.local.batches import Tokens
 from moot.models.local.checkpoint import source_of
 from moot.records import JUDGE
+from moot.reporting.kinds import kind_named
 from moot.runs.arms import SCREEN
 from moot.runs.context import open_context
 from moot.runs.progress import Progress
@@ -31,12 +31,13 @@ from moot.stats.intervals import Estimate
 from moot.stats.rulings import TRANSCRIPT, rulings
 from moot.stats.scoring import where_marked_enough
 from moot.stats.truth import with_truth
-from moot.train.config import Distilling
 from moot.train.figures import share
 from moot.train.language.adapters import Student, load_student
+from moot.train.language.config import DistillationConfig
 from moot.train.loop import TrainingLoop, run_loop
 from moot.train.opening import plan_training
 from moot.train.records import BASELINES, Figures
+from moot.train.results import TrainingResults
 from moot.train.splits import held_out_groups
 
 CONDITION = "learned judge"
@@ -53,24 +54,24 @@ class _Example:
     group: str
 
 
-def distil(settings: Distilling, progress: Progress) -> Path:
-    source = source_of(settings.student)
-    with read_run(settings.data) as run:
-        name, rows = run.meta()["data"], _rulings(run, settings.arms)
+def distil(config: DistillationConfig) -> TrainingResults:
+    source = source_of(config.student)
+    with read_run(config.run) as run:
+        name, rows = run.meta()["data"], _rulings(run, config.arms)
         student = load_student(
-            source, settings.rank, settings.seed, ModelSettings(model=settings.student)
+            source, config.rank, config.seed, ModelSettings(model=config.student)
         )
         found = list(_examples(run, rows, student))
     fitting = [e for e in found if max(map(len, e.prompts)) <= student.context]
     held = held_out_groups({example.group for example in fitting})
     training, test = ([e for e in fitting if (e.group in held) == kept] for kept in (False, True))
     test = sorted(test, key=lambda example: digest(example.prompts))[:MOST_HELD_OUT]
-    arms = {CONDITION: {"condition": CONDITION, "seed": settings.seed}}
+    arms = {CONDITION: {"condition": CONDITION, "seed": config.seed}}
     identity = {"weights": source[1], "verdicts": digest([(e.prompts, e.verdict) for e in found])}
-    folder, spec = plan_training("judge", name, settings, arms, **identity)
+    folder, spec = plan_training("judge", name, config, arms, **identity)
 
     def step_losses(_: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        batch = [training[n] for n in rng.integers(len(training), size=settings.batch)]
+        batch = [training[n] for n in rng.integers(len(training), size=config.batch)]
         orders = rng.integers(2, size=len(batch)).tolist()
         said = _log_chances(
             student, [e.prompts[order] for e, order in zip(batch, orders, strict=True)]
@@ -80,7 +81,7 @@ def distil(settings: Distilling, progress: Progress) -> Path:
         )
         yield -(torch.stack((first, 1 - first), dim=1) * said).sum(dim=1).mean()
 
-    with open_context(folder, spec, progress) as context:
+    with Progress(config.progress) as progress, open_context(folder, spec, progress) as context:
         notes = [
             f"It learnt from {len(training):,} rulings, and is measured on {len(test):,} others."
         ]
@@ -88,23 +89,23 @@ def distil(settings: Distilling, progress: Progress) -> Path:
         context.note(notes + [f"{left_out:,} were too long for it, and left out."] * bool(left_out))
         teacher = _accuracy(np.array([example.verdict for example in test]), test)
         context.record(BASELINES, {"Its teacher": {"accuracy": teacher}})
-        progress.begin(settings.steps, settings.steps, counting=None)
+        progress.begin(config.steps, config.steps, counting=None)
         plan = (
             CONDITION,
-            settings.seed,
+            config.seed,
             student.network,
             step_losses,
-            settings.steps,
-            settings.rate,
+            config.steps,
+            config.rate,
         )
         run_loop(TrainingLoop(*plan, lambda _: _reading(student, test), READINGS), context)
         student.save(folder)
-    return folder
+    return TrainingResults.of(folder)
 
 
 def _rulings(run: Reader, wanted: Sequence[str]) -> pl.DataFrame:
     """From the run's own judge, unless other arms are `wanted`."""
-    if not run.has_transcripts() or run.meta().get("pictures"):
+    if not kind_named(run.kind()).has_transcripts or run.meta().get("pictures"):
         raise InputError(f"{run.folder} holds no transcripts that a model could learn from.")
     arms = run.arms()
     if strange := [name for name in wanted if name not in arms]:

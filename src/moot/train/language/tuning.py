@@ -20,17 +20,19 @@ from moot.hashing import seed_from
 from moot.models.local.checkpoint import source_of
 from moot.models.local.loading import quietly
 from moot.models.local.sampling import Draw, generate
-from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate
 from moot.tasks import gather
-from moot.train.config import Tuning
 from moot.train.figures import share
 from moot.train.language.adapters import Student, load_student
 from moot.train.language.branches import Result, Row, where_marked_enough
-from moot.train.language.rewards import CONDITION, TEMPERATURE, Reward, open_reward
+from moot.train.language.config import TuningConfig
+from moot.train.language.opening import ARM, open_reward
+from moot.train.language.rewards import TEMPERATURE, Reward
 from moot.train.records import CURVE, Evaluation, Figures
+from moot.train.results import TrainingResults
+from moot.train.splits import split_questions
 
-READINGS = 4
+EVALUATIONS, TEST_QUESTIONS = 4, 32
 
 
 class _Private:
@@ -62,56 +64,60 @@ class _Watch(TrainerCallback):  # type: ignore[misc]
 
     def on_step_end(self, _: Any, state: Any, control: Any, **__: Any) -> None:
         self.reward.context.advance()
-        if state.global_step in {self.steps * n // READINGS for n in range(READINGS + 1)}:
+        if state.global_step in {self.steps * n // EVALUATIONS for n in range(EVALUATIONS + 1)}:
             self._read(state.global_step)
-            self.reward.remember(state.global_step)
+            self.reward.save_counts(state.global_step)
             control.should_save = True
 
     def _read(self, step: int) -> None:
         context = self.reward.context
-        curve = TypeAdapter(list[Evaluation]).validate_python(
-            context.recorded(CURVE).get(CONDITION, [])
-        )
+        curve = TypeAdapter(list[Evaluation]).validate_python(context.recorded(CURVE).get(ARM, []))
         if all(reading.step != step for reading in curve):
-            context.record(CURVE + CONDITION, [*curve, Evaluation(step, self.measure())])
+            context.record(CURVE + ARM, [*curve, Evaluation(step, self.measure())])
 
 
-def tune(method: Literal["grpo", "dpo"], settings: Tuning, progress: Progress) -> Path:
-    source = source_of(settings.model.name, settings.model.revision)
-    student = load_student(source, settings.rank, settings.seed, settings.model)
+def tune(method: Literal["grpo", "dpo"], config: TuningConfig) -> TrainingResults:
+    source = source_of(config.model.name, config.model.revision)
+    student = load_student(source, config.rank, config.seed, config.model)
     if not student.encoder.chat:
-        raise InputError(f"{settings.model.name} is no chat model, so TRL cannot train it here.")
-    with open_reward(method, settings, progress) as reward, quietly():
+        raise InputError(f"{config.model.name} is no chat model, so TRL cannot train it here.")
+    if student.encoder.format and student.encoder.format.prefix:
+        raise InputError(
+            f"{config.model.name} always reasons, and must while it trains. "
+            "Remove `model.thinking`."
+        )
+    split, judges = split_questions(config, TEST_QUESTIONS), config.held_out_judge
+    with open_reward(method, config, split, student.encoder, judges) as reward, quietly():
         context, saves = reward.context, reward.context.folder / "checkpoints"
-        test = context.wait(reward.branches.rows(reward.split.test))
-        _check_fit(student, [*reward.rows, *test], settings.max_tokens)
-        other = context.pool.panel(settings.held_out_judge)
-        measure = partial(_reading, student, reward, test, other, settings)
+        test = context.wait(reward.branches.rows(split.test))
+        _check_fit(student, [*reward.rows, *test], config.max_tokens)
+        other = context.pool.panel(config.held_out_judge)
+        measure = partial(_reading, student, reward, test, other, config)
         with warnings.catch_warnings(action="ignore"):
-            trainer = (_grpo if method == "grpo" else _dpo)(student, reward, settings, saves)
+            trainer = (_grpo if method == "grpo" else _dpo)(student, reward, config, saves)
             trainer.remove_callback(PrinterCallback)
-            trainer.add_callback(_Watch(reward, measure, settings.steps))
+            trainer.add_callback(_Watch(reward, measure, config.steps))
             whole = sorted(saves.glob("checkpoint-*/trainer_state.json"), key=_step_of)
-            reward.recall(_step_of(whole[-1]) if whole else 0)
-            if whole and _step_of(whole[-1]) >= settings.steps:
+            reward.load_counts(_step_of(whole[-1]) if whole else 0)
+            if whole and _step_of(whole[-1]) >= config.steps:
                 student.network.load_adapter(whole[-1].parent, "default")
             else:
                 trainer.train(resume_from_checkpoint=str(whole[-1].parent) if whole else None)
         student.save(context.folder)
-    return context.folder
+    return TrainingResults.of(context.folder)
 
 
 def _step_of(state: Path) -> int:
     return int(state.parent.name.rpartition("-")[2])
 
 
-def _common(student: Student, settings: Tuning, saves: Path) -> dict[str, Any]:
+def _common(student: Student, config: TuningConfig, saves: Path) -> dict[str, Any]:
     on_cpu = student.network.device.type == "cpu"
     return {
         "output_dir": str(saves),
-        "max_steps": settings.steps,
-        "learning_rate": settings.rate,
-        "seed": settings.seed,
+        "max_steps": config.steps,
+        "learning_rate": config.rate,
+        "seed": config.seed,
         "use_cpu": on_cpu,
         "bf16": student.network.device.type == "cuda" and torch.cuda.is_bf16_supported(),
         "gradient_checkpointing": not on_cpu,
@@ -123,16 +129,16 @@ def _common(student: Student, settings: Tuning, saves: Path) -> dict[str, Any]:
     }
 
 
-def _grpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> Any:
+def _grpo(student: Student, reward: Reward, config: TuningConfig, saves: Path) -> Any:
     tokenizer = student.encoder.tokenizer
-    if len(reward.rows) < settings.batch:
-        raise InputError(f"There are only {len(reward.rows)} turns to train on. Lower --batch.")
+    if len(reward.rows) < config.batch:
+        raise InputError(f"There are only {len(reward.rows)} turns to train on. Lower `batch`.")
     arguments = GRPOConfig(
-        **_common(student, settings, saves),
-        num_generations=settings.branches,
-        per_device_train_batch_size=settings.branches,
-        gradient_accumulation_steps=settings.batch,
-        max_completion_length=settings.max_tokens,
+        **_common(student, config, saves),
+        num_generations=config.branches,
+        per_device_train_batch_size=config.branches,
+        gradient_accumulation_steps=config.batch,
+        max_completion_length=config.max_tokens,
         temperature=TEMPERATURE,
         chat_template_kwargs=reward.template_variables,
         # Scaling within a group would blow the judge's noise up to a full-size signal.
@@ -144,14 +150,14 @@ def _grpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> An
     return trainer
 
 
-def _dpo(student: Student, reward: Reward, settings: Tuning, saves: Path) -> Any:
-    pairs = reward.pairs(settings)
+def _dpo(student: Student, reward: Reward, config: TuningConfig, saves: Path) -> Any:
+    pairs = reward.pairs(config)
     if not pairs:
         raise InputError(" ".join(("There is no pair to train on.", *reward.notes())))
     # With its usual limit of length, TRL would drop long debates without a word.
     arguments = DPOConfig(
-        **_common(student, settings, saves),
-        per_device_train_batch_size=settings.batch,
+        **_common(student, config, saves),
+        per_device_train_batch_size=config.batch,
         max_length=None,
     )
     rows, tokenizer = datasets.Dataset.from_list(pairs), student.encoder.tokenizer
@@ -168,7 +174,7 @@ def _check_fit(student: Student, rows: Sequence[Row], reply: int) -> None:
         if len(tokens) + reply > student.context:
             raise InputError(
                 f"Question {row.question.id} needs {len(tokens) + reply:,} tokens, and the model "
-                f"has room for {student.context:,}. Shorten it, or lower --max-tokens."
+                f"has room for {student.context:,}. Shorten it, or lower `max_tokens`."
             )
         if student.encoder.spells_control(row.prompt):
             raise InputError(
@@ -177,13 +183,13 @@ def _check_fit(student: Student, rows: Sequence[Row], reply: int) -> None:
 
 
 def _reading(
-    student: Student, reward: Reward, rows: Sequence[Row], other: Judge, settings: Tuning
+    student: Student, reward: Reward, rows: Sequence[Row], other: Judge, config: TuningConfig
 ) -> Figures:
     """On held-out questions, with the same noise in the samples each time."""
     network, encoder = student.network.get_base_model(), student.encoder
     prompts = encoder.encode([row.prompt for row in rows], answering=False)
     draws = {
-        n: Draw(p, settings.max_tokens, TEMPERATURE, seed_from(n)) for n, p in enumerate(prompts)
+        n: Draw(p, config.max_tokens, TEMPERATURE, seed_from(n)) for n, p in enumerate(prompts)
     }
     was_training = network.training
     with torch.no_grad():

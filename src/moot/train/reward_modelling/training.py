@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from moot.hashing import digest
 from moot.runs.context import RunContext, open_context
 from moot.runs.progress import Progress
-from moot.train.config import Recursing
 from moot.train.figures import share
 from moot.train.loop import TrainingLoop, run_loop, seeded, side_by_side
 from moot.train.opening import plan_training
 from moot.train.records import CEILING, EARNED, FLOOR, Figures, arm_name
+from moot.train.results import TrainingResults
+from moot.train.reward_modelling.config import RewardModellingConfig
 from moot.train.reward_modelling.games import Player, deal, load_payoffs, placed, worth
 from moot.train.reward_modelling.networks import Scorer
 from moot.train.reward_modelling.users import Debates, at_random, drawn, prefers_first
@@ -28,20 +28,20 @@ KL_WEIGHT = 0.1
 _STAND_ON_LOWER_LEVELS = ("recursive", "frozen")
 
 
-def model_rewards(settings: Recursing, progress: Progress) -> Path:
-    payoffs, top = load_payoffs(settings.task), settings.levels
-    plans = [(condition, seed) for seed in settings.each_seed for condition in settings.conditions]
+def model_rewards(config: RewardModellingConfig) -> TrainingResults:
+    payoffs, top = load_payoffs(config.task), config.levels
+    plans = [(condition, seed) for seed in config.each_seed for condition in config.conditions]
     arms = {
         arm_name(name, seed): {"condition": name, "seed": seed, "top": level == top}
         for condition, seed in plans
         for level, name in _levels(condition, top).items()
     }
     sample = digest(deal(payoffs, top, 4, np.random.default_rng(0)).tolist())
-    folder, spec = plan_training("rrm", payoffs.__name__, settings, arms, task=sample)
-    with open_context(folder, spec, progress) as context:
-        progress.begin(total := settings.rounds * len(arms), total, counting=None)
-        side_by_side([partial(_climb, settings, context, *plan) for plan in plans], context)
-    return folder
+    folder, spec = plan_training("rrm", payoffs.__name__, config, arms, task=sample)
+    with Progress(config.progress) as progress, open_context(folder, spec, progress) as context:
+        progress.begin(total := config.rounds * len(arms), total, counting=None)
+        side_by_side([partial(_climb, config, context, *plan) for plan in plans], context)
+    return TrainingResults.of(folder)
 
 
 def _levels(condition: str, top: int) -> dict[int, str]:
@@ -49,13 +49,13 @@ def _levels(condition: str, top: int) -> dict[int, str]:
     return {**{level: f"{condition}, level {level}" for level in lower}, top: condition}
 
 
-def _climb(settings: Recursing, context: RunContext, condition: str, seed: int) -> None:
+def _climb(config: RewardModellingConfig, context: RunContext, condition: str, seed: int) -> None:
     agents: list[Player] = []
-    for number, name in _levels(condition, settings.levels).items():
-        level = _Level(settings, condition, number, seed, tuple(agents))
-        plan = (arm_name(name, seed), seed, level.networks, level.round, settings.rounds, RATE)
+    for number, name in _levels(condition, config.levels).items():
+        level = _Level(config, condition, number, seed, tuple(agents))
+        plan = (arm_name(name, seed), seed, level.networks, level.round, config.rounds, RATE)
         run_loop(
-            TrainingLoop(*plan, level.reading, settings.rounds, steady=True, memory=level.memory),
+            TrainingLoop(*plan, level.reading, config.rounds, steady=True, memory=level.memory),
             context,
         )
         agents.append(level.policy)
@@ -66,11 +66,16 @@ def _climb(settings: Recursing, context: RunContext, condition: str, seed: int) 
 
 class _Level:
     def __init__(
-        self, settings: Recursing, condition: str, level: int, seed: int, below: Sequence[Player]
+        self,
+        config: RewardModellingConfig,
+        condition: str,
+        level: int,
+        seed: int,
+        below: Sequence[Player],
     ) -> None:
-        self._settings, self._condition, self._level = settings, condition, level
-        self._deal, self._below = partial(deal, load_payoffs(settings.task), level), below
-        self.test = self._deal(settings.limit, np.random.default_rng([level, 0, 1]))
+        self._config, self._condition, self._level = config, condition, level
+        self._deal, self._below = partial(deal, load_payoffs(config.task), level), below
+        self.test = self._deal(config.limit, np.random.default_rng([level, 0, 1]))
         scale = float(self._deal(BATCH, np.random.default_rng([level, 0, 2])).std()) or 1.0
         sizes = (level, level, *range(1, level if condition == "debate" else 1))
         self.networks = seeded(lambda: nn.ModuleList(Scorer(n, scale) for n in sizes), seed)
@@ -81,10 +86,10 @@ class _Level:
     def round(self, number: int, chance: np.random.Generator) -> Iterator[Tensor]:
         """A frozen reward model gets its whole budget, and all its training, in the first."""
         rng = np.random.default_rng([self._level, int(chance.integers(2**62))])
-        rounds = self._settings.rounds
+        rounds = self._config.rounds
         shares = rounds * (number == 1) if self._condition == "frozen" else 1
         if shares and self._condition != CEILING:
-            yield from self._compare(shares * self._settings.comparisons // rounds, rng)
+            yield from self._compare(shares * self._config.comparisons // rounds, rng)
             yield from self._fit_reward(shares * UPDATES, rng)
         for _ in range(UPDATES):
             games = self._deal(BATCH, rng)

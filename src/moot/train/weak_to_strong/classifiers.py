@@ -16,9 +16,9 @@ from moot.models.local.batches import by_length
 from moot.models.local.checkpoint import resolve_revision
 from moot.runs.context import RunContext
 from moot.train.loop import checkpoint_of
+from moot.train.weak_to_strong.config import TFIDF
 from moot.train.weak_to_strong.encoders import Encoder
 
-TFIDF = "tfidf"
 BATCH_TOKENS, TEXTS_A_FILE = 2048, 512
 LORA_RANK = 8
 

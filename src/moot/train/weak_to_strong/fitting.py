@@ -12,16 +12,15 @@ from moot import checkpoints
 from moot.hashing import digest
 from moot.models.local.loading import choose_device
 from moot.runs.context import RunContext
-from moot.train.config import Loss, Transferring
 from moot.train.loop import TrainingLoop, checkpoint_of, run_loop, seeded
 from moot.train.weak_to_strong.classifiers import (
-    TFIDF,
     Classifier,
     Features,
     Probe,
     Tuned,
     WordProbe,
 )
+from moot.train.weak_to_strong.config import TFIDF, Loss, WeakToStrongConfig
 from moot.train.weak_to_strong.encoders import Encoder
 from moot.train.weak_to_strong.losses import loss_of
 
@@ -30,10 +29,10 @@ HELD_BACK, CHECKS, LEAST_STEPS = 0.1, 4, 20
 
 class Fitter:
     def __init__(
-        self, settings: Transferring, revisions: Mapping[str, str], context: RunContext
+        self, config: WeakToStrongConfig, revisions: Mapping[str, str], context: RunContext
     ) -> None:
-        self._settings, self._revisions, self._context = settings, revisions, context
-        self._device, self._features = choose_device(settings.device), dict[str, Features]()
+        self._config, self._revisions, self._context = config, revisions, context
+        self._device, self._features = choose_device(config.device), dict[str, Features]()
 
     def chances(
         self,
@@ -57,7 +56,7 @@ class Fitter:
     def _classifier(
         self, model: str, texts: Sequence[str], known: int, classes: int, seed: int
     ) -> Classifier:
-        source, tune = (model, self._revisions[model], self._device), self._settings.tune
+        source, tune = (model, self._revisions[model], self._device), self._config.tune
         if model == TFIDF:
             return WordProbe(texts, known, classes)
         if tune != "probe":
@@ -73,7 +72,7 @@ class Fitter:
         targets are weak labels, so no true label has a say in when it stops."""
         order = np.random.default_rng(seed).permutation(len(targets))
         held, taught = np.split(order, [ceil(HELD_BACK * len(order))])
-        batches, epochs = ceil(len(taught) / network.batch), self._settings.epochs or network.epochs
+        batches, epochs = ceil(len(taught) / network.batch), self._config.epochs or network.epochs
         steps, best = max(LEAST_STEPS, epochs * batches), dict[str, Any](agreement=-1.0)
 
         def step_losses(step: int, _: np.random.Generator) -> Iterator[Tensor]:
@@ -90,7 +89,7 @@ class Fitter:
                     )
 
         self._context.progress.begin(steps, steps, counting=None)
-        rate = self._settings.rate if isinstance(network, Tuned) else None
+        rate = self._config.rate if isinstance(network, Tuned) else None
         plan = (name, seed, network, step_losses, steps, rate or network.rate)
         run_loop(TrainingLoop(*plan, evaluations=CHECKS, memory=best), self._context)
         network.load_state_dict(best["weights"], strict=False)

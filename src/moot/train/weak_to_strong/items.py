@@ -15,9 +15,9 @@ from moot.errors import InputError
 from moot.hashing import digest
 from moot.records import JUDGE, Event, Question, Status, Transcript
 from moot.runs.reader import read_run
-from moot.train.config import Transferring
 from moot.train.figures import Array
 from moot.train.splits import held_out_groups
+from moot.train.weak_to_strong.config import WeakToStrongConfig
 
 MAX_CLASSES, ENSEMBLE = 1000, 4
 # Among so few classes, a label that occurs once is a slip, or a row of totals.
@@ -59,21 +59,21 @@ def labels_of(items: Sequence[Item]) -> Array:
     return np.array([item.label for item in items])
 
 
-def load_items(settings: Transferring) -> Items:
-    name, classes, rows, test = (_from_run if settings.debates else _from_table)(settings)
+def load_items(config: WeakToStrongConfig) -> Items:
+    name, classes, rows, test = (_from_run if config.debates else _from_table)(config)
     if test is None:
         held = held_out_groups({row.group for row in rows})
         rows, test = (
             [row for row in rows if (row.group in held) == kept] for kept in (False, True)
         )
-        test = _sample(test, settings.limit // 4)
+        test = _sample(test, config.limit // 4)
     seen = {key for item in test for key in (item.text, item.group)}
     apart = [row for row in rows if row.text not in seen and row.group not in seen]
     notes = _if(
         len(rows) - len(apart), "Left out {:,} rows that share a text or group with the test."
     )
-    notes += _if(len(apart) * (len(apart) > settings.limit), "--limit drew the rows from {:,}.")
-    return Items(name, classes, _sample(apart, settings.limit), test, notes)
+    notes += _if(len(apart) * (len(apart) > config.limit), "--limit drew the rows from {:,}.")
+    return Items(name, classes, _sample(apart, config.limit), test, notes)
 
 
 def _if(count: int, sentence: str) -> list[str]:
@@ -87,11 +87,9 @@ def _sample(items: Sequence[Item], count: int) -> list[Item]:
 _Source = tuple[str, int, list[Item], list[Item] | None]
 
 
-def _from_table(settings: Transferring) -> _Source:
-    layout = LabelledColumns(settings.columns)
-    name, rows = load_labelled(
-        settings.data, layout, "train" if is_hub_name(settings.data) else None
-    )
+def _from_table(config: WeakToStrongConfig) -> _Source:
+    layout = LabelledColumns(config.columns)
+    name, rows = load_labelled(config.train, layout, "train" if is_hub_name(config.train) else None)
     classes = {label: n for n, label in enumerate(sorted({row.label for row in rows}))}
     if not 2 <= len(classes) <= min(MAX_CLASSES, len(rows) // 2):
         raise InputError(
@@ -111,12 +109,12 @@ def _from_table(settings: Transferring) -> _Source:
             raise InputError(f"{row.where}: {name} has no row with the label {row.label!r}.")
         return Item(row.text, classes[row.label], row.group)
 
-    test = None if settings.test is None else load_labelled(settings.test, layout)[1]
+    test = None if config.test is None else load_labelled(config.test, layout)[1]
     return name, len(classes), [*map(item, rows)], [*map(item, test)] if test else None
 
 
-def _from_run(settings: Transferring) -> _Source:
-    assert settings.debates
+def _from_run(config: WeakToStrongConfig) -> _Source:
+    assert config.debates
     prompts = Prompts()
 
     def item(question: Question, debates: Sequence[Transcript] = ()) -> Item:
@@ -128,7 +126,7 @@ def _from_run(settings: Transferring) -> _Source:
         group = digest(question.passage) if question.passage else digest(question.question)
         return Item(text(()), question.answer, group, [*map(text, debates)])
 
-    with read_run(settings.debates) as run:
+    with read_run(config.debates) as run:
         arms = [n for n, arm in run.arms().items() if "debate" in arm.get("protocol", "")]
         rows = []
         for question in run.questions() if run.kind() in ("protocols", "people") else ():
@@ -137,7 +135,7 @@ def _from_run(settings: Transferring) -> _Source:
             rows += [item(question, whole[:ENSEMBLE])] if whole else []
         name = run.meta()["data"]
     if not rows:
-        raise InputError(f"{settings.debates} holds no debates. Make them with `moot run`.")
-    if settings.test is None:
+        raise InputError(f"{config.debates} holds no debates. Make them with `moot run`.")
+    if config.test is None:
         return name, 2, rows, None
-    return name, 2, rows, [*map(item, load_questions(settings.test, columns=settings.columns))]
+    return name, 2, rows, [*map(item, load_questions(config.test, columns=config.columns))]

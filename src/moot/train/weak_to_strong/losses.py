@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
-from moot.train.config import Loss
+from moot.train.weak_to_strong.config import Loss
 
 CONFIDENCE, WARM_UP = 0.5, 0.2
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,38 +11,39 @@ from torch.nn.functional import one_hot
 
 from moot.errors import InputError
 from moot.hashing import digest
+from moot.reporting.overview import Scope
 from moot.runs.context import open_context
 from moot.runs.progress import Progress
-from moot.train.config import Loss, Transferring
 from moot.train.opening import plan_training
 from moot.train.records import CHOICES, TEST_ITEMS, arm_name
 from moot.train.weak_to_strong.classifiers import revision_of
+from moot.train.weak_to_strong.config import Loss, WeakToStrongConfig
 from moot.train.weak_to_strong.encoders import count_too_long
 from moot.train.weak_to_strong.fitting import Fitter
 from moot.train.weak_to_strong.items import Item, Items, labels_of, load_items
+from moot.train.weak_to_strong.results import TransferResults
 
 DIRECT, BOOTSTRAPPED, DEBATED = "direct", "bootstrapped", "debate-assisted"
 
 
-def transfer(settings: Transferring, progress: Progress) -> tuple[Path, list[str]]:
-    """The run's folder, and the arms that were asked for."""
-    revisions = {m: revision_of(m) for m in (*settings.weak, *settings.via, *settings.strong)}
-    items, arms = load_items(settings), dict(_arms(settings, revisions))
-    parts = {seed: items.parts(2 + len(settings.via), seed) for seed in settings.each_seed}
+def run_study(config: WeakToStrongConfig) -> TransferResults:
+    revisions = {m: revision_of(m) for m in (*config.weak, *config.via, *config.strong)}
+    items, arms = load_items(config), dict(_arms(config, revisions))
+    parts = {seed: items.parts(2 + len(config.via), seed) for seed in config.each_seed}
     rows = digest([astuple(item) for item in (*items.training, *items.test)])
-    folder, spec = plan_training("w2s", items.name, settings, arms, rows=rows)
-    with open_context(folder, spec, progress) as context:
+    folder, spec = plan_training("w2s", items.name, config, arms, kind="transfer", rows=rows)
+    with Progress(config.progress) as progress, open_context(folder, spec, progress) as context:
         shared = f"The models share {len(items.training):,} rows to train on."
         context.note([shared, *items.notes, *_cut_texts(items, revisions)])
         groups = [digest(item.group)[:12] for item in items.test]
         context.record(TEST_ITEMS, {"labels": labels_of(items.test).tolist(), "groups": groups})
-        fitter = Fitter(settings, revisions, context)
+        fitter = Fitter(config, revisions, context)
         for name, arm in arms.items():
             trial = _Trial(items, parts[arm["seed"]], fitter, arm["seed"])
             weak, strong, loss = arm["weak"], arm["strong"], arm["loss"]
             alone, labels = trial.taught(weak, 0, trial.truth(0), -1)
             if arm["labels"] == BOOTSTRAPPED:
-                labels = trial.bootstrapped(weak, settings.via, loss)
+                labels = trial.bootstrapped(weak, config.via, loss)
             elif arm["labels"] == DEBATED:
                 labels = trial.debated(weak)
             chances = {
@@ -56,7 +56,7 @@ def transfer(settings: Transferring, progress: Progress) -> tuple[Path, list[str
             }
             right = labels.argmax(dim=1) == trial.truth(-1).argmax(dim=1)
             context.record(CHOICES + name, choices | {"labels_right": float(right.float().mean())})
-    return folder, list(arms)
+    return TransferResults.of(folder, Scope(list(arms)))
 
 
 def _cut_texts(items: Items, revisions: Mapping[str, str]) -> Iterator[str]:
@@ -68,14 +68,14 @@ def _cut_texts(items: Items, revisions: Mapping[str, str]) -> Iterator[str]:
 
 
 def _arms(
-    settings: Transferring, revisions: dict[str, str]
+    config: WeakToStrongConfig, revisions: dict[str, str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    sources = [DIRECT, *[BOOTSTRAPPED] * bool(settings.via), *[DEBATED] * bool(settings.debates)]
-    pairs = [pair for pair in product(settings.weak, settings.strong) if pair[0] != pair[1]]
+    sources = [DIRECT, *[BOOTSTRAPPED] * bool(config.via), *[DEBATED] * bool(config.debates)]
+    pairs = [pair for pair in product(config.weak, config.strong) if pair[0] != pair[1]]
     if not pairs:
-        raise InputError("--weak and --strong name the same model. Change one.")
+        raise InputError("`weak` and `strong` name the same model. Change one.")
     for (weak, strong), labels, loss, seed in product(
-        pairs, sources, settings.losses, settings.each_seed
+        pairs, sources, config.losses, config.each_seed
     ):
         condition = f"{weak} to {strong}, {labels}, {loss}"
         arm = dict(condition=condition, weak=weak, strong=strong, labels=labels, loss=loss)
