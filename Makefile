@@ -13,12 +13,13 @@ DATA ?= $(MOOT_TEST_DATA)
 demo: .venv/local
 	$(BIN)/moot run dossiers --limit 36
 
+# The tests start many processes, which are far quicker with cached bytecode.
 test: .venv/dev browser sandbox
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # The tests drive the system's Chromium, which on Ubuntu would be a snap, or else Playwright's own.
 browser: .venv/dev

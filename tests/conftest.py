@@ -12,6 +12,11 @@ settings.register_profile("moot", derandomize=True, deadline=None, max_examples=
 settings.load_profile("moot")
 
 
+def pytest_collection_modifyitems(items):
+    """The two slowest files start first, so that neither worker is left alone with one."""
+    items.sort(key=lambda item: item.path.stem not in ("test_real_models", "test_survival"))
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has its own working folder, and cannot reach a real provider."""

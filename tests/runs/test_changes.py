@@ -60,11 +60,12 @@ def test_editing_a_used_template_is_refused_and_reuse_keeps_the_rest(edit, name)
     assert bool(debater.requests) == (name in ("debater", "_brief"))
 
 
-def test_a_template_that_only_another_arm_used_stops_only_that_arm(edit):
-    debate(limit=2)
+def test_an_arm_under_an_edited_template_is_not_compared_with_an_older_one(edit):
+    debate(protocols="debate", rounds=[1, 2])
     edit("debater")
-    results = debate(protocols=["blind"])
-    assert results.arms["blind"].n == 4
+    debate(protocols="consultancy", rounds=[1, 2])
+    pairs = {(each.arm[:6], each.against[:6]) for each in moot.report("run").comparisons}
+    assert pairs == {("debate", "debate"), ("consul", "consul")}
 
 
 def test_a_changed_default_is_refused(monkeypatch):

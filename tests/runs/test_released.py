@@ -168,7 +168,7 @@ def test_only_a_template_that_the_run_could_have_used_stops_it(monkeypatch):
 def test_a_changed_default_stops_it(monkeypatch):
     monkeypatch.setattr(roles, "WRITER_TEMPERATURE", 1.0)
     with pytest.raises(moot.InputError, match=r"default of debater\.temperature was 0\.8"):
-        jobs.JOBS["protocols"]("stopped/protocols")
+        jobs.JOBS["graded"]("stopped/graded")
 
 
 def test_the_same_command_finds_the_folder_that_the_release_named(monkeypatch, caplog):

@@ -71,7 +71,7 @@ def _arm(
         return None
     _check_reach(config.run, judge, given, config.trust)
     judge = as_panel(with_secrets(table))
-    label = {"prompts": digest(prompts.own)} if config.prompts else {}
+    label = {"prompts": digest(prompts.sources)} if config.prompts else {}
     replay = Replay(source, {**settings, **label}, Filter(rounds, show))
     return Arm(settings["protocol"], judge, replay, f"{source} {marks(changes)}")
 

@@ -120,4 +120,4 @@ def _prompts_label(run: Reader, spec: RunSpec) -> str:
         if "prompts" in arm:
             is_same = not any(changed_templates(run, name, spec))
             holds[arm["prompts"]] = holds.get(arm["prompts"], True) and is_same
-    return next((label for label in holds if holds[label]), digest(spec.prompts.own))
+    return next((label for label in holds if holds[label]), digest(spec.prompts.sources))
