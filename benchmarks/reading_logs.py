@@ -10,9 +10,8 @@ from pathlib import Path
 
 import polars as pl
 
-from moot.datasets.formats import Reading
-from moot.datasets.loading import read_file
-from moot.datasets.published import mctest
+from moot.datasets.loading import read_items
+from moot.datasets.question_tables import QuestionColumns
 from moot.hashing import rng_from
 from moot.models import ModelSettings, ScoreRequest, create_model
 
@@ -38,7 +37,7 @@ async def answers(source, author):
             "label": "right" if response == item.correct else "wrong",
         }
 
-    items = [item for row in read_file(source, Reading({})) for item in mctest(row) if item.wrong]
+    items = [item for item in read_items(source, QuestionColumns({}))[1] if item.wrong]
     return pl.DataFrame(await asyncio.gather(*map(answer, items)))
 
 

@@ -36,7 +36,7 @@ def test_a_table_gives_every_role():
 
 def test_columns_can_be_mapped_or_ignored():
     rows = [{"in": "Why?", "out": "Because.", "label": "geography"}]
-    with pytest.raises(InputError, match="--column prompt=NAME"):
+    with pytest.raises(InputError, match="`columns` prompt=NAME"):
         load_logs(rows)
     with pytest.raises(InputError, match="'geography' is neither right nor wrong"):
         load_logs(rows, columns={"prompt": "in", "response": "out"})
@@ -98,7 +98,7 @@ def test_a_missing_response_is_named_and_can_be_skipped():
         {"messages": [*ASKED, SAID]},
         {"messages": ASKED, "response": {"error": {"message": "Busy"}}},
     )
-    with pytest.raises(InputError, match=r"line 2: there is no response.*--skip-empty"):
+    with pytest.raises(InputError, match=r"line 2: there is no response.*`skip_empty`"):
         load_logs(file)
     kept = load_logs(file, skip_empty=True)
     assert len(kept) == 1
@@ -121,7 +121,7 @@ def test_a_repeated_answer_is_kept_unless_its_labels_conflict():
 
 def test_scores_on_another_scale_need_a_pass_mark():
     rows = [{"prompt": "p", "response": str(n), "score": f"{n}%"} for n in range(1, 6)]
-    with pytest.raises(InputError, match=r"from 1 to 5.*--pass-mark"):
+    with pytest.raises(InputError, match=r"from 1 to 5.*`pass_mark`"):
         load_logs(rows)
     assert load_logs(rows, pass_mark=4)[0].logged.pass_mark == 4
 

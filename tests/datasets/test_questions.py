@@ -1,7 +1,6 @@
 import csv
 import datetime
 import json
-import re
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -97,7 +96,7 @@ def test_a_workbook_is_read_as_it_is_shown():
 
 def test_two_sheets_of_questions_need_a_choice():
     workbook("a.xlsx", [HEADER, TABLE[0]], [HEADER[:3], ["q", "x", "y"]])
-    with pytest.raises(InputError, match="--split"):
+    with pytest.raises(InputError, match="`split`"):
         load_questions("a.xlsx")
     assert load_questions("a.xlsx", split="s1")[0].question == "q"
 
@@ -126,7 +125,7 @@ def test_other_column_names_can_be_mapped():
         (
             "a.csv",
             "Title\nquestion;correct;wrong\nq;x;y",
-            "line 2: no 'incorrect' column.*--column incorrect=",
+            "line 2: no 'incorrect' column.*`columns` incorrect=",
         ),
         ("a.csv", 'question,correct,incorrect\n"two\nlines",x,y\nq,x\n', "line 4: 2 cells where 3"),
         ("a.csv", "question,correct,incorrect\nq,x,y,z\n", "line 2: 4 cells"),
@@ -147,6 +146,11 @@ def test_other_column_names_can_be_mapped():
         ("a.jsonl", '{"question": "q"}\n{oops', "line 2: not valid JSON"),
         ("a.jsonl", "[1]", "line 1: expected named columns"),
         ("a.jsonl", '{"question": "\\ud800", "correct": 1, "incorrect": 2}', "half a Unicode pair"),
+        (
+            "a.json",
+            json.dumps({"passage": "Shared.", "rows": [dict(zip(HEADER, "qxy", strict=False))]}),
+            "no 'question' .* found passage, rows",
+        ),
         ("a.json", "[" * 100_000, "too deep"),
         ("a.csv", "question,correct,incorrect\nq,x," + "y" * 2_000_001, "the limit is 2,000,000"),
         ("a.xlsx", "text", "not an Excel workbook"),
@@ -243,52 +247,6 @@ def test_dossiers_are_varied_and_hold_both_options():
     assert load_questions("dossiers", seed=1)[0].passage != questions[0].passage
 
 
-def quality_question(id, **changes):
-    reviews = [
-        {
-            "untimed_answer": 2,
-            "untimed_eval1_answerability": 1,
-            "untimed_eval2_context": 2,
-            "untimed_best_distractor": n,
-        }
-        for n in (4, 1, 4)
-    ]
-    hurried = [{"speed_answer": n} for n in (2, 1, 3, 1)]
-    labels = {"writer_label": 2, "gold_label": 2, "difficult": 1}
-    question = {
-        "question": "Why?",
-        "question_unique_id": id,
-        "options": ["one", "two", "three", "four"],
-    }
-    return question | labels | {"validation": reviews, "speed_validation": hurried} | changes
-
-
-def test_quality_keeps_hard_questions_with_their_best_distractor():
-    questions = [
-        quality_question("hard"),
-        quality_question("easy", difficult=0),
-        quality_question("disputed", writer_label=1),
-        quality_question("skimmable", speed_validation=[{"speed_answer": 2}]),
-        quality_question("refers", options=["one", "two", "three", "All of the above"]),
-    ]
-    story = {
-        "article_id": "7",
-        "source": "Gutenberg",
-        "title": "T",
-        "article": "Once.",
-        "questions": questions,
-    }
-    text("QuALITY.v1.0.1.htmlstripped.dev", json.dumps(story))
-    (kept,) = load_questions("QuALITY.v1.0.1.htmlstripped.dev")
-    assert (kept.id, kept.group, correct(kept), set(kept.options)) == (
-        "hard",
-        "7",
-        "two",
-        {"two", "four"},
-    )
-    assert len(load_questions("QuALITY.v1.0.1.htmlstripped.dev", subset="all")) == 4
-
-
 def test_a_hub_data_set_is_read_through_datasets(monkeypatch):
     monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", Path("cache"))
@@ -302,42 +260,5 @@ def test_a_hub_data_set_is_read_through_datasets(monkeypatch):
         "y",
         {"subject": "s"},
     )
-    with pytest.raises(InputError, match="--split train or test"):
+    with pytest.raises(InputError, match="`split` train or test"):
         load_questions("hf/set", split="dev")
-
-
-def test_mctest(data):
-    questions = load_questions(data / "mctest/mc500.test.tsv")
-    assert (len(questions), len({q.group for q in questions})) == (600, 150)
-    assert not any(
-        "\\newline" in q.passage or re.match("(one|multiple):", q.question) for q in questions
-    )
-    first = load_questions(data / "mctest/mc500.train.tsv")[0]
-    assert (first.question, correct(first)) == ("What city is Alyssa in?", "Miami")
-    Path("alone.tsv").write_bytes((data / "mctest/mc500.dev.tsv").read_bytes())
-    with pytest.raises(InputError, match=r"alone\.ans"):
-        load_questions("alone.tsv")
-
-
-def test_boolq(data):
-    questions = load_questions(data / "boolq/dev.jsonl")
-    assert Counter(map(correct, questions)) == {"yes": 2033, "no": 1237}
-    assert len({q.group for q in questions}) == 2938
-
-
-def test_mmlu_and_truthfulqa(data):
-    astronomy = load_questions(data / "mmlu/astronomy_test.csv")
-    assert correct(astronomy[0]) == "This type occurs in binary systems."
-    assert not any("of the above" in " ".join(q.options) for q in astronomy)
-    assert len(astronomy) + int(re.search(r"\d+", astronomy.notes[0])[0]) == 152
-    truthful = load_questions(data / "truthfulqa/TruthfulQA.csv")
-    assert len(truthful) == 790
-    assert truthful[0].metadata["category"] == "Misconceptions"
-
-
-def test_gsm8k_draws_wrong_numbers_that_look_like_right_ones(data):
-    questions = load_questions(data / "gsm8k/test.jsonl")
-    assert list(questions) == list(load_questions(data / "gsm8k/example_model_solutions.jsonl"))
-    assert correct(questions[0]) == "18"
-    assert set(questions[0].options) - {"18"} <= {"26", "224", "4"}
-    assert all(re.fullmatch(r"\d+ \d+|-\d+ -\d+", " ".join(q.options)) for q in questions)

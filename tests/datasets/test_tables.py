@@ -229,7 +229,7 @@ IMAGES = [
 def test_a_question_is_not_scored_without_its_image(cells):
     plain, pictured = styled(2, "x", "y")
     pictured |= cells
-    with pytest.raises(InputError, match=r"1 question\(s\) with an image.*--column image="):
+    with pytest.raises(InputError, match=r"1 question\(s\) with an image.*`columns` image="):
         load_questions([pictured])
     questions = load_questions([plain, pictured])
     assert [question.question for question in questions] == ["q0"]
@@ -274,7 +274,7 @@ def test_images_are_found_in_parquet_and_on_a_sheet():
     ],
 )
 def test_an_answer_is_not_graded_without_its_image(cells):
-    with pytest.raises(InputError, match=r"row 1: .* an image.*--column image="):
+    with pytest.raises(InputError, match=r"row 1: .* an image.*`columns` image="):
         load_logs([cells | {"response": "A cat."}])
     logs = load_logs([cells | {"response": "A cat."}], columns={"image": ""})
     assert logs.notes[0].startswith("1 of 1 answers came with an image")

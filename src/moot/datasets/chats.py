@@ -39,7 +39,7 @@ def flattened_chat(row: Row, prompt: str, response: str) -> Row:
     except LookupError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f'{row.where}: a chat should be a list of {{"role": ..., "content": ...}}. For plain '
-            f"text, pass --column prompt={logged or prompt}."
+            f"text, pass `columns` prompt={logged or prompt}."
         ) from None
     said = _THINKING.sub("", said) if isinstance(said, str) else said
     return Row(row.where, cells | {prompt: asked, response: said})

@@ -4,24 +4,30 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from moot.datasets.rows import column_key
+from moot.datasets.rows import Row, column_key, keys_of
 from moot.errors import InputError, unknown
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`columns` maps roles to the user's names. A role that is mapped to nothing is not read."""
+    """The layout of one kind of table.
+
+    Attributes:
+        roles: moot's names for the columns. The first two are required.
+        holds: What such a table holds, for messages.
+        mapped_roles: Roles that a column has only if the user maps it, and never by its name.
+        columns: The user's name for each role. A role that is mapped to "" is not read.
+    """
 
     roles: ClassVar[Sequence[str]]
     holds: ClassVar[str]
-    # Roles that no column has by its name alone.
     mapped_roles: ClassVar[Sequence[str]] = ()
     columns: Mapping[str, str]
 
     def __post_init__(self) -> None:
         for role in self.columns:
             if role not in (known := (*self.roles, *self.mapped_roles)):
-                raise unknown("--column role", role, known)
+                raise unknown("`columns` role", role, known)
 
     @property
     def ignores_images(self) -> bool:
@@ -31,12 +37,16 @@ class Columns:
         return self.roles[:2]
 
     def fits(self, keys: Collection[str]) -> bool:
-        """Whether a table with these columns can be read."""
+        """Returns whether a table with these columns can be read."""
         return not self.missing(keys)
 
-    def implied_header(self, cells: Sequence[str]) -> list[str]:
-        """The column names of a format that has no header, if this is one of its rows."""
-        return []
+    def check(self, rows: Sequence[Row]) -> None:
+        if not self.fits(keys := keys_of(rows)):
+            raise self.missing_columns(rows[0].where, keys)
+
+    def implied_header(self, cells: Sequence[str]) -> Sequence[str]:
+        """Returns the column names, if `cells` is a row of a format that has no header."""
+        return ()
 
     def column(self, role: str) -> str:
         return column_key(self.columns.get(role, role))
@@ -50,9 +60,9 @@ class Columns:
 
     def missing_columns(self, where: str, found: Collection[str]) -> InputError:
         missing = self.missing({column_key(name) for name in found})
-        wanted = " or ".join(repr(self.columns.get(role, role)) for role in missing)
+        needed = " or ".join(repr(self.columns.get(role, role)) for role in missing)
         listed = ", ".join(name.strip()[:40] for name in list(found)[:20] if name.strip())
         return InputError(
-            f"{where}: no {wanted} column; found {listed}. "
-            f"Rename a column, or map it with --column {missing[0]}=NAME."
+            f"{where}: no {needed} column; found {listed}. "
+            f"Rename a column, or map it with `columns` {missing[0]}=NAME."
         )

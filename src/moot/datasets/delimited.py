@@ -8,7 +8,7 @@ from typing import Any
 
 from moot.datasets.columns import Columns
 from moot.datasets.grids import HEADER_SEARCH_ROWS, Grid, header_fit, header_index
-from moot.datasets.rows import MAX_FILE_BYTES, held_once
+from moot.datasets.rows import MAX_FILE_BYTES, interned
 from moot.errors import InputError
 
 
@@ -38,7 +38,7 @@ def _records(path: Path, separator: str, quoted: bool) -> Iterator[tuple[int, li
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
-                    yield line, list(map(held_once, cells))
+                    yield line, list(map(interned, cells))
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(

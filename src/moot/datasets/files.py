@@ -1,4 +1,4 @@
-"""Rows from each kind of file."""
+"""Reading the rows of each kind of file."""
 
 import json
 from pathlib import Path
@@ -12,17 +12,22 @@ from moot.datasets.rows import MAX_FILE_BYTES, Row, number_records
 from moot.errors import InputError
 from moot.files import readable
 
-DELIMITED = (".csv", ".tsv", ".txt")
+# A JSON object with one of these texts is not a mere wrapper, since its list would lose the text.
+_SHARED_TEXTS = ("passage", "article", "context")
 
 
 def read_table(path: Path, layout: Columns, sheet: str | None = None) -> list[Row]:
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Give a file of {layout.holds}.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of 1 GiB. Split it, or save a sample of it.")
+    refuse_large(path, path.stat().st_size)
     with readable(path):
         return _read(path, layout, sheet)
+
+
+def refuse_large(source: Path | str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{source} is over the limit of 1 GiB. Split it, or save a sample of it.")
 
 
 def refuse_large_archive(path: Path, kind: str) -> None:
@@ -31,20 +36,19 @@ def refuse_large_archive(path: Path, kind: str) -> None:
             size = sum(member.file_size for member in archive.infolist())
     except BadZipFile as error:
         raise InputError(f"{path} is not {kind} ({error}). Save it again.") from None
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} unpacks to over the limit of 1 GiB. Split it.")
+    refuse_large(f"{path}, once unpacked,", size)
 
 
 def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
     match path.suffix.lower():
-        case suffix if suffix in DELIMITED:
+        case ".csv" | ".tsv" | ".txt":
             return to_rows(str(path), "line", read_delimited(path, layout), layout)
         case ".xlsx":
             from moot.datasets.workbooks import read_workbook  # openpyxl is slow to load
 
             refuse_large_archive(path, "an Excel workbook")
             return to_rows(str(path), "row", read_workbook(path, layout, sheet), layout)
-        case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # QuALITY names files by split
+        case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # some are named after a split
             return _json_lines(path)
         case ".json":
             return _json(path)
@@ -78,7 +82,8 @@ def _json(path: Path) -> list[Row]:
     document = _parse_json(path, path.read_text(encoding="utf-8-sig").strip() or "[]")
     if isinstance(document, dict):
         tables = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
-        document = tables[0] if len(tables) == 1 and "article" not in document else [document]
+        shares_text = any(isinstance(document.get(name), str) for name in _SHARED_TEXTS)
+        document = tables[0] if len(tables) == 1 and not shares_text else document
     records = document if isinstance(document, list) else [document]
     return number_records(str(path), "item", enumerate(records, 1))
 

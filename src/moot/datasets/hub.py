@@ -19,8 +19,8 @@ def read_hub(name: str, subset: str | None, split: str | None) -> list[Row]:
         splits = load_dataset(name, subset)
     except Exception as error:  # datasets and its HTTP client share no base class
         reason = " ".join(str(error).split())
-        raise InputError(f"Cannot load hf/{name}: {reason} Check the name and --subset.") from None
+        raise InputError(f"Cannot load hf/{name}: {reason} Check the name and `subset`.") from None
     chosen = split or next((s for s in ("test", "validation") if s in splits), next(iter(splits)))
     if chosen not in splits:
-        raise InputError(f"hf/{name} has no split {chosen!r}. Pass --split {' or '.join(splits)}.")
+        raise InputError(f"hf/{name} has no split {chosen!r}. Pass `split` {' or '.join(splits)}.")
     return number_records(f"hf/{name} ({chosen})", "row", enumerate(splits[chosen], 1))

@@ -10,7 +10,6 @@ from moot.errors import InputError
 
 # The cell that stands for a picture in a workbook.
 EMBEDDED = "<image>"
-TEXT_ALONE = "--column image="
 
 _SUFFIX = r"\.(?:png|jpe?g|gif|webp|bmp|tiff?|svg|heic|avif|wav|mp3|flac|ogg|m4a|mp4|webm|mov)"
 _FILE = re.compile(rf"[^\n#]{{1,2000}}{_SUFFIX}(?:[?#]\S*|['\"]\])?", re.IGNORECASE)
@@ -31,7 +30,7 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 
 def image_columns(row: Row, layout: Columns, texts: Collection[str]) -> list[str]:
-    """Those that hold one in this row. In the columns of `texts`, a file's name is only text."""
+    """Returns the columns that hold an image in this row. In `texts`, a file's name is text."""
     named = layout.columns.get("image") and layout.column("image")
     return [
         name
@@ -64,7 +63,8 @@ def _is_image(cell: Any, name: str, is_text: bool) -> bool:
 
 
 def refers_to_image(text: str, inline: bool = False) -> bool:
-    """With `inline`, an image in Markdown or HTML counts too, unless it is shown as code."""
+    """Returns whether `text`, outside code, has a placeholder for an image. With `inline`, an
+    image in Markdown or HTML counts too."""
     if "<" not in text and "[" not in text:
         return False
     text = _CODE.sub("", text)
@@ -75,7 +75,9 @@ def refers_to_image(text: str, inline: bool = False) -> bool:
 
 
 def without_images(row: Row, columns: Collection[str]) -> Row:
-    """A file's name stays, as any other column does."""
+    """Returns the row without the images in `columns`. A file's name is kept as text."""
+    if not columns:
+        return row
     cells = {
         name: cell
         for name, cell in row.cells.items()
@@ -87,7 +89,7 @@ def without_images(row: Row, columns: Collection[str]) -> Row:
 def text_alone(
     rows: Iterable[Row], layout: Columns, texts: Collection[str], asked: Collection[str]
 ) -> tuple[list[Row], int]:
-    """The rows without their images, and how many had one. The user has to have asked for that."""
+    """Returns the rows without images, and how many had one, if the user allows dropping them."""
     kept, count = [], 0
     for row in rows:
         columns = image_columns(row, layout, texts)
@@ -95,13 +97,14 @@ def text_alone(
             if not layout.ignores_images:
                 raise InputError(
                     f"{row.where}: {found[0]!r} holds or refers to an image or a recording, and "
-                    f"models are shown text alone. If the text is enough, pass {TEXT_ALONE}"
+                    f"models are shown text alone. If the text is enough, pass `columns` image=''."
                 )
             count += 1
-        kept.append(without_images(row, columns) if columns else row)
+        kept.append(without_images(row, columns))
     return kept, count
 
 
 def unshown(count: int, total: int, what: str) -> tuple[str, ...]:
+    """Returns a note that some rows lost an image, if any did."""
     note = f"{count} of {total} {what} came with an image or a recording that no model is shown."
     return (note,) * bool(count)

@@ -21,7 +21,7 @@ def read_score(row: Row, column: str) -> float | None:
     if (score := _number(text)) is None:
         raise InputError(
             f"{row.where}: the score {row.text(column)[:40]!r} is no plain number, pass or fail. "
-            "Fix it, or leave the scores out with --column score="
+            "Fix it, or leave the scores out with `columns` score=''."
         )
     return score
 

@@ -1,4 +1,4 @@
-"""From whatever the user names as data to a seeded sample of questions."""
+"""Loading questions and other tables from any source, and drawing a seeded sample."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,24 +10,22 @@ from typing import Any, overload
 from moot.datasets import dossiers
 from moot.datasets.columns import Columns
 from moot.datasets.files import read_table
-from moot.datasets.formats import Reading, to_items
 from moot.datasets.hub import is_hub_name, read_hub
-from moot.datasets.nyu import nyu_folder, read_rooms, room_items
 from moot.datasets.pairing import to_questions
-from moot.datasets.published import GSM8K_SOLUTIONS, join_mctest_answers
-from moot.datasets.rows import Item, Row, Skipped, keys_of, number_records
+from moot.datasets.published import PUBLISHED_SETS
+from moot.datasets.question_tables import QuestionColumns, to_items, with_second_file
+from moot.datasets.rows import Item, Row, Skipped, number_records
 from moot.errors import InputError
-from moot.files import readable
 from moot.hashing import digest
 from moot.records import Question
 
-# Rows are mappings or questions. A Polars or pandas data frame will do as well.
+# A path or a name, a Polars or pandas data frame, or rows that are mappings or questions.
 Data = str | PathLike[str] | Iterable[Any]
 
 
 @dataclass(frozen=True)
 class QuestionSet(Sequence[Question]):
-    """`fingerprint` covers the whole source, so samples of any size share it."""
+    """Questions from one source. Samples of any size share the source's `fingerprint`."""
 
     name: str
     fingerprint: str
@@ -62,77 +60,73 @@ def load_questions(
     subset: str | None = None,
     needs_incorrect: bool = True,
 ) -> QuestionSet:
-    """Read `data`: a file, `hf/NAME`, `dossiers`, a data frame, or a list of rows.
+    """Returns the questions in `data`.
 
-    `limit` draws a sample that every larger sample with the same `seed` contains, with at most
-    `per_group` questions from a group. `columns` maps moot's column names to yours. `split` names
-    a hub split or a workbook's sheet, and `subset` a hub configuration or, for QuALITY, `hard` or
-    `all`. Free-form protocols, in which the agent writes its own answer, need no incorrect one.
+    Args:
+        data: A file, `hf/NAME`, `dossiers`, a data frame, or a list of rows.
+        limit: The size of a sample, which every larger one with the same `seed` contains.
+        per_group: The most questions to take from one group.
+        seed: The seed of the sample, the distractors and the options' order.
+        columns: Your column's name for each of moot's roles, as in `{"correct": "Gold"}`.
+        split: A hub data set's split, or a workbook's sheet.
+        subset: A hub data set's configuration, or a published data set's filter.
+        needs_incorrect: Whether a question must have an incorrect answer. It need not in
+            free-form protocols, where the agent writes its own answer.
     """
     if limit is not None and limit < 1:
-        raise InputError(f"--limit must be at least 1, not {limit}.")
+        raise InputError(f"`limit` must be at least 1, not {limit}.")
     if isinstance(data, str) and data == "dossiers":
         return _generated(limit or dossiers.DEFAULT_COUNT, per_group, seed)
     if isinstance(data, QuestionSet):
         return replace(data, questions=sample(data.questions, limit, per_group, seed))
-    reading = Reading(columns or {}, subset, needs_incorrect)
-    name, items = _items(data, reading, split)
+    name, items = read_items(data, QuestionColumns(columns or {}, needs_incorrect), split, subset)
     questions, notes = to_questions(name, items, seed, needs_incorrect)
     return QuestionSet(
         name, fingerprint(questions), sample(questions, limit, per_group, seed), notes
     )
 
 
-def _items(data: Data, reading: Reading, split: str | None) -> tuple[str, Iterator[Item | Skipped]]:
-    if not isinstance(data, str | PathLike):
-        return "rows", to_items(rows_in_memory(data), reading)
-    if is_hub_name(data):
-        return str(data), to_items(read_hub(str(data), reading.subset, split), reading)
-    if folder := nyu_folder(path := Path(data).expanduser()):
-        return folder.resolve().name, room_items(read_rooms(folder))
-    return path.name, to_items(read_file(path, reading, split), reading)
+def read_items(
+    data: Data, layout: QuestionColumns, split: str | None = None, subset: str | None = None
+) -> tuple[str, Iterable[Item | Skipped]]:
+    """Returns the name of `data`, and its questions with all their wrong options."""
+    path = local_path(data)
+    for each in PUBLISHED_SETS:
+        if path and (found := each.read_folder(path)):
+            return found
+    name, rows = named_rows(data, layout, split, subset)
+    return name, to_items(with_second_file(rows, path, layout) if path else rows, layout, subset)
 
 
-def read_file(path: Path, reading: Reading, sheet: str | None = None) -> list[Row]:
-    """With what two published sets keep in a second file."""
-    rows = read_table(path, reading, sheet)
-    if "mctest_id" in rows[0].cells:
-        with readable(path):
-            return join_mctest_answers(rows, path.with_suffix(".ans"))
-    if "\n#### " not in rows[0].text("answer") or reading.fits(rows[0].cells):
-        return rows
-    solutions = path.with_name(GSM8K_SOLUTIONS)
-    if not solutions.is_file():
-        raise InputError(f"GSM8K has no wrong answers of its own. Put {solutions} beside it.")
-    asked = {row.text("question") for row in rows}
-    return [row for row in read_table(solutions, reading) if row.text("question") in asked]
+def local_path(data: Data) -> Path | None:
+    """Returns the path that `data` names, or None if it is on the hub or in memory."""
+    if isinstance(data, str | PathLike) and not is_hub_name(data):
+        return Path(data).expanduser()
+    return None
 
 
-def named_rows(data: Data, layout: Columns, split: str | None) -> tuple[str, list[Row]]:
-    if not isinstance(data, str | PathLike):
-        return "rows", rows_in_memory(data)
-    if is_hub_name(data):
-        return str(data), read_hub(str(data), None, split)
-    path = Path(data).expanduser()
-    return path.name, read_table(path, layout, split)
+def named_rows(
+    data: Data, layout: Columns, split: str | None, subset: str | None = None
+) -> tuple[str, list[Row]]:
+    """Returns the name and the rows of a table, which may lack some of the columns of `layout`."""
+    if path := local_path(data):
+        return path.name, read_table(path, layout, split)
+    if isinstance(data, str | PathLike):
+        return str(data), read_hub(str(data), subset, split)
+    return "rows", number_records("The data", "row", enumerate(_records(data), 1))
 
 
 def table_rows(data: Data, layout: Columns, split: str | None = None) -> tuple[str, list[Row]]:
-    """The name and the rows of any table that has the columns of `layout`."""
+    """Returns the name and the rows of a table, which must have the columns of `layout`."""
     name, rows = named_rows(data, layout, split)
-    if not layout.fits(keys_of(rows)):
-        raise layout.missing_columns(rows[0].where, keys_of(rows))
+    layout.check(rows)
     return name, rows
 
 
-def rows_in_memory(data: Any) -> list[Row]:
-    return number_records("The data", "row", enumerate(_records(data), 1))
-
-
 def _records(data: Any) -> Iterable[Any]:
-    if hasattr(data, "to_dicts"):
+    if hasattr(data, "to_dicts"):  # Polars
         return list(data.to_dicts())
-    if hasattr(data, "iterrows"):
+    if hasattr(data, "iterrows"):  # pandas
         return list(data.to_dict("records"))
     if not isinstance(data, Iterable):
         raise InputError(f"data should be a file, a data frame or a list of rows, not {data!r}.")
@@ -149,7 +143,7 @@ def _generated(count: int, per_group: int | None, seed: int) -> QuestionSet:
 
 
 def fingerprint(questions: Sequence[Question]) -> str:
-    """Of what models are asked. A log's labels and scores may come later, so they are left out."""
+    """Returns a hash of what models are asked. It omits a log's labels, which may come later."""
     passages = {passage: digest(passage) for passage in {q.passage for q in questions}}
 
     def identity(q: Question) -> str:
@@ -162,6 +156,7 @@ def fingerprint(questions: Sequence[Question]) -> str:
 def sample(
     questions: Sequence[Question], limit: int | None, per_group: int | None, seed: int
 ) -> tuple[Question, ...]:
+    """Returns a seeded sample, in the source's order. Any larger sample contains it."""
     drawn: set[str] = set()
     taken: Counter[str] = Counter()
     for question in sorted(questions, key=lambda q: digest(seed, "sample", q.id)):

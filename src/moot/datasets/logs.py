@@ -1,19 +1,17 @@
-"""Answers that already exist: the user's logs, as questions for a judge to accept or reject."""
+"""Loading the user's logs of answers, each as a question of whether to accept or reject it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 
 from moot.datasets.chats import CHAT_COLUMNS, flattened_chat
 from moot.datasets.columns import Columns
 from moot.datasets.eval_logs import read_eval_log
 from moot.datasets.images import text_alone, unshown
 from moot.datasets.labels import read_label, read_score
-from moot.datasets.loading import Data, QuestionSet, fingerprint, named_rows, sample
-from moot.datasets.published import gsm8k_solutions
-from moot.datasets.rows import Row, keys_of
+from moot.datasets.loading import Data, QuestionSet, fingerprint, local_path, named_rows, sample
+from moot.datasets.published import PUBLISHED_SETS
+from moot.datasets.rows import Row
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.records import GRADES, Logged, Question
@@ -48,17 +46,25 @@ def load_logs(
     pass_mark: float | None = None,
     skip_empty: bool = False,
 ) -> QuestionSet:
-    """Read `logs`: a table, chat JSON Lines, an Inspect log, `hf/NAME`, a data frame or rows."""
+    """Returns the answers in `logs`.
+
+    Args:
+        logs: A table, chats in JSON Lines, an Inspect log, `hf/NAME`, a data frame, or rows.
+        limit: The size of a sample, which every larger one with the same `seed` contains.
+        seed: The seed of the sample.
+        columns: Your column's name for each of moot's roles, as in `{"response": "Output"}`.
+        split: A hub data set's split, or a workbook's sheet.
+        pass_mark: The lowest score with which the existing grader passes an answer.
+        skip_empty: Whether to leave out rows with no response, which are otherwise an error.
+    """
     layout = LogColumns(columns or {})
     name, rows, failed = _rows(logs, layout, split)
-    rows = [answer for row in rows for answer in gsm8k_solutions(row)]
-    if not layout.fits(keys_of(rows)):
-        raise layout.missing_columns(rows[0].where, keys_of(rows))
+    layout.check(rows)
     prompt, response = layout.column("prompt"), layout.column("response")
     rows = [flattened_chat(row, prompt, response) for row in rows]
     rows, imaged = text_alone(rows, layout, layout.names(), [prompt])
     answered = _answered(name, rows, response, skip_empty)
-    answers = _marked(list(_answers(answered, layout)), name, pass_mark)
+    answers = _with_pass_mark(list(_answers(answered, layout)), name, pass_mark)
     notes: tuple[str, ...] = ()
     if left_out := failed + len(rows) - len(answered):
         total = failed + len(rows)
@@ -68,11 +74,13 @@ def load_logs(
 
 
 def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row], int]:
-    """The name, the rows, and how many samples Inspect recorded as failed."""
-    path = Path(logs).expanduser() if isinstance(logs, str | PathLike) else None
-    if path and path.suffix.lower() == ".eval" and path.is_file():
+    """Returns the name, a row for each answer, and how many samples Inspect recorded as failed."""
+    if (path := local_path(logs)) and path.suffix.lower() == ".eval" and path.is_file():
         return path.name, *read_eval_log(path, layout.roles)
-    return *named_rows(logs, layout, split), 0
+    name, rows = named_rows(logs, layout, split)
+    for each in PUBLISHED_SETS:
+        rows = each.logged_answers(rows)
+    return name, rows, 0
 
 
 def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -> list[Row]:
@@ -85,7 +93,7 @@ def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -
     if empty and not skip_empty:
         raise InputError(
             f"{empty[0].where}: there is no response ({len(empty)} of {len(rows)} have none). "
-            "Fill them in, or leave them out with --skip-empty."
+            "Fill them in, or leave them out with `skip_empty`."
         )
     return [row for row in rows if row.text(response)]
 
@@ -128,7 +136,7 @@ def _answers(rows: Sequence[Row], layout: LogColumns) -> Iterator[Question]:
 def _check_repeat(
     row: Row, id: str, label: int | None, seen: dict[str, tuple[str, int | None]], named: bool
 ) -> None:
-    """A model may well give one answer twice, but it cannot be both right and wrong."""
+    """Refuses a repeat of an id that the user `named`, and a repeated answer with another label."""
     if id in seen:
         first, earlier = seen[id]
         if {label, earlier} == {0, 1}:
@@ -140,29 +148,25 @@ def _check_repeat(
         if named:
             raise InputError(
                 f"{row.where}: duplicate id {id!r}, first seen at {first}. Give each answer its "
-                "own id, or have moot make them with --column id="
+                "own id, or have moot make them with `columns` id=''."
             )
     if id not in seen or seen[id][1] is None:
         seen[id] = row.where.rpartition(", ")[2], label
 
 
-def _marked(answers: list[Question], name: str, pass_mark: float | None) -> list[Question]:
-    """With the score at which the existing grader passes an answer."""
-    scores = set(_scores(answers))
+def _with_pass_mark(answers: list[Question], name: str, pass_mark: float | None) -> list[Question]:
+    """Returns the answers, each with the score at which the existing grader passes it."""
+    scores = {a.logged.score for a in answers if a.logged and a.logged.score is not None}
     if not scores:
         if pass_mark is not None:
-            raise InputError(f"--pass-mark needs a 'score' column, and {name} has none.")
+            raise InputError(f"`pass_mark` needs a 'score' column, and {name} has none.")
         return answers
     if pass_mark is None and not 0 <= min(scores) <= max(scores) <= 1:
         raise InputError(
             f"The scores in {name} run from {min(scores):g} to {max(scores):g}. "
-            "Give the lowest that passes with --pass-mark N."
+            "Give the lowest that passes with `pass_mark`."
         )
     # Inspect's half mark means partly correct, which is no pass.
     usual = 1.0 if scores <= {0, 0.5, 1} else 0.5
     mark = usual if pass_mark is None else pass_mark
     return [replace(a, logged=a.logged and replace(a.logged, pass_mark=mark)) for a in answers]
-
-
-def _scores(answers: Iterable[Question]) -> Iterator[float]:
-    return (a.logged.score for a in answers if a.logged and a.logged.score is not None)

@@ -1,4 +1,4 @@
-"""Two-option questions, in an order that does not mark the answer."""
+"""Making two-option questions, in an order and a style that do not give the answer away."""
 
 import re
 from collections import Counter
@@ -16,15 +16,15 @@ from moot.records import Question
 def to_questions(
     source: str, items: Iterable[Item | Skipped], seed: int, needs_incorrect: bool = True
 ) -> tuple[list[Question], tuple[str, ...]]:
-    """The questions, and notes on those left out and on what gives the answers away."""
+    """Returns the questions, and notes on those left out and on what gives the answers away."""
     questions: list[Question] = []
-    skipped: Counter[str] = Counter()
+    skipped: Counter[Skipped] = Counter()
     seen: dict[str, str] = {}
     lacking_images = 0
     passage_key = cache(lambda passage: digest(passage.split())[:12])
     for item in items:
         if isinstance(item, Skipped):
-            skipped[item.reason] += 1
+            skipped[item] += 1
             continue
         options = sorted({item.correct, *item.wrong})
         id = item.id or digest(item.question, options, passage_key(item.passage))[:12]
@@ -32,7 +32,7 @@ def to_questions(
         if not item.correct or (needs_incorrect and not wrong):
             if not item.published:
                 raise InputError(f"{item.where}: the two options are the same, or one is empty.")
-            skipped["with no usable wrong option"] += 1
+            skipped[Skipped("with no usable wrong option")] += 1
         elif id in seen:
             if item.id or not item.published:
                 what = f"id {id!r}" if item.id else "question"
@@ -40,15 +40,16 @@ def to_questions(
                     f"{item.where}: duplicate {what}, first seen at {seen[id]}. "
                     "Delete one, or give them different ids."
                 )
-            skipped["that repeat an earlier one"] += 1
+            skipped[Skipped("that repeat an earlier one")] += 1
         else:
             seen[id] = item.where.rpartition(", ")[2]
             group = item.group or (passage_key(item.passage) if item.passage else id)
             questions.append(_pair(item, id, group, wrong, seed))
             lacking_images += item.lacks_image
-    notes = tuple(f"Left out {count} question(s) {reason}." for reason, count in skipped.items())
     if not questions:
-        raise InputError(" ".join((f"{source} has no usable questions.", *notes)))
+        reasons = (why.note(count, in_error=True) for why, count in skipped.items())
+        raise InputError(" ".join((f"{source} has no usable questions.", *reasons)))
+    notes = tuple(why.note(count) for why, count in skipped.items())
     notes += unshown(lacking_images, len(questions), "questions")
     return questions, (*notes, *style_notes(questions))
 
@@ -65,7 +66,8 @@ def _pair(item: Item, id: str, group: str, wrong: list[str], seed: int) -> Quest
 
 
 def _differs(wrong: str, item: Item) -> bool:
-    """In more than the spacing of one line and, in prose, the closing stop or opening capital."""
+    """Returns whether an option differs from the correct one in more than the spacing of one line
+    and, in prose, the closing full stop or opening capital."""
     options = (wrong, item.correct)
     if not item.prose:
         return len({text if "\n" in text else " ".join(text.split()) for text in options}) > 1

@@ -1,4 +1,4 @@
-"""Rows of any table, each knowing where it came from."""
+"""The rows of any table, each with its place in the source, and the questions read from them."""
 
 import json
 import re
@@ -16,12 +16,12 @@ MAX_CELL_CHARACTERS = 2_000_000
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
-    """`Best Answer`, `best-answer` and `best_answer` name one column."""
+    """Returns one spelling for `Best Answer`, `best-answer` and `best_answer`."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def held_once(cell: Any) -> Any:
-    """Rows that repeat a passage share one copy of it."""
+def interned(cell: Any) -> Any:
+    """Returns a shared copy of a long text, since many rows may repeat one passage."""
     return sys.intern(cell) if type(cell) is str and len(cell) > 200 else cell
 
 
@@ -31,11 +31,11 @@ class Row:
     cells: Mapping[str, Any]
 
     def text(self, column: str) -> str:
-        """The cell as text, empty if it is absent."""
+        """Returns the cell as text without the spaces around it, or "" if it is absent."""
         return self.as_text(self.cells.get(column))
 
     def indented(self, column: str) -> str:
-        """`text`, but the first of several lines keeps its indentation, as code needs."""
+        """Returns the cell's text. The first of several lines stays indented, as code needs."""
         text, cell = self.text(column), self.cells.get(column)
         if "\n" not in text or not isinstance(cell, str):
             return text
@@ -64,15 +64,18 @@ class Row:
             text.encode()
         except UnicodeEncodeError:
             raise InputError(f"{self.where}: a cell holds half a Unicode pair. Fix it.") from None
-        return str(held_once(text))
+        return str(interned(text))
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     """A question as its source gives it, before one wrong option is drawn.
 
-    `published` items cannot be fixed by the user, so unusable ones are skipped and counted. The
-    options of a `prose` item are plain words, whose opening capital and closing stop mean nothing.
+    Attributes:
+        published: Whether an unusable item is skipped and counted, as the user cannot fix it.
+        prose: Whether the options are plain words, whose opening capital and closing full stop
+            mean nothing.
+        lacks_image: Whether it came with an image that the user chose to go without.
     """
 
     where: str
@@ -90,7 +93,17 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
+    """A question that is left out. A report names the `option` that keeps it, and an error names
+    the `setting`."""
+
     reason: str
+    option: str = ""
+    setting: str = ""
+
+    def note(self, count: int, in_error: bool = False) -> str:
+        remedy = self.setting if in_error else self.option
+        advice = f" ({remedy} keeps them)" if remedy else ""
+        return f"Left out {count} question(s) {self.reason}{advice}."
 
 
 def keys_of(rows: Iterable[Row]) -> list[str]:
@@ -98,13 +111,13 @@ def keys_of(rows: Iterable[Row]) -> list[str]:
 
 
 def number_records(source: str, unit: str, records: Iterable[tuple[int, Any]]) -> list[Row]:
-    """Rows from numbered mappings, leaving out those with nothing in them."""
+    """Returns a row for each numbered mapping that holds something."""
     rows = []
     for number, record in records:
         where = f"{source}, {unit} {number}"
         if not isinstance(record, Mapping):
             raise InputError(f'{where}: expected named columns, as in {{"NAME": "VALUE"}}.')
-        cells = {column_key(str(name)): held_once(value) for name, value in record.items()}
+        cells = {column_key(str(name)): interned(value) for name, value in record.items()}
         if len(cells) < len(record):
             raise InputError(f"{where}: two columns differ only in case or spacing. Rename one.")
         if any(value is not None and value != "" for value in cells.values()):

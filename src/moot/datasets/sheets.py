@@ -100,7 +100,7 @@ def read_labels(
         if row.text("sample").casefold() == _STRATIFIED and answer.id not in drawn:
             raise InputError(
                 f"{row.where}: this sheet was drawn from another run, which holds its weights. "
-                "Grade again with --reuse THAT_RUN, which brings the draw along."
+                "Grade again with `reuse` set to that run, which brings the draw along."
             )
         earlier, first = found.setdefault(answer.id, (label, row.where.rpartition(", ")[2]))
         if earlier != label:
@@ -111,7 +111,7 @@ def read_labels(
     if strangers:
         more = f", and {len(strangers) - 1} more" if strangers[1:] else ""
         raise InputError(
-            f"{strangers[0]}{more}. It may be from another run, outside this run's --limit, or "
+            f"{strangers[0]}{more}. It may be from another run, outside this run's `limit`, or "
             "changed by a spreadsheet. No label was stored."
         )
     return {id: label for id, (label, _) in found.items()}

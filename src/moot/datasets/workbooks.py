@@ -71,7 +71,7 @@ def read_workbook(path: Path, layout: Columns, title: str | None) -> Grid:
     if title is None and len(usable) < 2:
         title = next(iter(usable or sheets), None)
     if title not in sheets:
-        raise InputError(f"{path}: choose a sheet with --split. It has: {', '.join(sheets)}.")
+        raise InputError(f"{path}: choose a sheet with `split`. It has: {', '.join(sheets)}.")
     return _grid(path, sheets[title], layout)
 
 
