@@ -1,27 +1,6 @@
 """Language models behind one small interface: local, served, or the user's own."""
 
-from moot.models.base import (
-    CallFailed,
-    Completion,
-    Identity,
-    Model,
-    SampleRequest,
-    ScoreRequest,
-    Scores,
-)
-from moot.models.providers import create_model
-from moot.models.settings import ModelSettings
-from moot.models.traffic import Traffic
+import lazy_loader
 
-__all__ = [
-    "CallFailed",
-    "Completion",
-    "Identity",
-    "Model",
-    "ModelSettings",
-    "SampleRequest",
-    "ScoreRequest",
-    "Scores",
-    "Traffic",
-    "create_model",
-]
+# The names are in __init__.pyi, so that a command's help loads no provider.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
 """What calls cost, and a cap that they cannot pass."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,7 +18,7 @@ def estimate_tokens(text: str) -> int:
 class Price(BaseModel):
     """US dollars for a million tokens. Reading and writing a cache cost as `input`, unless set."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -75,6 +74,8 @@ class Budget:
         in_doubt: float = 0.0,
         record: Callable[[float, float], None] = lambda *_: None,
     ) -> None:
+        import asyncio  # every command's help loads this module, for `Price`
+
         self.limit = limit
         self._spent, self._in_doubt, self._record = spent, in_doubt, record
         self._held: list[float] = []
@@ -108,5 +109,5 @@ class Budget:
         lost = f", unconfirmed calls may have cost ${self._in_doubt:.4f}" * bool(self._in_doubt)
         return (
             f"The cap of ${self.limit:g} is reached: this run has spent ${self._spent:.4f}{lost}, "
-            f"and the next call could cost ${most:.4f}. Raise --max-cost to go on."
+            f"and the next call could cost ${most:.4f}. Raise `max_cost` to go on."
         )

@@ -79,8 +79,8 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         if sys.version_info >= (3, 15) and not find_spec("ray"):
-            raise InputError("--ray needs Python 3.14, since Ray has no build for a later one yet.")
-        require_extra("ray", "--ray", "ray")
+            raise InputError("`ray` needs Python 3.14, since Ray has no build for a later one yet.")
+        require_extra("ray", "`ray`", "ray")
         self._address = address
         self._waiting: list[_Job] = []
         self._arrived = asyncio.Event()

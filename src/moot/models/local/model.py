@@ -41,7 +41,7 @@ class LocalModel(Model):
         if recorded and self._revision != wanted:
             raise InputError(
                 f"The files of {self.name} have changed since this run began. "
-                "Choose a new folder with --out."
+                "Choose a new folder with `out`."
             )
 
     async def start(self, recorded: Identity | None) -> Identity:

@@ -89,15 +89,15 @@ class ServedModel(Model, ABC):
         self.endpoint.key()
         if self._traffic.budget.limit is not None and self.pricing.tariff is None:
             raise InputError(
-                f"--max-cost needs the price of {self.name}, which moot does not know. "
-                f"Give it with --price {self.name}=INPUT,OUTPUT, in dollars a million tokens."
+                f"`max_cost` needs the price of {self.name}, which moot does not know. "
+                f"Give it with `prices` {self.name}=INPUT,OUTPUT, in dollars a million tokens."
             )
         if not recorded or self.settings.revision:
             return
         if (began := public_url(str(recorded["url"]))) != self.endpoint.url:
             raise InputError(
                 f"This run began with {self.name} at {began}, and it is now at "
-                f"{self.endpoint.url}. Restore the address, or choose a new folder with --out."
+                f"{self.endpoint.url}. Restore the address, or choose a new folder with `out`."
             )
 
     async def start(self, recorded: Identity | None) -> Identity:
@@ -204,7 +204,7 @@ class ServedModel(Model, ABC):
         if text.strip() and not any(position.top for position in reply.positions):
             raise RunError(
                 f"{self.name} has stopped returning log-probabilities. Restore the server, or set "
-                'method = "stated" with a new --out.'
+                "the judge's `method` to stated, with a new `out`."
             )
         if (position := deciding_position(reply.positions, text, request.labels)) is None:
             return Scores(status=Status.UNREADABLE, reply=text, usage=usage)
@@ -277,7 +277,7 @@ class ServedModel(Model, ABC):
         if self._empty_in_a_row >= MAX_EMPTY_IN_A_ROW:
             raise RunError(
                 f"{self.name} gave {MAX_EMPTY_IN_A_ROW} empty replies in a row. If its hidden "
-                "reasoning uses up max_tokens, raise that, with --out NEW --reuse OLD."
+                "reasoning uses up `max_tokens`, raise that, with `out` NEW and `reuse` OLD."
             )
         if self._empty_in_a_row > EMPTY_BY_CHANCE:
             raise CallFailed(f"{self.name} is giving empty replies.")

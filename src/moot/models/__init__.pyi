@@ -1,0 +1,10 @@
+from .base import CallFailed as CallFailed
+from .base import Completion as Completion
+from .base import Identity as Identity
+from .base import Model as Model
+from .base import SampleRequest as SampleRequest
+from .base import ScoreRequest as ScoreRequest
+from .base import Scores as Scores
+from .providers import create_model as create_model
+from .settings import ModelSettings as ModelSettings
+from .traffic import Traffic as Traffic
