@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,38 @@ def test_the_referee_enters_what_is_so(speech, fact):
 )
 def test_nothing_else_is_checked(speech):
     assert checked(speech, DOUBLE) == []
+
+
+def test_without_z3_a_proof_stops_the_run_which_resumes_once_it_is_installed(monkeypatch):
+    judge, critic = grader(lambda _: 0.5), Sampler("<prove>2*n != 14</prove>")
+    logs = [{"prompt": "?", "response": "It is 3."}]
+    settings = {"judge": judge, "critic": critic, "protocols": "critique", "checks": 1}
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "z3", None)
+        with pytest.raises(InputError, match='needs the "proofs" extra'):
+            grade(logs, **settings)
+    assert not any("14" in prompt for prompt in judge.prompts)
+    grade(logs, **settings)
+    assert "<checked>2 * n != 14 is false where n = 7</checked>" in judge.prompts[-1]
+    assert len(critic.requests) == 1
+
+
+def test_without_z3_sums_and_programs_are_checked_after_one_warning(monkeypatch, caplog, sandbox):
+    monkeypatch.setitem(sys.modules, "z3", None)
+    found = checked("<calc>1+1</calc><run>f(2)</run>", DOUBLE, repeats=2)
+    assert found == ["1 + 1 = 2", "f(2) returns 4"]
+    assert caplog.text.count('needs the "proofs" extra') == 1
+
+
+def test_without_z3_only_a_run_that_invites_proofs_is_warned(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "z3", None)
+    logs = [{"prompt": "?", "response": "So 2 + 2 = 5."}]
+    found = grade(logs, critic="calculator", protocols="critique")
+    assert "2 + 2 = 4, not 5" in found.answers()["critique"][0]
+    assert checked("<prove>n == n</prove>", checks=0, out="unchecked") == []
+    assert "proofs" not in caplog.text
+    moot.dry_run(logs, grading=True, judge=Scorer(), critic=Sampler("No."), checks=1)
+    assert 'needs the "proofs" extra' in caplog.text
 
 
 def test_checks_have_a_budget_and_cannot_be_forged_for_a_bare_judge():

@@ -35,6 +35,8 @@ class Writer:
     stances: StanceReader = field(default_factory=StanceReader)
 
     async def speak(self, view: View, turn: Turn) -> Draft:
+        if turn.limits.checks and turn.examiner:
+            turn.examiner.warn_if_no_prover()
         if turn.kind in ("proposal", "question"):
             return (await self._draw(self.prompt(view, turn), view, turn, "0"))[1]
         draft = await self._best(self.prompt(view, turn), view, turn, "draft")

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import builtins
 import json
+import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
@@ -13,10 +14,13 @@ from moot.core.checks.expressions import Uncheckable, parsed
 from moot.core.checks.programs import functions_of, name_of, programs_in, read_call
 from moot.core.speech import Check
 from moot.core.view import View
+from moot.errors import InputError, require_extra
 from moot.hashing import digest
 from moot.records import Span
 from moot.sandbox import Caps, Ran, Sandbox
 from moot.tasks import cores
+
+logger = logging.getLogger(__name__)
 
 CALL_CAPS = Caps(seconds=2, output=2000)
 LONGEST_RESULT = 200
@@ -37,11 +41,26 @@ class CallsInMemory(dict[str, str]):
         self.setdefault(key, reply)
 
 
+def require_prover() -> None:
+    """Raises `InputError` unless Z3 is installed."""
+    require_extra("proofs", "Checking a <prove> claim", "z3")
+
+
 class EvidenceChecker:
     def __init__(self, store: Calls | None = None) -> None:
         self._store = CallsInMemory() if store is None else store
         # More at once than there are cores would make sound programs run out of time.
         self._places = asyncio.Semaphore(cores())
+        self._has_looked_for_prover = False
+
+    def warn_if_no_prover(self) -> None:
+        """Warns, once, if a speaker could ask for a proof that cannot be checked."""
+        if not self._has_looked_for_prover:
+            self._has_looked_for_prover = True
+            try:
+                require_prover()
+            except InputError as error:
+                logger.warning("The run will stop if a speaker asks for a proof. %s", error)
 
     async def examine(self, check: Check, view: View) -> tuple[Span, ...]:
         """What is so, whatever was claimed. Nothing, if it cannot be checked."""
@@ -80,9 +99,10 @@ class EvidenceChecker:
         return await self._once(digest("run", program, call), run)
 
     async def _proved(self, claim: str) -> str:
-        from moot.core.checks.logic import prove  # Z3 is slow to load
-
         async def attempt() -> str:
+            require_prover()  # to leave the claim unverified would change the result
+            from moot.core.checks.logic import prove
+
             try:
                 return await asyncio.to_thread(prove, claim)
             except Uncheckable:
