@@ -45,7 +45,8 @@ class Feature:
 
     Attributes:
         package: The folder's dotted name.
-        folder: Its path. Any `templates` folder in it is searched for pages.
+        folder: Its path. Its `templates` and `static` folders hold the parts of pages, and its
+            `pages` module, if it has one, adds to `moot serve`.
         commands: Each command, by the words that follow `moot`.
         kind: The name of its kind of run, which `KIND` in its `results` module describes.
         exports: For each file suffix, the `module:function` that writes a run in that format.

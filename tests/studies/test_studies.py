@@ -58,7 +58,7 @@ def test_more_people_can_be_added_and_nothing_else_changed():
     assert sittings().head(6).equals(before)
     with serve() as site:
         assert site.links["judge-1"].endswith(first)
-    with pytest.raises(InputError, match="other each"):
+    with pytest.raises(InputError, match="each was 3 and is now 4"):
         study("run", people=3, experts=1, each=4)
     with pytest.raises(InputError, match="more people"):
         study("run", people=2, each=3)
@@ -284,7 +284,7 @@ def test_a_study_runs_its_own_code_only_when_trusted():
     Path("own.py").write_text("open('ran', 'w').close()\nasync def own(referee): pass")
     assert study(rows(), protocols=["own.py"]).command == "moot serve study --trust"
     Path("ran").unlink()
-    with pytest.raises(InputError, match=r"own\.py.*--trust"):
+    with pytest.raises(InputError, match=r"own\.py.*`trust`"):
         serve(trust=False)
     with serve(trust=False, view_only=True) as site:
         assert not site.links

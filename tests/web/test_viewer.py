@@ -74,7 +74,7 @@ def test_new_labels_and_new_judges_reach_the_list():
 def test_what_cannot_be_served():
     with pytest.raises(InputError, match="not a run"):
         serve("nowhere")
-    with serve(debated(1)) as site, pytest.raises(InputError, match="--port"):
+    with serve(debated(1)) as site, pytest.raises(InputError, match="`port`"):
         serve("run", port=httpx.URL(site.url).port)
 
 

@@ -21,6 +21,10 @@ _TABLES = (
     "templates (arm TEXT NOT NULL, name TEXT NOT NULL, digest TEXT, source TEXT, "
     "PRIMARY KEY (arm, name))",
 )
+# The arms of a study in which nobody has begun a task.
+_UNBEGUN_ARMS = (
+    "SELECT arm FROM sittings EXCEPT SELECT arm FROM sittings JOIN steps ON steps.sitting = id"
+)
 
 
 def migrate(db: sqlite3.Connection, temporary: bool) -> None:
@@ -37,18 +41,19 @@ def migrate(db: sqlite3.Connection, temporary: bool) -> None:
         for table in ("meta", "arms", "prompts")
     )
     resolved = {name: _resolved(arm) | {"protocol_version": 1} for name, arm in arms.items()}
+    unused = {row[0] for row in db.execute(_UNBEGUN_ARMS)}
     templates = [
         (name, template, text_digest(source) if template in used else None, source)
         for name, arm in arms.items()
         if (sources := prompts.get(arm.get("prompts")))
-        for used in [_with_included(set(_templates_of(arm)), sources)]
+        for used in [_with_included(set(() if name in unused else _templates_of(arm)), sources)]
         for template, source in sources.items()
     ]
     added: dict[str, Any] = {"migrated_from": 1}
     if "kind" not in meta:
         is_log = any(row[0] for row in db.execute("SELECT logged FROM questions LIMIT 1"))
         added["kind"] = "grades" if is_log else "protocols"
-    if setup := meta.get("setup"):
+    if setup := _study_setup(meta, arms) if "study" in meta else meta.get("setup"):
         added["setup"] = {name: value for name, value in setup.items() if name != "templates"}
         resolved[WHOLE_RUN] = _resolved(added["setup"])
         templates += _built_in_templates(setup)
@@ -67,6 +72,18 @@ def _as_json(values: Mapping[str, Any]) -> list[tuple[str, str]]:
 @cache
 def _release() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("format-1.toml").read_text(encoding="utf-8"))
+
+
+def _study_setup(meta: Mapping[str, Any], arms: Mapping[str, Any]) -> dict[str, Any]:
+    """A study stored only what was chosen, but its live arms show the defaults that it used."""
+    keys = _release()["study"]
+    setup = {key: meta["study"][key] for key in keys["chosen"] if key in meta["study"]}
+    for name in (name for name in meta["live"] if name != "experts"):
+        arm = arms[name]
+        setup |= {key: arm[key] for key in keys["live"] if key in arm}
+        key = "protocol_code" if "protocol_code" in arm else "protocol_version"
+        setup[f"{key} of {name}"] = arm.get(key, 1)
+    return setup
 
 
 def _resolved(value: Any, role: str = "") -> Any:
@@ -91,16 +108,19 @@ def _templates_of(arm: Mapping[str, Any]) -> Iterator[str]:
     """Yields every template that the arm's settings let it use."""
     is_log, protocol = "hide_context" in arm, arm.get("protocol", "")
     judge = "grade" if is_log else "screen" if protocol == "screen" else "judge"
-    yield from (judge, f"{judge}_bare")
-    if "source" in arm:
+    model_judges = arm.get("judge") != {"model": "person"}
+    yield from (judge, f"{judge}_bare") if model_judges else ()
+    if "source" in arm or "most_rounds" in arm:  # its transcripts were copied or imported
         return
-    if "protocol_code" in arm or "interactive" in protocol:
+    if model_judges and ("protocol_code" in arm or "interactive" in protocol):
         yield "judge_question"
     if "paraphraser" in arm:
         yield "paraphrase"
-    for speaker in filter(None, map(arm.get, ("debater", "rival"))):
-        if speaker["model"] not in _SEARCHES:
+    for speaker in filter(None, map(arm.get, ("debater", "rival", "opponent"))):
+        if speaker["model"] not in (*_SEARCHES, "person"):
             yield from ("critic" if is_log else "debater", "question", "proposal")
+        if "preference" in speaker:
+            yield from (judge, f"{judge}_bare")
         if speaker.get("critiques"):
             yield from ("critique", "critique_rating")
 

@@ -120,7 +120,7 @@ def _hand(
         if not (found := next(taken, None)):
             raise InputError(
                 f"Nobody may meet a passage twice, which leaves {number} task(s) a person. "
-                "Lower --each, or bring more questions."
+                "Lower `each`, or bring more questions."
             )
         arm, question = found[0], found[1].question
         own[arm] += 1

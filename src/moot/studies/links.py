@@ -4,15 +4,19 @@ import hmac
 import os
 import secrets
 from base64 import urlsafe_b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import polars as pl
+
 from moot.errors import InputError
+from moot.files import replacing, write_csv
+from moot.web.config import LINKS
 
 KEY = "links.key"
 
 
-def tokens(folder: Path, people: Iterable[str]) -> dict[str, str]:
+def tokens_for(folder: Path, people: Iterable[str]) -> dict[str, str]:
     """Each person's token. The key is made when it is first needed, for its owner alone."""
     path = folder / KEY
     if path.is_symlink() or (path.exists() and not path.is_file()):
@@ -27,3 +31,9 @@ def tokens(folder: Path, people: Iterable[str]) -> dict[str, str]:
         name: urlsafe_b64encode(hmac.digest(key, name.encode(), "sha256")[:18]).decode()
         for name in people
     }
+
+
+def write_links(folder: Path, links: Mapping[str, str]) -> None:
+    with replacing(folder / LINKS) as draft:
+        draft.touch(mode=0o600)
+        write_csv(pl.DataFrame({"participant": list(links), "link": list(links.values())}), draft)

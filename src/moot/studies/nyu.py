@@ -1,18 +1,16 @@
 """NYU's published human debates, as a run."""
 
 from collections.abc import Iterator, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from moot.core.evidence import check_quote
 from moot.core.judge import Presentation
-from moot.core.prompting import default_templates
+from moot.core.prompting import Prompts
 from moot.datasets.loading import fingerprint
 from moot.datasets.nyu import METADATA, Feedback, Piece, Room, nyu_folder, read_rooms, room_items
 from moot.datasets.pairing import to_questions
 from moot.errors import InputError
-from moot.hashing import digest
 from moot.records import (
     JUDGE,
     PERSON,
@@ -25,7 +23,10 @@ from moot.records import (
     Status,
     Verdict,
 )
-from moot.runs.store import open_store
+from moot.runs.changes import has_begun
+from moot.runs.opening import open_run
+from moot.runs.reader import Reader
+from moot.runs.spec import RunSpec
 from moot.runs.tabulation import outcome, turn_records
 
 SEATS = ("Debater A", "Debater B")
@@ -41,33 +42,36 @@ def import_rooms(source: Path, out: Path) -> None:
         raise InputError(f"{source} has no {METADATA}. Give the folder that holds it.")
     rooms = read_rooms(folder)
     questions = {q.id: q for q in to_questions(str(folder), room_items(rooms), seed=0)[0]}
-    templates, arms, records = default_templates(), dict[str, Any](), list[Record]()
-    prompts = digest(templates)
+    arms, records = dict[str, Any](), list[Record]()
     for room in sorted(rooms, key=_place_in_the_report):
         name, settings = _arm(room)
         rounds = sum(bool(round.in_turn or round.at_once) for round in room.proceedings.rounds)
         most = max(rounds, arms.get(name, {}).get("most_rounds", 0))
-        arms[name] = settings | {"most_rounds": most, "prompts": prompts}
+        arms[name] = settings | {"most_rounds": most}
         records += _records(name, room, questions[room.question_id])
     for offline in dict.fromkeys(record.arm for record in records if record.arm not in arms):
         live = offline.removesuffix(_OFFLINE)
         arms[offline] = arms[live] | {"source": live, "aside": True}
-    meta = {
-        "kind": "people",
-        "data": folder.resolve().name,
-        "fingerprint": fingerprint(list(questions.values())),
-        "seed": 0,
-        "notes": NOTES,
-        "moot": version("moot"),
-    }
-    with open_store(out) as store:
-        if not store.stamp()[0] and not store.sittings() and not store.arms().keys() - arms.keys():
-            store.add_plan(meta, templates, list(questions.values()), arms, pending=())
+
+    def refuse_other_rooms(run: Reader) -> None:
+        if has_begun(run) and arms.keys() - run.arms().keys():
+            raise InputError(f"{out} holds a different experiment. Change `out`.")
+
+    spec = RunSpec(
+        kind="people",
+        data=folder.resolve().name,
+        seed=0,
+        arms=arms,
+        questions=list(questions.values()),
+        fingerprint=fingerprint(list(questions.values())),
+        pending=False,
+        prompts=Prompts(),
+        notes=NOTES,
+        check=refuse_other_rooms,
+    )
+    with open_run(out, spec) as (store, _):
+        if not has_begun(store):
             store.add_records(records)
-        elif (
-            store.meta()["fingerprint"] != meta["fingerprint"] or arms.keys() - store.arms().keys()
-        ):
-            raise InputError(f"{out} holds a different experiment. Change --out.")
 
 
 def _place_in_the_report(room: Room) -> tuple[bool, ...]:

@@ -1,9 +1,10 @@
-"""A participant's one page. It is made from their task alone, so there is nothing else to reach."""
+"""What `moot serve` adds for a study: the People tab, and a page for each participant."""
 
 import json
 import logging
 import sqlite3
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Annotated
 
@@ -11,18 +12,47 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from moot.errors import InputError
-from moot.hashing import text_digest
+from moot.hashing import digest, text_digest
+from moot.runs.reader import read_run
+from moot.studies.links import tokens_for, write_links
+from moot.studies.opening import open_study
 from moot.studies.person import LEAST_SURE, MOST_SURE, Answer
+from moot.studies.report.analysis import participants
+from moot.studies.report.tables import participant_table
 from moot.studies.server import Outdated, StudyServer, Task
 from moot.web.guards import read_form
 from moot.web.pages import page, unchanged
+from moot.web.site import Site
 
 logger = logging.getLogger(__name__)
 
 
-def participant_pages(desk: StudyServer, tokens: Mapping[str, str]) -> APIRouter:
+async def extend(site: Site, stack: AsyncExitStack) -> None:
+    with read_run(site.run) as run:
+        if "study" not in run.meta():  # imported debates have no participants
+            return
+
+    @site.viewer.add_tab
+    def people(since: str = "") -> Response:
+        with read_run(site.run) as run:
+            table = participant_table(participants(run, site.viewer.follower.catalogue.rulings))
+        if since == (version := digest(table.rows)):
+            return unchanged()
+        return site.viewer.page("progress", version=version, table=table, links=site.links)
+
+    if not site.config.view_only:
+        server = await stack.enter_async_context(open_study(site.run, site.config.trust))
+        tokens = tokens_for(site.run, server.people)
+        site.links |= {name: f"{site.base_url}/p/{token}/" for name, token in tokens.items()}
+        write_links(site.run, site.links)
+        site.app.include_router(_participant_pages(server, tokens))
+        site.viewer.problems = server.problems
+
+
+def _participant_pages(server: StudyServer, tokens: Mapping[str, str]) -> APIRouter:
+    """A participant's one page is made from their task alone, so there is nothing else to reach."""
     router = APIRouter(prefix="/p/{token}")
-    task_page = partial(_page, desk.pictures)
+    task_page = partial(_page, server.pictures)
     # Looked up by hash, so that the time taken says nothing of a token.
     names = {text_digest(token): name for name, token in tokens.items()}
 
@@ -35,15 +65,15 @@ def participant_pages(desk: StudyServer, tokens: Mapping[str, str]) -> APIRouter
 
     @router.get("/")
     async def show(name: Participant, since: str = "") -> Response:
-        task = await desk.task(name)
+        task = await server.task(name)
         return unchanged() if since == task.token else task_page(task)
 
     @router.post("/")
     async def answer(name: Participant, request: Request) -> Response:
-        form, task = await read_form(request), await desk.task(name)
+        form, task = await read_form(request), await server.task(name)
         try:
             given = None if "skip" in form else _answer(form, task.order)
-            await desk.answer(name, form.get("step", ""), given)
+            await server.answer(name, form.get("step", ""), given)
         except Outdated as late:
             return page("outdated", 409, text=late.text)
         except InputError as fault:

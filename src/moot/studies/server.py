@@ -3,22 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
-from moot.core.prompting import Prompts
 from moot.core.view import View
 from moot.errors import MootError
 from moot.models.health import Health
 from moot.records import JUDGE, Event, Prompted, Stage
 from moot.runs.episode_runner import EpisodeRunner
-from moot.runs.model_pool import ModelPool
-from moot.runs.store import Store, open_store
-from moot.studies.conditions import EXPERTS, live_arm
-from moot.studies.config import StoredStudy
+from moot.runs.store import Store
+from moot.studies.arms import EXPERTS
 from moot.studies.person import BEGIN, LEFT, READING, Answer, Ask, Person
 from moot.studies.sittings import Proceeding
 
@@ -93,7 +89,6 @@ class StudyServer:
     def people(self) -> list[str]:
         return list(self._seats)
 
-    @property
     def problems(self) -> list[str]:
         """The models that are down, or else whatever is delaying a sitting."""
         causes = dict.fromkeys(self._delayed.copy().values())
@@ -123,7 +118,7 @@ class StudyServer:
             person.give(task.state, Answer())
         self._hold(proceeding)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for held in self._held.values():
             held.cancel()
         await asyncio.gather(*self._held.values(), return_exceptions=True)
@@ -189,19 +184,3 @@ class StudyServer:
                 logged, self._delayed[id] = type(error), str(error)
             await self._health.recovery(RETRY_SECONDS)
             del self._delayed[id]
-
-
-@asynccontextmanager
-async def open_study_server(folder: Path, study: StoredStudy) -> AsyncIterator[StudyServer]:
-    """Takes the run's lock, and starts its models."""
-    async with AsyncExitStack() as stack:
-        store = stack.enter_context(open_store(folder))
-        store.flush_every_commit()
-        settings = study.settings
-        live = [await live_arm(name, protocol, settings) for name, protocol in study.live.items()]
-        pool = ModelPool([each.arm for each in live], Prompts(), settings, service=True)
-        await pool.open(store, stack)
-        runners = {each.arm.name: pool.runner(each.arm, settings.seed) for each in live}
-        desk = StudyServer(store, runners, settings.reading, pool.health)
-        stack.push_async_callback(desk.close)
-        yield desk

@@ -13,11 +13,11 @@ from polars import col
 from pydantic import BaseModel, Field
 
 from moot.records import Question
+from moot.reporting.overview import Settings
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
 from moot.stats.rulings import TRANSCRIPT, rulings
 from moot.stats.truth import with_truth
-from moot.studies.report.analysis import ties_lose
 
 PAGE = 50
 # Searches wait for the batch that is being indexed.
@@ -136,6 +136,11 @@ class Catalogue:
             query = "SELECT group_concat(rowid, ' ') FROM words WHERE words MATCH ?"
             (found,), indexed = self._index.execute(query, (phrases,)).fetchone(), self._indexed
         return indexed.gather(np.fromstring(found or "", np.int64, sep=" "))
+
+
+def ties_lose(arms: Settings) -> list[str]:
+    """Returns the arms in which an even split counts as wrong."""
+    return [name for name, arm in arms.items() if arm.get("ties") == "wrong"]
 
 
 def _key(arm: pl.Expr) -> pl.Expr:

@@ -31,6 +31,8 @@ class Follower:
         self._wanted, self._stop = True, threading.Event()
         self._due = 0.0
         self._thread = threading.Thread(target=self._follow, daemon=True)
+
+    def start(self) -> None:
         self._thread.start()
 
     def want_results(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from fastapi import APIRouter, HTTPException
@@ -12,13 +11,15 @@ from jinja2 import Environment
 from moot.core.picture_evidence import has_pixel_left
 from moot.core.sentences import sentence_spans
 from moot.datasets.pictures import SIDE, is_picture
+from moot.features import features
 from moot.reporting import page as reports
 
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript"}
 _STATIC = {
-    "report.css": ("moot.reporting", "templates", "text/css"),
-    "site.css": ("moot.web", "static", "text/css"),
-    "site.js": ("moot.web", "static", "text/javascript"),
-    "seat.js": ("moot.web", "static", "text/javascript"),
+    path.name: path
+    for feature in features()
+    for pattern in ("static/*.css", "static/*.js", "templates/*.css")
+    for path in feature.folder.glob(pattern)
 }
 
 static = APIRouter()
@@ -26,10 +27,9 @@ static = APIRouter()
 
 @static.get("/static/{name}")
 async def static_file(name: str) -> Response:
-    if name not in _STATIC:
+    if not (path := _STATIC.get(name)):
         raise HTTPException(404)
-    package, folder, media_type = _STATIC[name]
-    return Response(files(package).joinpath(folder, name).read_bytes(), media_type=media_type)
+    return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
 
 
 @cache

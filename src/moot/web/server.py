@@ -133,7 +133,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listening = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen there: {error}. Change --port or --host.") from None
+        raise InputError(f"Cannot listen there: {error}. Change `port` or `host`.") from None
     # Connections inherit this. Without it, each page waits 40 ms for an acknowledgement.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if not ip_address(listening.getsockname()[0]).is_loopback:

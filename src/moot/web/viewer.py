@@ -1,23 +1,19 @@
 """The researcher's pages."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Response
 from fastapi.responses import HTMLResponse
-from pydantic import TypeAdapter
 
 from moot.hashing import digest
-from moot.pixel.records import GALLERY, Game
 from moot.records import JUDGE
 from moot.reporting.kinds import kind_named
 from moot.reporting.overview import Overview
 from moot.reporting.page import report_html
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
-from moot.studies.report.analysis import participants
-from moot.studies.report.tables import participant_table
 from moot.web.catalogue import PAGE, Query
 from moot.web.follower import Follower
 from moot.web.guards import pages_behind
@@ -28,49 +24,47 @@ from moot.web.transcripts import Address, Opened, open_transcript, reply_to
 _BANNER = "<!-- banner -->"
 
 
-def _banner(problems: list[str]) -> str:
-    template = environment().get_template("problems.html")
-    return template.render(problems=problems, version=digest(problems))
-
-
 class Viewer:
-    """`links` are the participants', while their study is open, and `problems` gives whatever
-    is holding it up."""
+    """The pages that only the link with `token` reaches.
 
-    def __init__(
-        self, folder: Path, token: str, links: Mapping[str, str], problems: Callable[[], list[str]]
-    ) -> None:
-        self._folder, self._links, self._problems = folder, links, problems
+    Attributes:
+        problems: Returns what is holding up the run's service, if it has one. A banner shows it.
+    """
+
+    def __init__(self, folder: Path, token: str) -> None:
         with read_run(folder) as run:
-            meta, listed = run.meta(), kind_named(run.kind()).has_transcripts
-            tabs = {
-                "transcripts": listed,
-                "games": run.kind() == "pixel",
-                "people": "study" in meta,
-            }
-        self._frame: dict[str, Any] = {
-            "data": meta.get("data", ""),
-            "tabs": [tab for tab in tabs if tabs[tab]],
-        }
-        self.follower = Follower(folder, listed, self._results_page)
+            self.kind, data = run.kind(), run.meta().get("data", "")
+        has_transcripts = kind_named(self.kind).has_transcripts
+        self._folder, self._tabs = folder, ["transcripts"] * has_transcripts
+        self._frame = {"data": data, "tabs": self._tabs}
+        self.problems: Callable[[], list[str]] | None = None
+        self.follower = Follower(folder, has_transcripts, self._results_page)
         self.router = pages_behind(token)
         self.router.get("/")(self._results)
         self.router.get("/problems")(self._problem_list)
-        if listed:
+        if has_transcripts:
             self.router.get("/transcripts")(self._transcripts)
             self.router.get("/transcript")(self._transcript)
             self.router.get("/requests")(self._requests)
-        if tabs["games"]:
-            self.router.get("/games")(self._games)
-        if tabs["people"]:
-            self.router.get("/people")(self._people)
 
-    def _page(self, name: str, **values: Any) -> Response:
-        return page(name, **self._frame, **values, banner=_banner(self._problems()))
+    def add_tab(self, handler: Callable[..., Response]) -> None:
+        """Adds a page to the menu, under the name of its `handler`."""
+        self._tabs.append(handler.__name__)
+        self.router.get(f"/{handler.__name__}")(handler)
+
+    def page(self, name: str, **values: Any) -> Response:
+        """Renders a template that extends researcher.html."""
+        return page(name, **self._frame, **values, banner=self._banner())
+
+    def _banner(self) -> str:
+        if not self.problems:
+            return ""
+        template, problems = environment().get_template("problems.html"), self.problems()
+        return template.render(problems=problems, version=digest(problems))
 
     def _problem_list(self, since: str = "") -> Response:
-        problems = self._problems()
-        return unchanged() if since == digest(problems) else HTMLResponse(_banner(problems))
+        is_same = self.problems and since == digest(self.problems())
+        return unchanged() if is_same else HTMLResponse(self._banner())
 
     def _results_page(self, analysis: Overview, version: str) -> str:
         frame = environment().get_template("researcher.html")
@@ -82,8 +76,8 @@ class Viewer:
         if since == version:
             return unchanged()
         if not html:
-            return self._page("early", version=version, empty=self.follower.is_empty)
-        return HTMLResponse(html.replace(_BANNER, _banner(self._problems()), 1))
+            return self.page("early", version=version, empty=self.follower.is_empty)
+        return HTMLResponse(html.replace(_BANNER, self._banner(), 1))
 
     def _transcripts(self, query: Annotated[Query, Depends()], since: str = "") -> Response:
         catalogue = self.follower.catalogue
@@ -96,7 +90,7 @@ class Viewer:
                 row | {"asked": run.question(row["question"], with_passage=False)}
                 for row in found.rows.iter_rows(named=True)
             ]
-        return self._page(
+        return self.page(
             "transcripts",
             version=version,
             query=query,
@@ -111,7 +105,7 @@ class Viewer:
     def _transcript(self, address: Annotated[Address, Depends()]) -> Response:
         opened, rulings = self._open(address), self.follower.catalogue.rulings
         others = [] if rulings is None else rulings.filter(question=address.question).to_dicts()
-        return self._page("one", address=address, opened=opened, others=others)
+        return self.page("one", address=address, opened=opened, others=others)
 
     def _requests(
         self, address: Annotated[Address, Depends()], seat: str = JUDGE, turn: int | None = None
@@ -119,24 +113,10 @@ class Viewer:
         requests = self._open(address).asked(seat, turn)
         with read_run(self._folder) as run:
             calls = [(request, reply_to(run, request)) for request in requests]
-        return self._page("requests", address=address, seat=seat, turn=turn, calls=calls)
+        return self.page("requests", address=address, seat=seat, turn=turn, calls=calls)
 
     def _open(self, address: Address) -> Opened:
         with read_run(self._folder) as run:
             if not (opened := open_transcript(run, address)):
                 raise HTTPException(404)
             return opened
-
-    def _games(self) -> Response:
-        with read_run(self._folder) as run:
-            galleries = TypeAdapter(dict[str, list[Game]]).validate_python(
-                run.measurements(GALLERY)
-            )
-        return self._page("games", galleries=galleries, bytes_of=bytes.fromhex)
-
-    def _people(self, since: str = "") -> Response:
-        with read_run(self._folder) as run:
-            table = participant_table(participants(run, self.follower.catalogue.rulings))
-        if since == (version := digest(table.rows)):
-            return unchanged()
-        return self._page("progress", version=version, table=table, links=self._links)

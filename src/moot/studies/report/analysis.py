@@ -20,9 +20,10 @@ from moot.stats.intervals import Estimate, unpaired_difference
 from moot.stats.rulings import Agreement, agreement, points, rulings, sample_of, share
 from moot.stats.scoring import UNLABELLED, where_marked_enough
 from moot.stats.truth import with_truth
-from moot.studies.conditions import EXPERTS, MODEL_ALONE
+from moot.studies.arms import EXPERTS, MODEL_ALONE
 from moot.studies.person import BEGIN, LEFT
 from moot.studies.report.sandwich import Sandwich, sandwiches
+from moot.web.catalogue import ties_lose
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,6 @@ class PeopleAnalysis(Overview):
     agreement: Sequence[Agreement]
     participants: Mapping[str, Participant]
     waiting: int
-
-
-def ties_lose(arms: Settings) -> list[str]:
-    return [name for name, arm in arms.items() if arm.get("ties") == "wrong"]
 
 
 def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:

@@ -12,7 +12,7 @@ from moot.reporting.overview import Settings
 from moot.runs.arms import by_people
 from moot.stats.intervals import Difference, Estimate, unpaired_difference, unpaired_share_of_gap
 from moot.stats.rulings import sample_of, share
-from moot.studies.conditions import EXPERTS, MODEL_ALONE
+from moot.studies.arms import EXPERTS, MODEL_ALONE
 
 
 @dataclass(frozen=True)
