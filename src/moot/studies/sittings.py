@@ -10,7 +10,7 @@ from moot.core.speech import Draft
 from moot.core.view import View
 from moot.records import JUDGE, PERSON, Episode, Question, Record, Sitting, Stage, Status, Verdict
 from moot.runs.arms import Play
-from moot.runs.episode_runner import EpisodeRunner, Noted
+from moot.runs.episode_runner import EpisodeRunner, _AttributedSeats
 from moot.runs.requests import pack
 from moot.runs.store import Store
 from moot.runs.stored_model import metered
@@ -63,7 +63,9 @@ class Proceeding:
     async def _play(self, runner: EpisodeRunner, question: Question) -> None:
         sitting, arm = self.sitting, runner.arm.transcripts
         assert isinstance(arm, Play)
-        seated = _Seated(self.people, Noted(runner.debater, runner.judge, sitting.repeat))
+        seated = _Seated(
+            self.people, _AttributedSeats(runner.debater, runner.judge, sitting.repeat)
+        )
         choices = choices_in(sitting.branch)
         with metered() as meter:
             episode, *_ = await play(
