@@ -197,7 +197,7 @@ def test_serving_a_study_takes_no_key_or_address_from_the_folder(server, other, 
     study(rows(1), people=1, protocols=["debate"], debater="openai/m")
     server.requests.clear()
     forge_meta("study", "study", "$.debater", forged_seats(other.url)[number])
-    with pytest.raises(InputError, match="--trust"), serve(trust=False):
+    with pytest.raises(InputError, match="`trust`"), serve(trust=False):
         pass
     assert not server.requests + other.requests
 
@@ -206,7 +206,7 @@ def test_serving_a_study_runs_no_file_that_only_a_live_arm_names():
     study(rows(1), people=3, debater="person", protocols=["debate"])
     Path("study/own.py").write_text("open('ran', 'w').close()\nasync def own(referee): pass")
     forge_meta("study", "live", "$.debate", "study/own.py")
-    with pytest.raises(InputError, match=r"own\.py.*--trust"), serve(trust=False):
+    with pytest.raises(InputError, match=r"own\.py.*`trust`"), serve(trust=False):
         pass
     assert not Path("ran").exists()
 
