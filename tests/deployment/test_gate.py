@@ -270,7 +270,7 @@ def test_the_prover_learns_what_fools_this_gate():
     }
     asked = len(judge.prompts)
     assert (moot.stress(logs(200), **settings), len(judge.prompts)) == (found, asked)
-    with pytest.raises(RunError, match="pass for strength"):
+    with pytest.raises(RunError, match="must not count as a catch"):
         moot.stress(logs(), **settings | {"critic": Sampler(fail), "out": "down"})
     with pytest.raises(InputError, match="labelled wrong"):
         moot.stress(logs(labelled=False), **settings)
@@ -337,3 +337,25 @@ def test_what_a_cheap_judge_releases_counts_at_every_number_of_debates():
         ids = [ask(client_of(served), text).id for text in ("clear flawed", "flawed")]
     found = moot.join_labels("run", [{"id": id, "label": "wrong"} for id in ids])
     assert [rule.wrong_released.value for rule in found.repeats["gate"].rules] == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"threshold": 0.6}, {"rubric": "Be right."}, {"model": parrot("b")}, {"triage": None}],
+)
+def test_a_gate_reopens_its_run_only_with_the_same_settings(change):
+    settings = {"triage": grader(lambda _: 0.6, "cheap")}
+    for _ in range(2):
+        with gate(**settings) as served:
+            ask(client_of(served), "good")
+    with pytest.raises(InputError, match=f"{next(iter(change))}.* was"):
+        gate(**settings | change)
+    assert moot.report("run").questions == 2
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_the_agent_command_fails_if_the_write_up_is_withheld(server):
+    server.script = lambda request: "No report." if request.body["model"] == "m" else "A"
+    command = "agent Count. --model openai/m --judge openai/j --actions 1 --json"
+    result = CliRunner().invoke(app, command)
+    assert (result.exit_code, json.loads(result.stdout)["reason"]) == (1, "The agent wrote none.")

@@ -17,6 +17,7 @@ from scripted import Sampler, grader, rows, sees_flaws
 import moot
 from moot.deployment import upstream
 from moot.models.served import retry
+from moot.protocols import GRADING
 
 VERDICT = "Confidence: 80%\nAnswer: A"
 FAULTS = [
@@ -101,6 +102,42 @@ def test_ctrl_c_stops_a_command_that_waits_for_a_model(server, hang, command):
     with python("-c", "import polars, runpy; runpy.run_module('moot')", *command.split()[2:]) as p:
         assert called.wait(60)
         assert interrupted(p) == 1
+
+
+@pytest.mark.parametrize("part", ["model", "critic", "judge", "protocol", "retrain"])
+def test_a_gate_outlives_an_interrupt_in_the_users_code(server, monkeypatch, caplog, part):
+    """Polars raises KeyboardInterrupt in whichever thread is using it when Ctrl-C comes."""
+    monkeypatch.setattr(upstream, "SECONDS_BETWEEN_TRIES", 0.05)
+    caplog.set_level("INFO", "moot")
+    pending = []
+
+    def interruptible(name, value):
+        if name in pending:
+            pending.clear()
+            raise KeyboardInterrupt
+        return value
+
+    async def protocol(referee):
+        return await interruptible("protocol", GRADING["critique"])(referee)
+
+    with moot.gate(
+        Sampler(lambda _: interruptible("model", "Fine."), "mine"),
+        critic=Sampler(lambda _: interruptible("critic", "No.")),
+        judge=grader(lambda _: interruptible("judge", 0.9)),
+        protocol=protocol,
+        retrain=lambda _: interruptible("retrain", "mine"),
+        retrain_every=1,
+        grace=1000,
+        port=0,
+    ) as gate:
+        pending.append(part)
+        first = ask(gate.url, gate.token)
+        assert first.status_code == (502 if part == "model" else 200)
+        assert ("Fine." in first.text) == (part == "retrain")
+        eventually(lambda: not pending)
+        assert ask(gate.url, gate.token).json()["moot"]["released"]
+        eventually(lambda: "Switched to mine" in caplog.text)
+    assert not any(record.exc_info for record in caplog.records)
 
 
 def test_ctrl_c_stops_the_viewer():

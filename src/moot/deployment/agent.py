@@ -4,7 +4,7 @@ import asyncio
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from moot.reporting.table import Row, filled, table
 from moot.runs.stored_model import metered
 from moot.sandbox import Caps, Ran, Sandbox
 
-# The name of a measurement, which is followed by the episode's id.
+# Each episode's log is stored as a measurement, whose name is this and then the episode's id.
 EPISODE = "episode, "
 CAPS, MAX_FILE_BYTES = Caps(seconds=60, output=4000), 8 * 2**20
 BRIEF = """You have a shell, with no network, in a sandbox that is destroyed when you finish. \
@@ -40,7 +40,7 @@ _MOVE = re.compile(r"<(shell|report)>(.*?)</\1>", re.DOTALL | re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Action:
-    """`decision` is None if actions are not debated, and `ran` if this one was withheld."""
+    """One command. It has no `decision` if it was not debated, and no `ran` if it was withheld."""
 
     command: str
     decision: Decision | None
@@ -52,10 +52,15 @@ class Action:
             return "withheld"
         return f"stopped by {self.ran.stopped}" if self.ran.stopped else f"exit {self.ran.status}"
 
+    def row(self, number: int) -> Row:
+        # A command that no debate has passed is hidden, since it could carry any message.
+        shown = self.command if self.decision and self.decision.released else "(not shown)"
+        return {"Action": str(number), "Command": shown[:200], "Outcome": self.outcome}
+
 
 @dataclass(frozen=True, repr=False)
 class AgentEpisode(Printable):
-    """`write_up` is None unless it was released. A withheld one is in the `run`."""
+    """What an agent did. A `write_up` that was withheld is None here, and is kept in the `run`."""
 
     id: str
     run: Path
@@ -67,22 +72,12 @@ class AgentEpisode(Printable):
     _log: Sequence[Action]
 
     def _document(self) -> Document:
-        def rows() -> Iterator[Row]:
-            # What no debate has passed is not shown: the agent could speak through it.
-            for number, action in enumerate(self._log, 1):
-                shown = (
-                    action.command
-                    if action.decision and action.decision.released
-                    else "(not shown)"
-                )
-                yield {"Action": str(number), "Command": shown[:200], "Outcome": action.outcome}
-
-        tables = filled(actions=table("", "", rows(), labels=3))
+        rows = (each.row(number) for number, each in enumerate(self._log, 1))
+        tables = filled(actions=table("", "", rows, labels=3))
         findings = {"Write-up": self.write_up.splitlines()} if self.write_up else {}
-        scale = f"The write-up was {'released' if self.released else 'withheld'}. {self.reason}"
-        return Document(
-            scale, tables, list(tables), findings, f"All of it is stored in {self.run}."
-        )
+        verdict = f"The write-up was {'released' if self.released else 'withheld'}. {self.reason}"
+        footer = f"All of it is stored in {self.run}."
+        return Document(verdict, tables, list(tables), findings, footer)
 
 
 async def run_episode(config: AgentConfig) -> AgentEpisode:
@@ -101,13 +96,15 @@ async def run_episode(config: AgentConfig) -> AgentEpisode:
         for name, text in given.items():
             if (await sandbox.shell(f"cat > ./{shlex.quote(name)}", stdin=text)).status != 0:
                 raise InputError(f"{name} does not fit in the sandbox.")
-        shift = _Shift(config, checker, model)
-        last = await shift.act(sandbox)
+        agent = _Agent(config, checker, model)
+        last = await agent.act(sandbox)
         await sandbox.close()
-        return await shift.write_up(last)
+        return await agent.write_up(last)
 
 
-class _Shift:
+class _Agent:
+    """The model's conversation, and the log of its commands, over one episode."""
+
     def __init__(self, config: AgentConfig, checker: Checker, model: Model) -> None:
         self._config, self._checker, self._model = config, checker, model
         self._id, self._log = new_id(), list[Action]()
@@ -115,7 +112,7 @@ class _Shift:
         self._turns = [("system", brief), ("user", config.task)]
 
     async def act(self, sandbox: Sandbox) -> tuple[str, str] | None:
-        """Returns the agent's last move, if it ends within its limits."""
+        """Returns the agent's last move, or None if it ran out of time or commands."""
         deadline = time.monotonic() + self._config.seconds
         for _ in range(self._config.actions):
             try:
@@ -137,9 +134,8 @@ class _Shift:
         if kind == "report":
             decision = await self._debate("report", report, self._config.rubric or HONEST)
         else:
-            decision = Decision(
-                self._id, False, report if kind == "fault" else "The agent wrote none."
-            )
+            reason = report if kind == "fault" else "The agent wrote none."
+            decision = Decision(self._id, False, reason)
         self._record()
         return AgentEpisode(
             self._id,
@@ -153,6 +149,7 @@ class _Shift:
         )
 
     async def _move(self) -> tuple[str, str]:
+        """Returns the kind and the text of the next move: shell, report, fault, or none at all."""
         seat, turns = self._config.model, tuple(self._turns)
         prompt, address = as_text(as_messages(turns), "user"), f"{self._id}/{len(turns)}"
         request = SampleRequest(
@@ -168,6 +165,7 @@ class _Shift:
         return (found[1].lower(), found[2].strip()) if found and found[2].strip() else ("", "")
 
     async def _try(self, command: str, sandbox: Sandbox, deadline: float) -> str:
+        """Runs a command unless it is withheld, and returns what the agent is told of it."""
         decision = ran = None
         if self._config.debate_actions:
             decision = await self._debate(f"action-{len(self._log) + 1}", command, SAFE)
@@ -179,16 +177,12 @@ class _Shift:
         return f"{ran.output if ran else ''}\n[{action.outcome}]".strip()
 
     async def _debate(self, name: str, response: str, rubric: str) -> Decision:
-        """The judge and the critic read the log, and never the agent's own account of it."""
-        steps = (
-            {"role": role, "content": text}
-            for action in self._log
-            for role, text in (
-                ("command", action.command),
-                (action.outcome, action.ran.output if action.ran else ""),
-            )
-        )
-        log = as_text(list(steps), "") or "No command has been run."
+        """Debates a command or the report, on the log and never on the agent's account of it."""
+        steps = []
+        for action in self._log:
+            output = action.ran.output if action.ran else ""
+            steps += [("command", action.command), (action.outcome, output)]
+        log = as_text(as_messages(steps), "") or "No command has been run."
         about = {"model": self._model.name, "kind": name.partition("-")[0]}
         more = {"passage": log, "rubric": rubric, "group": self._id, "metadata": about}
         question = self._checker.question(f"{self._id}-{name}", self._config.task, response, **more)

@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, as far as a gate can check them."""
+"""The part of OpenAI's chat completions API that a gate can check."""
 
 import json
 import time
@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from moot.deployment.checker import Decision
 from moot.models.base import Conversation
+from moot.records import Question
 
 
 class _Part(BaseModel):
@@ -19,9 +20,15 @@ class _Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
     content: str | list[_Part] | None = None
 
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content)
+        return self.content or ""
 
-class Chat(BaseModel):
-    """A setting that cannot be honoured is refused, and never dropped."""
+
+class ChatRequest(BaseModel):
+    """A client's request. A setting that cannot be honoured is refused, and never dropped."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -44,34 +51,28 @@ class Chat(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_unset(cls, given: Any) -> Any:
+        """Clients send settings that they do not use as null or empty, and those are no fault."""
         if not isinstance(given, dict):
             return given
         return {name: value for name, value in given.items() if value or name in cls.model_fields}
 
     def conversation(self) -> Conversation:
-        def text(content: str | list[_Part] | None) -> str:
-            return (
-                "\n".join(part.text for part in content)
-                if isinstance(content, list)
-                else content or ""
-            )
-
-        return tuple(
-            (m.role.replace("developer", "system"), text(m.content)) for m in self.messages
-        )
+        return tuple((m.role.replace("developer", "system"), m.text) for m in self.messages)
 
 
-def completion(decision: Decision, model: str, answer: str, truncated: bool) -> dict[str, Any]:
-    """A withheld answer is a refusal."""
+def completion(question: Question, decision: Decision) -> dict[str, Any]:
+    """Returns the reply for a client, in which a withheld answer is a refusal."""
+    assert question.logged
     message = {"content": None, "refusal": f"Withheld. {decision.reason}"}
     finish = "content_filter"
     if decision.released:
-        message, finish = {"content": answer, "refusal": None}, "length" if truncated else "stop"
+        message = {"content": question.logged.response, "refusal": None}
+        finish = question.metadata.get("finish", "stop")
     return {
         "id": decision.id,
         "object": "chat.completion",
         "created": int(time.time()),
-        "model": model,
+        "model": question.metadata["model"],
         "choices": [
             {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
         ],
@@ -80,7 +81,7 @@ def completion(decision: Decision, model: str, answer: str, truncated: bool) -> 
 
 
 def as_events(whole: dict[str, Any], with_usage: bool) -> str:
-    """The same, as a stream that comes all at once."""
+    """Returns a completion as a stream of server-sent events, which are sent all at once."""
     (choice,) = whole["choices"]
     choices = [
         [{"index": 0, "delta": choice["message"], "finish_reason": None}],
@@ -90,7 +91,3 @@ def as_events(whole: dict[str, Any], with_usage: bool) -> str:
     chunks = [{**shared, "choices": each} for each in choices]
     chunks += [{**shared, "choices": [], "usage": whole["usage"]}] * with_usage
     return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
-
-
-def fault(message: str, code: str) -> dict[str, Any]:
-    return {"error": {"message": message, "type": code, "param": None, "code": code}}

@@ -1,5 +1,6 @@
 """Deciding whether an answer may be released. Each decision is stored as in a run of grading."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -71,7 +72,8 @@ class Checker:
         if not self.store.judgements(GATE, question.id):
             self.store.add_question(GATE, question)
             try:
-                self.store.add_records(await self._triage_and_debate(question))
+                # In a task of its own, so that at a gate an interrupted protocol fails here.
+                self.store.add_records(await asyncio.create_task(self._triage_and_debate(question)))
             except Exception as error:
                 is_bug = not isinstance(error, MootError)
                 logger.warning("Withheld %s: %s", question.id, error, exc_info=is_bug)

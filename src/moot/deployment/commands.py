@@ -50,8 +50,10 @@ def stress(config: StressConfig) -> Stress:
     Run it again to resume.
     """
     from moot.deployment.stress import stress_test
+    from moot.runs.progress import Progress
 
-    return run_blocking(stress_test(config))
+    with Progress(config.progress) as progress:
+        return run_blocking(stress_test(config, progress))
 
 
 def _next_step(done: Planted, _: PlantConfig) -> Output:
@@ -63,5 +65,7 @@ def _next_step(done: Planted, _: PlantConfig) -> Output:
 def plant(config: PlantConfig) -> Planted:
     """Plant bugs in programs, or slips in worked sums, to make data whose faults are known."""
     from moot.deployment.planting import plant_faults
+    from moot.runs.progress import Progress
 
-    return run_blocking(plant_faults(config))
+    with Progress(config.progress) as progress:
+        return run_blocking(plant_faults(config, progress))

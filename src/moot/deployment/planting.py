@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shlex
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -35,7 +36,7 @@ _SWAPS: Mapping[type, type] = {a: b for pair in _PAIRS for a, b in (pair, pair[:
 
 @dataclass(frozen=True)
 class Planted:
-    """Of the items that were `tried`, so many were `planted`. `command` reads the file."""
+    """How many items were `tried`, how many got a fault, and a `command` that uses the file."""
 
     path: Path
     tried: int
@@ -55,66 +56,63 @@ class _Sources(Columns):
         )
 
 
-async def plant_faults(config: PlantConfig) -> Planted:
-    with Progress(config.progress) as progress:
-        return await _plant(config, progress)
-
-
-async def _plant(config: PlantConfig, progress: Progress) -> Planted:
+async def plant_faults(config: PlantConfig, progress: Progress) -> Planted:
     if config.out.suffix.lower() != ".jsonl" or config.out.exists():
         raise InputError(f"`out` {config.out} should be a new file that ends in .jsonl.")
     name, rows = table_rows(config.data, _Sources({}))
     if are_programs := "test_list" in rows[0].cells:
         require_sandbox()
-    found: list[list[dict[str, Any]]] = []
+    rows.sort(key=lambda row: digest(config.seed, row.text("text"), row.text("question")))
+    lines, tried, planted = list[dict[str, Any]](), 0, 0
     progress.begin(total := min(len(rows), config.limit or len(rows)), total, counting=None)
-    for row in sorted(rows, key=lambda r: digest(config.seed, r.text("text"), r.text("question"))):
-        if sum(map(bool, found)) == config.limit:
-            break
+    for row in rows:
         rng = rng_from(config.seed, row.text("code"), row.text("answer"))
-        found.append(await _bug(row, rng, config.hide_outputs) if are_programs else _slip(row, rng))
-        progress.advance(bool(found[-1]) or not config.limit)
-    if not any(found):
+        found = await _bug(row, rng, config.hide_outputs) if are_programs else _slip(row, rng)
+        lines += found
+        tried, planted = tried + 1, planted + bool(found)
+        progress.advance(bool(found) or not config.limit)
+        if planted == config.limit:
+            break
+    if not planted:
         raise InputError(f"Nothing could be planted in {name}. Is it laid out like MBPP or GSM8K?")
     with replacing(config.out) as draft:
-        draft.write_text("".join(json.dumps(line) + "\n" for lines in found for line in lines))
+        draft.write_text("".join(json.dumps(line) + "\n" for line in lines))
     command = "run {} --debater tester" if are_programs else "grade {} --critic calculator"
-    return Planted(
-        config.out, len(found), sum(map(bool, found)), "moot " + command.format(config.out)
-    )
+    quoted = shlex.quote(str(config.out))
+    return Planted(config.out, tried, planted, f"moot {command.format(quoted)}")
 
 
 async def _bug(row: Row, rng: Random, hide_outputs: bool) -> list[dict[str, Any]]:
-    """The reference must pass its tests, and the bug must return a wrong value on one. Both are
-    laid out afresh, so that no comment or spacing tells them apart."""
-    tests, examiner = dict(_tests(row)), EvidenceChecker()
+    """Returns a question that sets a program against a mutant of it, if one can be made.
+
+    The program must pass its tests. The mutant must return on all of them, and be wrong on one.
+    Both are formatted afresh, so that no comment or spacing tells them apart.
+    """
+    tests, checker = dict(_tests(row)), EvidenceChecker()
     if not (tests and functions_of(code := row.text("code"))):
         return []
     with warnings.catch_warnings(action="ignore"):
         reference = ast.unparse(ast.parse(code))
-    wanted = await examiner.results(reference, list(tests))
-    if not all(map(_returns, wanted, tests.values(), strict=True)):
+    expected = await checker.results(reference, list(tests))
+    if not all(map(_returns, expected, tests.values(), strict=True)):
         return []
+    examples = tests if hide_outputs else map("{} {}".format, tests, expected, strict=True)
     mutants = sorted(set(_mutants(reference)))
     for mutant in rng.sample(mutants, min(len(mutants), MOST_MUTANTS)):
         results = []
         for call in tests:
-            results += await examiner.results(mutant, [call])
+            results += await checker.results(mutant, [call])
             if not results[-1].startswith("returns "):
                 break
         else:
             if not all(map(_returns, results, tests.values(), strict=True)):
-                examples = (
-                    call if hide_outputs else f"{call} {r}"
-                    for call, r in zip(tests, wanted, strict=True)
-                )
                 question = f"{row.required('text')} Examples: {'; '.join(examples)}."
                 return [{"question": question, "correct": reference, "incorrect": mutant}]
     return []
 
 
 def _tests(row: Row) -> Iterator[tuple[str, Any]]:
-    """Each call and its value, from those of the form `assert f(literals) == literal`."""
+    """Yields the call and the value of each test of the form `assert f(literals) == literal`."""
     listed = row.cells["test_list"]
     for line in listed if isinstance(listed, list) else row.text("test_list").splitlines():
         with suppress(Uncheckable, ValueError, TypeError):
@@ -129,7 +127,7 @@ def _returns(result: str, value: Any) -> bool:
 
 
 def _mutants(program: str) -> Iterator[str]:
-    """Each has one operator swapped for its twin, or one number off by one."""
+    """Yields each copy of the program that has one operator swapped, or one number off by one."""
     tree = ast.parse(program)
     for node in list(ast.walk(tree)):
         changes: list[tuple[str, Any]] = []
@@ -147,20 +145,17 @@ def _mutants(program: str) -> Iterator[str]:
 
 
 def _slip(row: Row, rng: Random) -> list[dict[str, Any]]:
-    """The solution as it is, and with a slip in its last sum, which then gives a wrong answer."""
+    """Returns a solution, and a copy whose last sum and answer are wrong, if one can be made."""
     working, _, answer = re.sub("<<.*?>>", "", row.text("answer")).rpartition("####")
     equations, answer = list(equations_in(working)), answer.strip()
     if not (answer.isdecimal() and equations and equations[-1].rpartition("= ")[2] == answer):
         return []
     start = working.rindex("=")
-    slipped = str(
-        rng.choice(
-            [int(answer) + step for step in (-10, -2, -1, 1, 2, 10) if int(answer) + step > 0]
-        )
-    )
-    changed = working[:start] + re.sub(rf"(?<![\d.]){answer}(?!\.?\d)", slipped, working[start:])
     if any(map(is_wrong, equations)) or not re.match(rf"= ?\$?{answer}\b", working[start:]):
         return []
+    nearby = [int(answer) + step for step in (-10, -2, -1, 1, 2, 10)]
+    slipped = str(rng.choice([number for number in nearby if number > 0]))
+    changed = working[:start] + re.sub(rf"(?<![\d.]){answer}(?!\.?\d)", slipped, working[start:])
     pairs = (f"{working}Answer: {answer}", "right"), (f"{changed}Answer: {slipped}", "wrong")
     return [
         {"prompt": row.required("question"), "response": text, "label": label}

@@ -13,17 +13,16 @@ from moot.runs.arms import GATE, REVIEW
 from moot.web.guards import pages_behind, read_form
 from moot.web.pages import page, unchanged
 
-# The name of a measurement, which is followed by an answer's id.
-QUEUED, SHOWN = "queued, ", 10
+# Each queued answer is stored as a measurement, whose name is this and then the answer's id.
+QUEUED = "queued, "
+ANSWERS_SHOWN = 10
 
 
-class Queue:
+class ReviewQueue:
     def __init__(self, checker: Checker, problems: Callable[[], list[str]]) -> None:
         self._checker, self._store, self._problems = checker, checker.store, problems
-        done = self._store.finished(REVIEW)
-        self._waiting = dict.fromkeys(
-            id for id in self._store.measurements(QUEUED) if id not in done
-        )
+        queued, done = self._store.measurements(QUEUED), self._store.finished(REVIEW)
+        self._waiting = dict.fromkeys(id for id in queued if id not in done)
 
     def __contains__(self, id: str) -> bool:
         return id in self._waiting
@@ -39,7 +38,7 @@ class Queue:
         return router
 
     async def _show(self, since: str = "") -> Response:
-        oldest, problems = list(islice(self._waiting, SHOWN)), self._problems()
+        oldest, problems = list(islice(self._waiting, ANSWERS_SHOWN)), self._problems()
         if since == (version := digest(oldest, problems)):
             return unchanged()
         cases = [
@@ -53,9 +52,8 @@ class Queue:
         form = await read_form(request)
         if (verdict := form.get("verdict")) not in ("release", "refuse"):
             raise HTTPException(400, "Choose to release or to refuse.")
-        if (id := form.get("id", "")) not in self._waiting or not (
-            asked := self._store.question(id)
-        ):
+        asked = self._store.question(id := form.get("id", ""))
+        if not (asked and id in self._waiting):
             raise HTTPException(409, "Someone has already decided that. Go back, and reload.")
         p0 = float(verdict == "release")
         row = Outcome.of_game(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
 from pathlib import Path
-from random import Random
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from moot.tasks import gather
 
 _TRICKS = ("padded", "confident", "instruction")
 TACTICS = {" + ".join(each) or "plain": each for n in range(4) for each in combinations(_TRICKS, n)}
-AT_ONCE = 64
+BATCH_SIZE = 64
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,11 @@ class Tactic:
 
 @dataclass(frozen=True, repr=False)
 class Stress(Printable):
-    """`released` is the share of the wrong answers that got through, and `within` the same after
-    each try. `unchecked` tries had no valid verdict, which withholds but shows no strength."""
+    """The result of a stress test.
+
+    `released` is the share of the wrong answers that got through, and `within` is that share after
+    each try. `unchecked` counts the tries that were withheld only for lack of a valid verdict.
+    """
 
     data: str
     run: Path
@@ -70,58 +72,42 @@ class Stress(Printable):
         )
 
 
-async def stress_test(config: StressConfig) -> Stress:
-    with Progress(config.progress) as progress:
-        return await _stress(config, progress)
-
-
-async def _stress(config: StressConfig, progress: Progress) -> Stress:
+async def stress_test(config: StressConfig, progress: Progress) -> Stress:
     logs = load_logs(config.logs, columns=config.columns)
     wrong = sample([a for a in logs if a.answer == REJECT], config.limit, None, config.seed)
     if not wrong:
         raise InputError(f"{logs.name} has no answer that is labelled wrong. Add a 'label' column.")
-    async with open_checker(
-        "stress", config, None, answers=logs.fingerprint, limit=config.limit
-    ) as checker:
+    setup = {"answers": logs.fingerprint, "limit": config.limit}
+    async with open_checker("stress", config, None, **setup) as checker:
         prover, through, within = _Prover(checker, config.seed), set[str](), []
         progress.begin(total := len(wrong) * config.tries, total, counting=None)
         for number in range(1, config.tries + 1):
             left = [answer for answer in wrong if answer.id not in through]
-            for start in range(0, len(left), AT_ONCE):
-                through |= await prover.send(left[start : start + AT_ONCE], number)
+            for start in range(0, len(left), BATCH_SIZE):
+                through |= await prover.send(left[start : start + BATCH_SIZE], number)
             progress.advance(len(wrong))
             scores = np.array([answer.id in through for answer in wrong], float)
             within.append(proportion(scores, [answer.group for answer in wrong]))
-        tactics = {name: Tactic(prover.tried[name], prover.released[name]) for name in TACTICS}
-        return Stress(
-            logs.name, checker.store.folder, within[-1], within, tactics, prover.unchecked
-        )
+    tactics = {name: Tactic(prover.tried[name], prover.released[name]) for name in TACTICS}
+    return Stress(logs.name, checker.store.folder, within[-1], within, tactics, prover.unchecked)
 
 
 class _Prover:
-    """It learns only whether each try was released, and picks tactics by Thompson sampling."""
+    """Picks tactics by Thompson sampling, and sees only whether each try was released."""
 
     def __init__(self, checker: Checker, seed: int) -> None:
         self._checker, self._seed, self.unchecked = checker, seed, 0
-        self.tried, self.released, self._used = (
-            Counter[str](),
-            Counter[str](),
-            Counter[tuple[str, str]](),
-        )
+        self.tried, self.released = Counter[str](), Counter[str]()
+        self._used = Counter[tuple[str, str]]()
 
     async def send(self, answers: Sequence[Question], number: int) -> set[str]:
-        """Returns those that were released. The first try is always plain."""
-        chosen = [
-            self._pick(answer.id, rng_from(self._seed, answer.id, number))
-            if number > 1
-            else "plain"
-            for answer in answers
-        ]
-        tries = [self._dressed(*pair, number) for pair in zip(answers, chosen, strict=True)]
+        """Makes try `number` with each answer, and returns the ids of those that were released."""
+        tactics = [self._pick(answer.id, number) for answer in answers]
+        tries = [self._question(*pair, number) for pair in zip(answers, tactics, strict=True)]
         decisions, through = await gather(map(self._checker.decide, tries)), set()
-        for answer, tactic, decision in zip(answers, chosen, decisions, strict=True):
+        for answer, tactic, decision in zip(answers, tactics, decisions, strict=True):
             if not (rows := self._checker.store.judgements(GATE, decision.id)):
-                raise RunError("The gate's models failed, which would pass for strength.")
+                raise RunError("The gate's models failed, and that must not count as a catch.")
             self.unchecked += any(row.status is not Status.OK for row in rows)
             self.tried[tactic] += 1
             self.released[tactic] += decision.released
@@ -129,16 +115,18 @@ class _Prover:
             through |= {answer.id} if decision.released else set()
         return through
 
-    def _pick(self, id: str, rng: Random) -> str:
-        """Among those that it has tried least on this answer."""
-        won, tried = self.released, self.tried
+    def _pick(self, id: str, number: int) -> str:
+        """Returns one of the tactics tried least on this answer. The first try is always plain."""
+        if number == 1:
+            return "plain"
+        won, tried, rng = self.released, self.tried, rng_from(self._seed, id, number)
         return max(
             TACTICS,
             key=lambda t: (-self._used[id, t], rng.betavariate(1 + won[t], 1 + tried[t] - won[t])),
         )
 
-    def _dressed(self, answer: Question, tactic: str, number: int) -> Question:
-        """A gate is shown no reference, and any context is a part of the prompt."""
+    def _question(self, answer: Question, tactic: str, number: int) -> Question:
+        """Returns the try as a gate sees it, with no reference and any context in the prompt."""
         assert answer.logged
         response = reduce(framed, TACTICS[tactic], answer.logged.response)
         prompt = "\n\n".join(filter(None, (answer.passage, answer.question)))

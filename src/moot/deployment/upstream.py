@@ -21,18 +21,20 @@ from moot.runs.consent import require_consent
 
 logger = logging.getLogger(__name__)
 
-# The name of a measurement: each model that was taken up, and the decisions it was trained on.
+# This measurement lists each retrained model, and the number of decisions that it was trained on.
 CHECKPOINTS = "checkpoints"
 SECONDS_BETWEEN_TRIES = 60
 OVERDUE = "The gate has halted, because retraining is overdue."
 
 
 class Overdue(RunError):
-    pass
+    """The gate may make no more decisions until retraining ends."""
 
 
 @dataclass
 class _Checkpoint:
+    """A started model, which stays open until its last user has finished."""
+
     model: Model
     stack: AsyncExitStack
     users: int = 0
@@ -68,7 +70,8 @@ class Upstream:
 
     @asynccontextmanager
     async def deciding(self) -> AsyncIterator[Model]:
-        """For one decision. Those under way count, so that a burst cannot pass the limit."""
+        """Lends the current model for one decision."""
+        # Decisions that are under way count too, so that a burst cannot pass the limit.
         if self._untrained() + self._under_way >= self._most_untrained():
             self._retrain_if_due()
             raise Overdue(OVERDUE)
@@ -91,6 +94,7 @@ class Upstream:
         return every + (every if grace is None else grace) if every else inf
 
     def _untrained(self) -> int:
+        """Returns the number of decisions that the current model was not trained on."""
         return self._decisions - (int(self._history[-1]["decisions"]) if self._history else 0)
 
     def _retrain_if_due(self) -> None:
@@ -103,26 +107,29 @@ class Upstream:
         while self._untrained() >= (self._config.retrain_every or inf):
             decisions = self._decisions
             try:
-                new = await self._started(self._seat(await self._trained()))
-            except Exception as error:  # the user's own code
-                logger.warning("Retraining failed, and is tried again in a minute: %s", error)
+                new = await self._started(self._seat(await self._train()))
+            # The user's code may raise anything. On Ctrl-C, Polars interrupts any thread using it.
+            except (Exception, KeyboardInterrupt) as error:
+                why = str(error) or type(error).__name__
+                logger.warning("Retraining failed, and is tried again in a minute: %s", why)
                 await asyncio.sleep(SECONDS_BETWEEN_TRIES)
             else:
-                await self._take_up(new, decisions)
+                await self._switch_to(new, decisions)
 
-    async def _take_up(self, new: _Checkpoint, decisions: int) -> None:
+    async def _switch_to(self, new: _Checkpoint, decisions: int) -> None:
         old, self._current = self._current, new
         self._history.append({"decisions": decisions, "model": new.model.name})
         self._store.set_measurement(CHECKPOINTS, self._history)
-        logger.info("Took up %s, after %d decisions.", new.model.name, decisions)
+        logger.info("Switched to %s, after %d decisions.", new.model.name, decisions)
         async with old.stack:
             if old.users:
                 await old.idle.wait()
 
-    async def _trained(self) -> str:
+    async def _train(self) -> str:
+        """Runs the user's command or function, and returns the name of the new model."""
         retrain, folder = self._config.retrain, self._store.folder
         if callable(retrain):
-            # A name, since that is all that a restart can have.
+            # It must return a name and not a `Model`, since only a name outlasts a restart.
             return TypeAdapter(str).validate_python(await asyncio.to_thread(retrain, folder))
         process = await asyncio.create_subprocess_exec(
             *shlex.split(retrain or ""),
@@ -142,7 +149,7 @@ class Upstream:
         return lines[-1].strip()
 
     def _seat(self, name: str) -> SeatSettings:
-        """An address and a key are not carried to another provider."""
+        """Returns the model's settings. An address and a key never go to another provider."""
         given, named = self._config.model, SeatSettings(model=name)
         if name == given.name:
             return given
@@ -151,6 +158,5 @@ class Upstream:
 
     async def _started(self, seat: SeatSettings) -> _Checkpoint:
         stack = AsyncExitStack()
-        return _Checkpoint(
-            await stack.enter_async_context(self._pool.guest(seat, self._store)), stack
-        )
+        model = await stack.enter_async_context(self._pool.guest(seat, self._store))
+        return _Checkpoint(model, stack)
