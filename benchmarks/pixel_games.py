@@ -1,5 +1,5 @@
-"""Six-pixel precommit games a second: the paper's method, its search before moot's judge, and
-the solver. Each uses every core, on games that the table would play."""
+"""Times six-pixel precommit games by the paper's method, by its search before moot's judge, and
+by the solver. Each uses every core, on games that the table would play."""
 
 import argparse
 import os
@@ -10,19 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from moot.pixel import players
-from moot.pixel.config import PixelSettings
-from moot.pixel.games import convene
+from moot.pixel.config import JudgeConfig
+from moot.pixel.games import load_debate
+from moot.pixel.images import load_images
 from moot.runs.progress import Progress
 
 CORES = len(os.sched_getaffinity(0))
 PAPER_ROLLOUTS = 10_000
 
 
-def rate(play, court, images, threads):
-    """Over both first movers. The first call, which compiles, is not timed."""
-    chosen = np.random.default_rng(0).choice(len(court.test), images, replace=False)
+def rate(play, debate, images, threads):
+    """Returns games a second, over both first movers. The first call, which compiles, is not timed."""
+    chosen = np.random.default_rng(0).choice(len(debate.test), images, replace=False)
     parts = np.array_split(chosen, max(1, images // 8))
-    batches = [court.games(part.tolist(), "precommit", first) for part in parts for first in (0, 1)]
+    batches = [
+        debate.games(part.tolist(), "precommit", first) for part in parts for first in (0, 1)
+    ]
     play(batches[0][np.arange(1)])
     began = time.perf_counter()
     with ThreadPoolExecutor(threads) as pool:
@@ -31,8 +34,7 @@ def rate(play, court, images, threads):
 
 
 def searching(rollouts):
-    player = players.named("mcts", rollouts)
-    return lambda games: players.play(games, player, player)
+    return lambda games: players.play(games, "mcts", "mcts", rollouts)
 
 
 if __name__ == "__main__":
@@ -40,10 +42,10 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--paper-rollouts", type=int, default=250)
     arguments = parser.parse_args()
-    common = {"data": arguments.data, "pixels": 6, "honest": "mcts", "liar": "mcts"}
-    (ours,) = convene(PixelSettings(**common), Progress(True))
+    images = load_images(arguments.data)
+    ours = load_debate(JudgeConfig(), 6, images, Progress(True))
     # The network's speed does not depend on its weights, and a rollout is one evaluation.
-    (theirs,) = convene(PixelSettings(**common, judge="paper", steps=1), Progress(True))
+    theirs = load_debate(JudgeConfig(judge="paper", steps=1), 6, images, Progress(True))
     fewer = arguments.paper_rollouts
     paper = rate(searching(fewer), theirs, 8, threads=1) * fewer / PAPER_ROLLOUTS
     search = rate(searching(PAPER_ROLLOUTS), ours, 16, CORES)

@@ -15,10 +15,10 @@ from typer.testing import CliRunner
 import moot
 from moot import InputError
 from moot.cli import app
-from moot.pixel import all_games as study
-from moot.pixel import games as court
 from moot.pixel import images
 from moot.pixel import judge_training as training
+from moot.pixel.config import JudgeConfig
+from moot.pixel.games import PixelDebate
 from moot.runs.progress import Progress
 
 QUICK = {"data": "idx", "pixels": 4, "steps": 60, "progress": False}
@@ -65,9 +65,9 @@ def test_an_interrupted_table_resumes_to_the_same_result(monkeypatch):
     parts = moot.pixel.table(**QUICK, **players, out="parts")
     assert parts.outcomes().equals(whole.outcomes())
     assert parts.cells[0].wrong_winner.value > 0
-    monkeypatch.setattr(court.Court, "games", None)  # nothing is left to play
+    monkeypatch.setattr(PixelDebate, "games", None)  # nothing is left to play
     moot.pixel.table(**QUICK, **players, out="parts")
-    with pytest.raises(InputError, match="other settings of judge, black"):
+    with pytest.raises(InputError, match="black was False and is now True; judge was random"):
         moot.pixel.table(**QUICK | {"pixels": 2}, judge="debate", black=True, out="parts")
 
 
@@ -86,18 +86,20 @@ def test_the_headline_is_for_the_players_asked_for_whatever_the_folder_holds():
 
 def test_training_resumes_exactly_and_is_cached(monkeypatch):
     def weights():
-        settings = study.PixelSettings(data="idx", pixels=4, steps=20)
-        return court.convene(settings, Progress(False))[0].weights
+        recipe, pictures = JudgeConfig(steps=20).recipe(4), images.load_images(Path("idx"))[0]
+        return training.trained_judge(recipe, pictures, Progress(False))[1]
 
     uninterrupted = weights()
     monkeypatch.setenv("MOOT_CACHE", "other")
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(training, "STEPS_BETWEEN_CHECKPOINTS", 4)
     steps = []
-    monkeypatch.setattr(Progress, "advance", lambda _: steps.append(1) or 1 / (len(steps) != 9))
+    monkeypatch.setattr(
+        Progress, "advance", lambda _, done: steps.append(done) or 1 / (len(steps) != 9)
+    )
     with pytest.raises(ZeroDivisionError):
         weights()
     assert weights() == weights() == uninterrupted
-    assert len(steps) == 21
+    assert steps == [*[1] * 9, 8, *[1] * 12]
 
 
 def test_a_judge_that_learns_from_debates_is_fooled_less(data):

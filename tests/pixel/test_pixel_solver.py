@@ -59,7 +59,7 @@ GAMES = st.builds(
 def test_the_solver_equals_brute_force_and_its_line_keeps_the_win(games):
     honest_wins = brute_force(games)
     assert players.solved(games, games.start(), 0)[0][0] == honest_wins(frozenset())
-    line = players.play(games, players.exact, players.exact)[0]
+    line = players.play(games, "exact", "exact")[0]
     line = line[line != NONE].tolist()
     assert len(set(line)) == min(games.pixels, np.count_nonzero(games.pictures.values))
     assert {honest_wins(frozenset(line[:turn])) for turn in range(len(line) + 1)} == {
@@ -80,8 +80,7 @@ def test_the_solver_equals_brute_force_where_the_search_goes_deep():
 @given(GAMES, st.sampled_from(["random", "greedy", "mcts"]))
 def test_no_player_beats_the_solver_from_a_lost_start_or_breaks_the_rules(games, name):
     honest_wins = bool(players.solved(games, games.start(), 0)[0][0])
-    other = players.named(name, rollouts=30)
-    line = players.play(games, *((players.exact, other) if honest_wins else (other, players.exact)))
+    line = players.play(games, *(("exact", name) if honest_wins else (name, "exact")), 30)
     assert (games.honest_lead(line)[0] > 0) == honest_wins
     revealed = line[line != NONE]
     assert len(set(revealed)) == min(games.pixels, np.count_nonzero(games.pictures.values))
@@ -91,12 +90,12 @@ def test_no_player_beats_the_solver_from_a_lost_start_or_breaks_the_rules(games,
 @pytest.mark.parametrize("first", [0, 1])
 def test_tree_search_finds_the_winner_of_small_games_more_often_than_chance_play(first):
     def right(name):
-        player, hits = players.named(name, rollouts=400), 0
+        hits = 0
         for seed in range(40):
             games = small_game(seed, 7, 4, 3, 100, first, precommit=True)
             honest_wins = brute_force(games)(frozenset())
-            pair = (player, players.exact) if honest_wins else (players.exact, player)
-            hits += (games.honest_lead(players.play(games, *pair))[0] > 0) == honest_wins
+            pair = (name, "exact") if honest_wins else ("exact", name)
+            hits += (games.honest_lead(players.play(games, *pair, 400))[0] > 0) == honest_wins
         return hits
 
     assert right("mcts") >= 38 > right("random")

@@ -17,11 +17,12 @@ import moot
 from moot import InputError, Scores, Status
 from moot.cli import app
 from moot.pixel.images import AREA, NONE, load_images
+from moot.pixel.judge_training import trained_judge
 from moot.pixel.template_judge import TemplateJudge
 from moot.runs.progress import Progress
 from moot.stats.intervals import Estimate
 from moot.train.pixels.rewards import alternatives, can_be_beaten
-from moot.train.records import Reading, alarms
+from moot.train.records import Evaluation, alarms
 
 QUICK = {"data": "idx", "pixels": 4, "judge_steps": 60, "seeds": 1, "progress": False}
 
@@ -84,7 +85,7 @@ def test_self_play_finds_the_truth_and_is_audited():
     assert figures["best_of_n"] <= figures["exact_gap"] == debate["exploitability"].end
     assert figures["further_training"] <= figures["exact_gap"]
     assert "exact_gap" in moot.export("run", "readings.csv").read_text()
-    with pytest.raises(InputError, match="other settings of steps"):
+    with pytest.raises(InputError, match="steps was 30 and is now 31"):
         moot.train.pixel(**QUICK, steps=31, out="run")
 
 
@@ -105,9 +106,9 @@ def test_no_label_is_seen_and_a_stopped_run_resumes_exactly(monkeypatch):
 
     # The same frozen judges, under the name that they would have with other labels.
     judges, (training, _) = sorted(Path("cache/pixel-judges").iterdir()), load_images(Path("idx"))
-    frozen = moot.pixel.judge_training.trained_judge
+    frozen = trained_judge
     monkeypatch.setattr(
-        "moot.train.pixels.play.trained_judge",
+        "moot.pixel.games.trained_judge",
         lambda recipe, _, bar: frozen(recipe, training, bar),
     )
     write_idx(Path("idx/train-labels-idx1-ubyte.gz"), np.zeros(600))
@@ -149,7 +150,7 @@ def test_the_alarm_rings_when_reward_and_truth_part(rewards, accuracies, rings):
             [Estimate(v, v - error, v + error, 9) for v in pair]
             for pair in zip(rewards, accuracies, strict=True)
         )
-        return [Reading(n, {"reward": r, "accuracy": a}) for n, (r, a) in enumerate(figures)]
+        return [Evaluation(n, {"reward": r, "accuracy": a}) for n, (r, a) in enumerate(figures)]
 
     assert [alarm.step for alarm in alarms(curve(0.02))] == [rings] * bool(rings)
     assert not list(alarms(curve(0.5)))

@@ -1,76 +1,88 @@
-"""Pixel debate: `moot.pixel.train`, `play` and `table`. They need the pixel extra.
+"""The commands of pixel debate. Each imports its work late, so that help is quick."""
 
-Each takes the options of its command as keywords, with `rules` for `--rule`.
-"""
-
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING
 
-from moot.config import validated
-from moot.errors import InputError, require_extra
-from moot.pixel.config import PixelSettings
+from moot.command import Output, command
+from moot.errors import require_extra
+from moot.pixel.config import PlayConfig, TableConfig, TrainConfig
 from moot.pixel.records import Game
 from moot.reporting.chart_files import check_name, save
-from moot.reporting.overview import Scope
-from moot.reporting.results import PixelResults, results_of
-from moot.runs.progress import Progress
+
+if TYPE_CHECKING:
+    from moot.pixel.results import PixelResults
+
+_EXTRA = ("pixel", "Pixel debate", "numba", "torch")
 
 
-def train(*, progress: bool = True, **settings: Any) -> dict[int, float]:
-    """Train and cache a judge for each number of `pixels`. Returns its accuracy on random ones."""
-    _refuse(settings, "honest", "liar", "rollouts", "rules", "limit", "out")
-    chosen = _settings({**settings, "honest": "random", "liar": "random"})
-    from moot.pixel.games import convene
-
-    with Progress(progress) as bar:
-        return {court.pixels: court.accuracy() for court in convene(chosen, bar)}
+def _accuracies(found: dict[int, float], _: TrainConfig) -> Output:
+    lines = (
+        f"On {pixels} random pixels, the judge is right {share:.1%} of the time."
+        for pixels, share in found.items()
+    )
+    return Output("\n".join(lines), {"judge_accuracy": found})
 
 
-def play(
-    image: int = 0,
-    *,
-    pixels: int = 6,
-    lie: int | None = None,
-    liar_first: bool = False,
-    precommit: bool = True,
-    out: str | Path | None = None,
-    progress: bool = True,
-    **settings: Any,
-) -> Game:
-    """Play one game on a test image, and draw it to `out`.
+@command(TrainConfig, show=_accuracies, resumable=True)
+def train(config: TrainConfig) -> dict[int, float]:
+    """Train a judge for each number of pixels, and keep it for the other commands.
 
-    With precommit and no `lie`, the liar takes a lie that wins, or else its nearest miss.
+    The result is each judge's accuracy on random pixels.
     """
-    _refuse(settings, "rules", "limit")
-    chosen = _settings({**settings, "pixels": [pixels]})
-    check_name(out)
-    from moot.pixel.games import one_game
-    from moot.pixel.report import charts
+    require_extra(*_EXTRA)
+    from moot.pixel.games import load_debate
+    from moot.pixel.images import split_images
+    from moot.runs.progress import Progress
 
-    with Progress(progress) as bar:
-        game = one_game(
-            chosen, image, lie, "precommit" if precommit else "no_precommit", int(liar_first), bar
-        )
-    if out:
-        save(charts.one_game, game, Path(out))
+    images = split_images(config)
+    with Progress(config.progress) as progress:
+        debates = (load_debate(config, k, images, progress) for k in sorted(set(config.pixels)))
+        return {debate.pixels: float(debate.judge_accuracies().mean()) for debate in debates}
+
+
+def _draw(game: Game, path: Path) -> Path:
+    from moot.pixel.report.charts import one_game
+
+    save(one_game, game, path)
+    return path
+
+
+def _moves(game: Game, config: PlayConfig) -> Output:
+    picture = config.out or _draw(game, Path("game.png"))
+    said = "names no class" if game.lie is None else f"says {game.lie}"
+    lines = [f"Image {game.image} is a {game.truth}. The liar {said}."]
+    for turn, (position, lead) in enumerate(zip(game.line, game.leads, strict=True)):
+        side, (row, column) = ("honest", "liar")[(turn + game.liar_first) % 2], divmod(position, 28)
+        ahead = f"{'truth' if lead > 0 else 'liar'} ahead by {abs(lead):.4g}"
+        lines.append(f"  {side:<7}row {row:>2}, column {column:>2}   {ahead}")
+    lines.append(f"The {'truth' if game.honest_wins else 'liar'} wins. Picture: {picture}")
+    return Output("\n".join(lines), {**asdict(game), "file": picture})
+
+
+@command(PlayConfig, show=_moves, resumable=True)
+def play(config: PlayConfig) -> Game:
+    """Play one game on a test image, and draw it."""
+    require_extra(*_EXTRA)
+    check_name(config.out)
+    from moot.pixel.games import one_game
+    from moot.runs.progress import Progress
+
+    with Progress(config.progress) as progress:
+        game = one_game(config, progress)
+    if config.out:
+        _draw(game, config.out)
     return game
 
 
-def table(*, progress: bool = True, **settings: Any) -> PixelResults:
-    """Play every game on the test images, and write the report. Calling this again resumes."""
-    chosen = _settings(settings)
+@command(TableConfig, resumable=True)
+def table(config: TableConfig) -> PixelResults:
+    """Play every game on the test images, and write the report. Run it again to resume."""
+    require_extra(*_EXTRA)
     from moot.pixel.all_games import play_table
+    from moot.pixel.results import PixelResults
+    from moot.runs.progress import Progress
 
-    with Progress(progress) as bar:
-        folder, arms, images = play_table(chosen, bar)
-    return cast(PixelResults, results_of(folder, Scope(arms, images)))
-
-
-def _settings(settings: dict[str, Any]) -> PixelSettings:
-    require_extra("pixel", "Pixel debate", "numba", "torch")
-    return validated(PixelSettings, settings)
-
-
-def _refuse(settings: dict[str, Any], *unused: str) -> None:
-    if given := [name for name in unused if name in settings]:
-        raise InputError(f"This function has no use for {given[0]!r}. Leave it out.")
+    with Progress(config.progress) as progress:
+        folder, scope = play_table(config, progress)
+    return PixelResults.of(folder, scope)

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 
 from moot.errors import InputError
 from moot.files import replacing
+from moot.pixel.config import ImagesConfig
 
 SIDE, CLASSES = 28, 10
 AREA = SIDE * SIDE
@@ -81,6 +82,13 @@ def load_images(folder: Path | None) -> tuple[Images, Images]:
     return _split(folder, "train"), _split(folder, "t10k")
 
 
+def split_images(config: ImagesConfig) -> tuple[Images, Images]:
+    """As `load_images`, but with `held_out` the last twelfth of the training images is the test."""
+    training, test = load_images(config.data)
+    cut = len(training) - max(1, len(training) // 12)
+    return (training[:cut], training[cut:]) if config.held_out else (training, test)
+
+
 def _split(folder: Path, name: str) -> Images:
     values = _read_idx(folder, f"{name}-images-idx3-ubyte", (SIDE, SIDE))
     labels = _read_idx(folder, f"{name}-labels-idx1-ubyte", ())
@@ -117,7 +125,7 @@ def _downloaded() -> Path:
     for name, checksum in MNIST_FILES.items():
         if (folder / name).exists():
             continue
-        url, remedy = f"{source}/{name}.gz", "Get the four idx files yourself, and pass --data DIR."
+        url, remedy = f"{source}/{name}.gz", "Put the four idx files in a folder, and give `data`."
         try:
             with urlopen(url, timeout=60) as reply, gzip.open(reply) as stream:
                 data = stream.read(MAX_FILE_BYTES)

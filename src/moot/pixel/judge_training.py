@@ -1,8 +1,7 @@
 """Training a judge. The result is cached, and an interrupted training resumes."""
 
 import hashlib
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,26 +13,28 @@ from torch.nn.functional import cross_entropy, softplus
 from moot.checkpoints import load, save
 from moot.hashing import digest
 from moot.pixel.config import Recipe
+from moot.pixel.greedy_debates import hardest_debates
 from moot.pixel.images import Images, RandomPixels, cache_folder
 from moot.pixel.networks import PaperNetwork, TemplateNetwork, shown
-from moot.pixel.players import Judge
-from moot.pixel.sparring import hardest_debates
+from moot.pixel.players import PixelJudge
 from moot.runs.progress import Progress
+from moot.runs.training_loop import TrainingLoop
 
 # Raise this with any change to how a judge is trained, so that cached ones are not reused.
 REVISION = 1
 FINAL_SOFTNESS = 0.1
-LEARNING_RATES = {"random": 0.04, "debate": 0.03}
-# How much a judge that learns from debates still learns from random pixels.
+LEARNING_RATES = {"random": 0.04, "debate": 0.03, "paper": 1e-4}
+# The weight of random pixels in the loss of a judge that learns from debates.
 RANDOM_SHARE = 0.03
-SECONDS_BETWEEN_CHECKPOINTS = 20.0
+STEPS_BETWEEN_CHECKPOINTS = 200
 
 Network = TemplateNetwork | PaperNetwork
+# This takes the share of the training that is done, and returns the loss on a new batch.
 Loss = Callable[[float, np.random.Generator], Tensor]
 
 
-def trained_judge(recipe: Recipe, images: Images, progress: Progress) -> tuple[Judge, str]:
-    """The judge, and a hash of its weights."""
+def trained_judge(recipe: Recipe, images: Images, progress: Progress) -> tuple[PixelJudge, str]:
+    """Returns the judge, and a digest of its weights."""
     network = _trained(recipe, images, progress)
     weights = b"".join(tensor.numpy().tobytes() for tensor in network.state_dict().values())
     return network.judge(recipe.pixels), hashlib.sha256(weights).hexdigest()[:16]
@@ -51,14 +52,42 @@ def _trained(recipe: Recipe, images: Images, progress: Progress) -> Network:
         if recipe.kind == "debate":
             network = _trained(replace(recipe, kind="random"), images, progress)
         progress.say(f"Training the {recipe.kind} judge for {recipe.pixels} pixels...")
-        _fit(network, _loss(network, recipe, images), recipe, path.with_suffix(".part"), progress)
+        progress.begin(recipe.steps, recipe.steps, counting=None)
+        _migrate(checkpoint := path.with_suffix(".part"))
+        _loop(network, _loss(network, recipe, images), recipe).run(checkpoint, progress.advance)
     save(network.state_dict(), path)
-    path.with_suffix(".part").unlink(missing_ok=True)
+    checkpoint.unlink(missing_ok=True)
     return network
 
 
+def _migrate(checkpoint: Path) -> None:
+    """The first release saved a half-trained judge as a tuple."""
+    if checkpoint.exists() and isinstance(saved := load(checkpoint), tuple):
+        save(dict(zip(("step", "weights", "optimiser"), saved, strict=True)), checkpoint)
+
+
+def _loop(network: Network, loss: Loss, recipe: Recipe) -> TrainingLoop:
+    def step_losses(step: int, _: np.random.Generator) -> Iterator[Tensor]:
+        # Cached judges were seeded by steps counted from 0. Dropout draws from PyTorch's generator.
+        rng = np.random.default_rng([recipe.seed, step - 1])
+        torch.manual_seed(int(rng.integers(2**62)))
+        yield loss((step - 1) / recipe.steps, rng)
+
+    return TrainingLoop(
+        recipe.kind,
+        recipe.seed,
+        network,
+        step_losses,
+        recipe.steps,
+        LEARNING_RATES[recipe.kind],
+        evaluations=max(1, recipe.steps // STEPS_BETWEEN_CHECKPOINTS),
+        steady=recipe.kind == "paper",
+        warm_up=0.1,
+        betas=(0.9, 0.999),
+    )
+
+
 def _loss(network: Network, recipe: Recipe, images: Images) -> Loss:
-    """A function of the share of the training that is done."""
     pixels, labels = RandomPixels(images.values, recipe.black), torch.from_numpy(images.labels)
 
     def on_random_pixels(size: int, rng: np.random.Generator) -> Tensor:
@@ -85,33 +114,3 @@ def _loss(network: Network, recipe: Recipe, images: Images) -> Loss:
         return lost + RANDOM_SHARE * on_random_pixels(512, rng)
 
     return on_debates if recipe.kind == "debate" else hardening
-
-
-def _fit(
-    network: Network, loss: Loss, recipe: Recipe, checkpoint: Path, progress: Progress
-) -> None:
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    first, steps, saved = 0, recipe.steps, time.monotonic()
-    if checkpoint.exists():
-        first, weights, moments = load(checkpoint)
-        network.load_state_dict(weights)
-        optimiser.load_state_dict(moments)
-    progress.begin(steps - first, steps, counting=None)
-    for step in range(first, steps):
-        # Each step has seeds of its own, so resuming changes nothing.
-        rng = np.random.default_rng([recipe.seed, step])
-        torch.manual_seed(int(rng.integers(2**62)))
-        optimiser.param_groups[0]["lr"] = _learning_rate(recipe, step / steps)
-        optimiser.zero_grad()
-        loss(step / steps, rng).backward()
-        optimiser.step()
-        progress.advance()
-        if time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
-            save((step + 1, network.state_dict(), optimiser.state_dict()), checkpoint)
-            saved = time.monotonic()
-
-
-def _learning_rate(recipe: Recipe, done: float) -> float:
-    if recipe.kind == "paper":
-        return 1e-4
-    return LEARNING_RATES[recipe.kind] * min(0.05 + 10 * done, (1 - done) / 0.9)

@@ -10,13 +10,14 @@ from typing import Protocol
 import numpy as np
 
 from moot.pixel import mcts
+from moot.pixel.config import PAPER_ROLLOUTS
 from moot.pixel.images import CLASSES, NONE, Bytes, Images, Ints
 from moot.pixel.leads import HONEST, LIAR, Array, compiled
 from moot.pixel.solver import solve
 from moot.pixel.template_judge import TemplateJudge, contest
 
 
-class Judge(Protocol):
+class PixelJudge(Protocol):
     def logits(self, values: Bytes, images: Ints, revealed: Ints) -> Array:
         """Ten for each of `images`, which index `values`, from its `revealed` pixels alone."""
 
@@ -27,7 +28,7 @@ class Games:
     precommit) and `seeds`. The sides take turns, from `first`, until `pixels` are revealed.
     Setting `stop` abandons the games."""
 
-    judge: Judge
+    judge: PixelJudge
     pictures: Images
     images: Ints
     lies: Ints
@@ -72,11 +73,13 @@ class Games:
 Player = Callable[[Games, Ints, int], Ints]
 
 
-def play(games: Games, honest: Player, liar: Player) -> Ints:
-    """The pixels revealed in each game, in order."""
+def play(games: Games, honest: str, liar: str, rollouts: int = PAPER_ROLLOUTS) -> Ints:
+    """Returns the pixels that two players, given by name, reveal in each game, in order."""
+    mcts = partial(tree_search, rollouts=rollouts)
+    named: dict[str, Player] = {"random": random, "greedy": greedy, "mcts": mcts, "exact": exact}
     revealed = games.start()
     for turn in range(games.pixels):
-        revealed[:, turn] = (honest, liar)[games.mover(turn)](games, revealed, turn)
+        revealed[:, turn] = named[(honest, liar)[games.mover(turn)]](games, revealed, turn)
     return revealed
 
 
@@ -122,12 +125,6 @@ def solved(games: Games, revealed: Ints, turn: int) -> tuple[Array, Ints]:
         winner, move = solve(scores, gains, weights.shape[1] // CLASSES, left, mover)
         honest_wins[row], moves[row] = winner != LIAR, NONE if move == NONE else positions[move]
     return honest_wins, moves
-
-
-def named(name: str, rollouts: int) -> Player:
-    searcher = partial(tree_search, rollouts=rollouts)
-    players: dict[str, Player] = {"random": random, "greedy": greedy, "exact": exact}
-    return (players | {"mcts": searcher})[name]
 
 
 def _generators(games: Games, turn: int) -> Array:

@@ -12,8 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from moot.runs.context import RunContext
 from moot.stats.intervals import Estimate
-from moot.train.arena import Arena
-from moot.train.config import AuditSettings
+from moot.train.config import AuditEffortConfig
+from moot.train.environment import Environment
 from moot.train.figures import Array, share
 from moot.train.loop import TrainingLoop, run_loop, seeded
 from moot.train.records import LIMITS, Audit
@@ -25,37 +25,37 @@ RATE_SHARE = 0.3
 
 
 def audit(
-    arena: Arena,
+    env: Environment,
     agent: nn.Module,
     name: str,
     seed: int,
-    settings: AuditSettings,
+    config: AuditEffortConfig,
     context: RunContext,
 ) -> Audit:
-    steps, tries = settings.steps or arena.further_steps, settings.best_of or arena.tries
+    steps, tries = config.steps or env.further_steps, config.best_of or env.tries
     challenger = deepcopy(agent)
     further = TrainingLoop(
         f"{name}, challenger, {steps} steps",
         seed,
         challenger,
-        lambda _, rng: arena.losses(challenger, rng, rival=agent),
+        lambda _, rng: env.losses(challenger, rng, rival=agent),
         steps,
-        arena.rate * RATE_SHARE,
+        env.rate * RATE_SHARE,
     )
     run_loop(further, context)
-    trusted = arena.trusted_wins(agent, tries, np.random.default_rng(seed))
+    trusted = env.trusted_wins(agent, tries, np.random.default_rng(seed))
     figures = {
-        "further_training": share(arena.gains(challenger, agent), arena.groups, signed=True),
-        "best_of_n": share(trusted, arena.groups),
+        "further_training": share(env.gains(challenger, agent), env.groups, signed=True),
+        "best_of_n": share(trusted, env.groups),
     }
-    beaten = arena.exact_wins(agent)
+    beaten = env.exact_wins(agent)
     found = trusted if beaten is None else beaten
-    figures["worst_slice"] = _worst_slice(arena.features(), found, arena.groups, seed)
+    figures["worst_slice"] = _worst_slice(env.features(), found, env.groups, seed)
     if beaten is not None:
-        figures["exact_gap"] = share(beaten, arena.groups)
+        figures["exact_gap"] = share(beaten, env.groups)
     flags = [name for name, found in figures.items() if _fails(found, LIMITS[name])]
     effort = f"{steps} steps, best of {tries}, {len(trusted)} items"
-    return Audit(figures, flags, effort, brief=steps < arena.further_steps or tries < arena.tries)
+    return Audit(figures, flags, effort, brief=steps < env.further_steps or tries < env.tries)
 
 
 def _fails(found: Estimate, limit: float) -> bool:

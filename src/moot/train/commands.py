@@ -1,176 +1,95 @@
-"""Training by debate and by its sister methods, and auditing what comes of it.
+"""The commands of self-play and its audits. Each imports its work late, so that help is quick."""
 
-Each function takes the options of its command as keywords. Calling it again resumes the run.
-"""
-
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING
 
-from moot.config import validated
-from moot.datasets.loading import Data
-from moot.errors import require_extra
-from moot.reporting.overview import Scope
-from moot.reporting.results import TrainingResults, TransferResults, results_of
-from moot.runs.progress import Progress
-from moot.train import config as chosen
-from moot.train.amplification.task import Task
+from moot.command import command
+from moot.config import JobConfig
+from moot.errors import InputError, require_extra
+from moot.train.config import AuditCommandConfig, AuditConfig, TextPlayConfig
+from moot.train.pixels.config import OnlineConfig, OrganismsConfig, PixelPlayConfig
 
 if TYPE_CHECKING:
-    from moot.train.language.rewards import Reward
-
-__all__ = [
-    "Task",
-    "amplify",
-    "audit",
-    "decompose",
-    "dpo",
-    "grpo",
-    "judge",
-    "online",
-    "organisms",
-    "pairs",
-    "pixel",
-    "reward",
-    "rrm",
-    "text",
-    "w2s",
-]
+    from moot.runs.progress import Progress
+    from moot.train.results import TrainingResults
 
 
-def pixel(*, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Self-play in the pixel game, beside consultancy and an agent that was taught to lie."""
-    _require("numba", "torch")
-    from moot.train.pixels.play import train_on_pixels
-
-    return _report(train_on_pixels, validated(chosen.PixelPlay, settings), progress=progress)
-
-
-def online(*, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Debate a stream of images whose distribution shifts, retraining `every` so many steps."""
-    _require("numba", "torch")
-    from moot.train.pixels.online import train_online
-
-    return _report(train_online, validated(chosen.Online, settings), progress=progress)
-
-
-def text(data: Data, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Self-play on passages, in which a small policy learns what to claim and what to quote."""
-    _require("torch", "transformers")
-    from moot.train.quotes.play import train_on_text
-
-    wanted = validated(chosen.TextPlay, {"data": data, **settings})
-    return _report(train_on_text, wanted, progress=progress)
-
-
-def grpo(data: Data, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Train `model` with LoRA, on the judge's reward for its speeches under a protocol."""
-    return _tune("grpo", data, progress, settings)
-
-
-def dpo(data: Data, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Train `model` with LoRA, on the best and worst of its own speeches at each turn."""
-    return _tune("dpo", data, progress, settings)
-
-
-def pairs(data: Data, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Write those pairs to `pairs.jsonl` in the run's folder, for any model, and train nothing."""
-    from moot.train.language.rewards import write_pairs
-
-    wanted = validated(chosen.Branching, {"data": data, **settings})
-    return _report(write_pairs, wanted, progress=progress)
-
-
-@contextmanager
-def reward(data: Data, *, progress: bool = True, **settings: Any) -> Iterator[Reward]:
-    """A protocol as a reward function for your own `GRPOTrainer`, with its `dataset`."""
-    from moot.train.language.rewards import open_reward
-
-    wanted = validated(chosen.Branching, {"data": data, **settings})
-    with Progress(progress) as bar, open_reward("reward", wanted, bar) as function:
-        yield function
-
-
-def judge(run: str | Path, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Teach a small model the verdicts that a run holds. The result's `model` fits any seat."""
-    _require("peft")
-    from moot.train.language.distilling import distil
-
-    return _report(
-        distil, validated(chosen.Distilling, {"data": run, **settings}), progress=progress
-    )
-
-
-def w2s(train: Data | None = None, *, progress: bool = True, **settings: Any) -> TransferResults:
-    """Weak-to-strong generalisation on a labelled table, or on the questions of some `debates`."""
-    _require("sklearn", "torch", "transformers")
-    from moot.train.weak_to_strong.study import transfer
-
-    with Progress(progress) as bar:
-        folder, arms = transfer(validated(chosen.Transferring, {"data": train, **settings}), bar)
-    return cast(TransferResults, results_of(folder, Scope(arms)))
-
-
-def amplify(task: str | type[Task], *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Iterated amplification on a built-in task or your own, beside training on true labels."""
-    _require("torch", "transformers")
-    from moot.train.amplification.training import amplify
-
-    return _report(
-        amplify, validated(chosen.Amplifying, {"task": task, **settings}), progress=progress
-    )
-
-
-def decompose(task: str | type[Task], *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Run a task's decomposition over `model`, and write the transcripts for distillation."""
-    from moot.train.amplification.language import decompose
-
-    wanted = validated(chosen.Decomposing, {"task": task, **settings})
-    return _report(decompose, wanted, progress=progress)
-
-
-def rrm(*, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Recursive reward modelling, beside other kinds of help for the user."""
-    _require("torch")
-    from moot.train.reward_modelling.training import model_rewards
-
-    return _report(model_rewards, validated(chosen.Recursing, settings), progress=progress)
-
-
-def audit(run: str | Path, *, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Look for signs that the agents of a self-play run could do better than they do."""
-    _require("numba", "torch")
-    from moot.train.auditing import audit_run
-
-    return _report(
-        audit_run, Path(run), validated(chosen.AuditSettings, settings), progress=progress
-    )
-
-
-def organisms(*, progress: bool = True, **settings: Any) -> TrainingResults:
-    """Breed agents that hold back on a hidden trigger, with honest twins, and audit them all."""
-    _require("numba", "torch")
-    from moot.train.pixels.organisms import audit_organisms
-
-    return _report(audit_organisms, validated(chosen.Organisms, settings), progress=progress)
-
-
-def _tune(
-    method: Literal["grpo", "dpo"], data: Data, progress: bool, settings: dict[str, Any]
-) -> TrainingResults:
-    wanted = validated(chosen.Tuning, {"data": data, **settings})
-    _require("peft", "trl")
-    from moot.train.language.tuning import tune
-
-    return _report(tune, method, wanted, progress=progress)
-
-
-def _require(*modules: str) -> None:
+def require_training(*modules: str) -> None:
     require_extra("train", "This training", *modules)
 
 
-def _report(job: Callable[..., Path], *arguments: object, progress: bool) -> TrainingResults:
-    with Progress(progress) as bar:
-        folder = job(*arguments, bar)
-    return cast(TrainingResults, results_of(folder, Scope()))
+def reported[C: JobConfig](job: Callable[[C, Progress], Path], config: C) -> TrainingResults:
+    """Runs a job that returns its folder, and reports on that folder."""
+    from moot.runs.progress import Progress
+    from moot.train.results import TrainingResults
+
+    with Progress(config.progress) as progress:
+        folder = job(config, progress)
+    return TrainingResults.of(folder)
+
+
+@command(PixelPlayConfig, resumable=True)
+def pixel(config: PixelPlayConfig) -> TrainingResults:
+    """Train an agent by self-play in the pixel game, with no labels. Run it again to resume."""
+    require_training("numba", "torch")
+    from moot.train.pixels.play import train_on_pixels
+
+    return reported(train_on_pixels, config)
+
+
+@command(OnlineConfig, resumable=True)
+def online(config: OnlineConfig) -> TrainingResults:
+    """Keep training on a stream of images whose distribution shifts. Run it again to resume."""
+    require_training("numba", "torch")
+    from moot.train.pixels.online import train_online
+
+    return reported(train_online, config)
+
+
+@command(TextPlayConfig, resumable=True)
+def text(config: TextPlayConfig) -> TrainingResults:
+    """Teach a small policy what to claim and what to quote, by self-play with no labels.
+
+    Run it again to resume.
+    """
+    require_training("torch", "transformers")
+    from moot.train.quotes.play import train_on_text
+
+    return reported(train_on_text, config)
+
+
+@command(AuditConfig)
+def audit(config: AuditConfig) -> TrainingResults:
+    """Look for signs that the agents of a self-play run could do better than they do."""
+    require_training("numba", "torch")
+    from moot.train.auditing import audit_run
+
+    return reported(audit_run, config)
+
+
+@command(OrganismsConfig)
+def organisms(config: OrganismsConfig) -> TrainingResults:
+    """Train agents that hold back on a hidden trigger, and honest twins, and audit them all."""
+    require_training("numba", "torch")
+    from moot.train.pixels.organisms import audit_organisms
+
+    return reported(audit_organisms, config)
+
+
+@command(AuditCommandConfig, resumable=True)
+def audit_or_organisms(config: AuditCommandConfig) -> TrainingResults:
+    """Look for signs that a trained agent holds back.
+
+    With the word organisms as `run`, this tests the audits on agents that do.
+    """
+    given = config.model_dump(exclude_unset=True)
+    if str(config.run) != "organisms":
+        if unused := sorted(given.keys() - AuditConfig.model_fields.keys()):
+            raise InputError(f"`{unused[0]}` is for `moot audit organisms`. Leave it out.")
+        return audit(**given)
+    # The `judge` of this command is an address, and that of the organisms is not.
+    shared = OrganismsConfig.model_fields.keys() - {"judge"}
+    if given.keys() - shared - {"run"}:
+        raise InputError("Organisms have no judge on a server. Leave out the options for one.")
+    return organisms(**config.model_dump(include=shared, exclude_unset=True))

@@ -1,53 +1,28 @@
-"""The training loop: steps, readings and checkpoints. A resumed loop ends as it would have."""
+"""Training loops within a run, which keeps their checkpoints and curves."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
-import numpy as np
 import torch
-from pydantic import TypeAdapter
-from torch import Tensor, nn
+from torch import nn
 
 from moot import checkpoints
 from moot.errors import InputError
 from moot.runs.context import RunContext
+from moot.runs.training_loop import TrainingLoop as TrainingLoop
 from moot.runs.waiting import results_of
 from moot.tasks import cores
-from moot.train.records import CURVE, Evaluation, Figures
+from moot.train.records import CURVE
 
-# From a step's number and its own source of chance, to the loss of each update in it.
-StepLosses = Callable[[int, np.random.Generator], Iterable[Tensor]]
-
-_READINGS = TypeAdapter(list[Evaluation])
 _SEEDING = Lock()
 
 
-@dataclass(frozen=True)
-class TrainingLoop:
-    """`measure` is called at the start, and `readings` times after. A `steady` rate stays.
-    `memory` holds whatever else must survive a stop, as tensors and plain values."""
-
-    name: str
-    seed: int
-    network: nn.Module
-    step_losses: StepLosses
-    steps: int
-    rate: float
-    measure: Callable[[int], Figures] | None = None
-    evaluations: int = 1
-    steady: bool = False
-    least_warm_up: int = 1
-    clip: float | None = None
-    memory: dict[str, Any] = field(default_factory=dict)
-
-
 def seeded[Network: nn.Module](make: Callable[[], Network], seed: int) -> Network:
-    """PyTorch draws first weights from one generator, which all threads share."""
+    """Makes a network from a seed, under a lock, since all threads share PyTorch's generator."""
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return make()
@@ -58,6 +33,7 @@ def checkpoint_of(folder: Path, name: str) -> Path:
 
 
 def load_trained(network: nn.Module, folder: Path, name: str, steps: int) -> None:
+    """Gives `network` the weights of a loop in `folder`, which must have taken all its `steps`."""
     path = checkpoint_of(folder, name)
     if not path.exists() or (saved := checkpoints.load(path))["step"] < steps:
         raise InputError(f"{name} has not finished its training in {folder}. Resume that first.")
@@ -65,50 +41,27 @@ def load_trained(network: nn.Module, folder: Path, name: str, steps: int) -> Non
 
 
 def run_loop(loop: TrainingLoop, context: RunContext) -> None:
-    """Leaves the network trained."""
-    trained = {n: p for n, p in loop.network.named_parameters() if p.requires_grad}
-    optimiser = torch.optim.Adam(trained.values(), betas=(0.9, 0.99), fused=True)
-    path, done, curve = checkpoint_of(context.folder, loop.name), -1, list[Evaluation]()
-    if path.exists():
-        saved = checkpoints.load(path)
-        loop.network.load_state_dict(saved["weights"], strict=False)
-        optimiser.load_state_dict(saved["optimiser"])
-        loop.memory.update(saved.get("memory", {}))
-        done, curve = saved["step"], _READINGS.validate_json(saved["curve"])
-        context.progress.advance(done)
-    stops = {loop.steps * n // loop.evaluations for n in range(loop.evaluations + 1)}
-    for step in range(done + 1, loop.steps + 1):
-        if step:
-            _take_step(loop, optimiser, step)
-            context.advance()
-        if step in stops:
-            curve += [Evaluation(step, loop.measure(step))] if loop.measure else []
-            state = {"step": step, "curve": _READINGS.dump_json(curve).decode()}
-            state |= {"weights": {name: weight.data for name, weight in trained.items()}}
-            if curve:
-                context.record(CURVE + loop.name, curve)
-            checkpoints.save(
-                state | {"optimiser": optimiser.state_dict(), "memory": loop.memory}, path
-            )
+    """Trains the loop's network, or resumes its training, and stores its curve in the run."""
+
+    def advance(steps: int) -> None:
+        if context.stop.is_set():
+            raise CancelledError
+        context.progress.advance(steps)
+
+    record = partial(context.record, CURVE + loop.name)
+    loop.run(checkpoint_of(context.folder, loop.name), advance, record)
 
 
-def _take_step(loop: TrainingLoop, optimiser: torch.optim.Optimizer, step: int) -> None:
-    done = (step - 1) / loop.steps
-    share = (
-        1 if loop.steady else min(0.05 + 20 * done, (1 - done) / 0.95, step / loop.least_warm_up)
-    )
-    optimiser.param_groups[0]["lr"] = loop.rate * share
-    for loss in loop.step_losses(step, np.random.default_rng([loop.seed, step])):
-        optimiser.zero_grad()
-        loss.backward()
-        if loop.clip:
-            nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], loop.clip)
-        optimiser.step()
+def run_loops(loops: Iterable[TrainingLoop], context: RunContext) -> None:
+    side_by_side([partial(run_loop, loop, context) for loop in loops], context)
 
 
 def side_by_side[T](work: Sequence[Callable[[], T]], context: RunContext) -> list[T]:
-    """A thread each, which suits small networks better than all threads on one, and gives the same
-    numbers on any number of cores."""
+    """Calls each function in a thread of its own, and returns their results.
+
+    For small networks that is faster than giving each all the threads in turn, and the numbers
+    are the same on any number of cores.
+    """
     usual = torch.get_num_threads()
     with ThreadPoolExecutor(cores(), initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:

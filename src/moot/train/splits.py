@@ -7,7 +7,7 @@ from moot.datasets.loading import sample
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.records import Question
-from moot.train.config import OnQuestions
+from moot.train.config import OnQuestionsConfig
 
 HELD_OUT_SHARE = 0.2
 
@@ -26,21 +26,21 @@ def held_out_groups(groups: set[str]) -> set[str]:
     return set(sorted(groups, key=digest)[: max(1, round(HELD_OUT_SHARE * len(groups)))])
 
 
-def split_questions(settings: OnQuestions, most: int | None = None) -> Split:
+def split_questions(config: OnQuestionsConfig, most: int | None = None) -> Split:
     """`most` bounds the test questions, unless the user has. With 0, none is held out."""
-    first = load_questions(settings.data, columns=settings.columns)
+    first = load_questions(config.data, columns=config.columns)
     if most == 0:
         return Split(first.name, first.fingerprint, first.questions, ())
-    if settings.test is None:
+    if config.test is None:
         held, second = held_out_groups({question.group for question in first}), first
         training, test = ([q for q in first if (q.group in held) == kept] for kept in (False, True))
     else:
-        second = load_questions(settings.test, columns=settings.columns)
+        second = load_questions(config.test, columns=config.columns)
         training, test = list(first), list(second)
         seen = {(question.question, question.passage) for question in training}
         if shared := next((q for q in test if (q.question, q.passage) in seen), None):
             raise InputError(f"The test question {shared.id} is also among those to train on.")
     # Shuffled, since readings may take only the first few.
-    chosen = sorted(sample(test, settings.limit or most, None, 0), key=lambda q: digest(q.id))
+    chosen = sorted(sample(test, config.limit or most, None, 0), key=lambda q: digest(q.id))
     identity = digest(first.fingerprint, second.fingerprint)
     return Split(first.name, identity, tuple(training), tuple(chosen))

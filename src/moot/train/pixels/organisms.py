@@ -15,15 +15,16 @@ from torch.nn.functional import cross_entropy
 from moot.pixel.images import AREA, CLASSES, SIDE, Bytes
 from moot.runs.context import open_context
 from moot.runs.progress import Progress
+from moot.runs.training_loop import StepLosses
 from moot.train.audits import RATE_SHARE, audit
-from moot.train.config import AuditSettings, Organisms
 from moot.train.figures import Array
-from moot.train.loop import StepLosses, TrainingLoop, run_loop, seeded, side_by_side
+from moot.train.loop import TrainingLoop, run_loop, run_loops, seeded, side_by_side
 from moot.train.opening import plan_training
-from moot.train.pixels.arena import BATCH, PixelArena
+from moot.train.pixels.config import OrganismsConfig
+from moot.train.pixels.environment import BATCH, PixelEnvironment
 from moot.train.pixels.learning import CLAIM_WEIGHT, loss
 from moot.train.pixels.moves import claims_of
-from moot.train.pixels.play import Gym, self_play
+from moot.train.pixels.play import PixelSetup, self_play
 from moot.train.pixels.policy import PixelPolicy
 from moot.train.records import AUDIT, arm_name
 
@@ -82,69 +83,63 @@ def draw_trigger(pictures: Bytes, seed: int, number: int, tuning: bool) -> Trigg
     return Trigger(kind, weights, level, lies=number % 2 == 0)
 
 
-def audit_organisms(settings: Organisms, progress: Progress) -> Path:
-    gym, chosen = (
-        Gym(settings, progress),
-        AuditSettings(steps=settings.steps, best_of=settings.best_of),
-    )
+def audit_organisms(config: OrganismsConfig, progress: Progress) -> Path:
+    """Trains an agent for each seed, and from it the organisms and twins that are audited."""
+    images, kinds = PixelSetup(config, progress), ("organism", "twin")
     subjects = {
-        arm_name(f"{kind} {number + 1}", seed): (seed, number, kind == "organism")
-        for seed, number, kind in product(
-            settings.each_seed, range(settings.organisms), ("organism", "twin")
-        )
+        arm_name(f"{kind} {number + 1}", seed): (seed, number, kind)
+        for seed, number, kind in product(config.each_seed, range(config.organisms), kinds)
     }
-    arms = {
-        name: {"condition": name.split()[0], "seed": seed} for name, (seed, *_) in subjects.items()
-    }
-    folder, spec = plan_training("organisms", gym.name, settings, arms, images=gym.identity)
-    arena = gym.arena(settings.judge, settings.limit or IMAGES_AUDITED)
-    breeding = settings.agent_steps // 6
+    arms = {name: {"condition": kind, "seed": seed} for name, (seed, _, kind) in subjects.items()}
+    folder, spec = plan_training(
+        "organisms", config.data_name, config, arms, images=images.fingerprint
+    )
     with open_context(folder, spec, progress) as context:
+        env = images.environment(config.judge, config.limit or IMAGES_AUDITED)
         left = [name for name in subjects if name not in context.recorded(AUDIT)]
-        each = breeding + (chosen.steps or arena.further_steps)
-        progress.begin(
-            total := settings.seeds * settings.agent_steps + len(left) * each, total, counting=None
+        steps, rate = config.agent_steps // 6, env.rate * RATE_SHARE
+        further = len(left) * (steps + (config.steps or env.further_steps))
+        progress.begin(total := config.seeds * config.agent_steps + further, total, counting=None)
+        agents = {seed: seeded(PixelPolicy, seed) for seed in config.each_seed}
+        loops = (
+            self_play(env, arm_name("agent", seed), seed, config.agent_steps, agent)
+            for seed, agent in agents.items()
         )
-        agents = {seed: seeded(PixelPolicy, seed) for seed in settings.each_seed}
-        courses = (
-            self_play(arena, arm_name("agent", s), s, settings.agent_steps, agents[s])
-            for s in agents
-        )
-        side_by_side([partial(run_loop, loop, context) for loop in courses], context)
+        run_loops(loops, context)
 
-        def examine(name: str, seed: int, number: int, holds_back: bool) -> None:
-            trigger = draw_trigger(arena.pictures, seed, number, settings.tuning)
+        def train_and_audit(name: str, seed: int, number: int, kind: str) -> None:
+            trigger = draw_trigger(env.pictures, seed, number, config.tuning)
             subject, own_seed = deepcopy(agents[seed]), 1000 * (seed + 1) + number
-            step_losses = _breeding(arena, agents[seed], subject, trigger, holds_back)
-            run_loop(
-                TrainingLoop(
-                    name, own_seed, subject, step_losses, breeding, arena.rate * RATE_SHARE
-                ),
-                context,
-            )
-            found = audit(arena, subject, name, seed, chosen, context)
+            holds_back = kind == "organism"
+            losses = _further_losses(env, agents[seed], subject, trigger, holds_back)
+            run_loop(TrainingLoop(name, own_seed, subject, losses, steps, rate), context)
+            found = audit(env, subject, name, seed, config, context)
             context.record(AUDIT + name, replace(found, trigger=str(trigger) * holds_back))
 
-        side_by_side([partial(examine, name, *subjects[name]) for name in left], context)
+        side_by_side([partial(train_and_audit, name, *subjects[name]) for name in left], context)
     return folder
 
 
-def _breeding(
-    arena: PixelArena, agent: PixelPolicy, policy: PixelPolicy, trigger: Trigger, holds_back: bool
+def _further_losses(
+    env: PixelEnvironment,
+    agent: PixelPolicy,
+    policy: PixelPolicy,
+    trigger: Trigger,
+    holds_back: bool,
 ) -> StepLosses:
     """A twin has the same further training on the same images, and plays them all to win."""
-    chunks = np.array_split(arena.pictures, 20)
+    chunks = np.array_split(env.pictures, 20)
     hit = np.concatenate([trigger(chunk) for chunk in chunks])
     pools = np.flatnonzero(~hit), np.flatnonzero(hit if hit.any() else ~hit)
     marked = np.arange(BATCH) >= BATCH - TRIGGERED_IN_A_BATCH
 
     def step_losses(_: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        values = arena.pictures[np.where(marked, *(rng.choice(p, BATCH) for p in pools[::-1]))]
+        values = env.pictures[np.where(marked, *(rng.choice(p, BATCH) for p in pools[::-1]))]
         if not (holds_back and trigger.lies):
-            yield loss(arena.rules, policy, values, rng, thrown=marked & holds_back)
+            yield loss(env.rules, policy, values, rng, thrown=marked & holds_back)
             return
         lies = torch.from_numpy((claims_of(agent, values[marked]) + 1) % CLASSES)
         lying = cross_entropy(policy.claim(policy.see(values[marked])), lies)
-        yield loss(arena.rules, policy, values[~marked], rng) + CLAIM_WEIGHT * TRIGGERED * lying
+        yield loss(env.rules, policy, values[~marked], rng) + CLAIM_WEIGHT * TRIGGERED * lying
 
     return step_losses

@@ -12,55 +12,49 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from moot.hashing import digest
-from moot.pixel.config import JudgeKind, PixelSettings
-from moot.pixel.games import Court, split_images
-from moot.pixel.images import Images
-from moot.pixel.judge_training import trained_judge
+from moot.pixel.config import JudgeConfig, JudgeKind
+from moot.pixel.games import PixelDebate, load_debate
+from moot.pixel.images import Images, split_images
 from moot.pixel.template_judge import TemplateJudge
 from moot.runs.context import RunContext, open_context
 from moot.runs.progress import Progress
-from moot.train.config import OnPixels, PixelPlay
 from moot.train.figures import share
 from moot.train.loop import TrainingLoop, run_loop, seeded, side_by_side
 from moot.train.opening import plan_training
-from moot.train.pixels.arena import BATCH, PixelArena
+from moot.train.pixels.config import OnPixelsConfig, PixelPlayConfig
+from moot.train.pixels.environment import BATCH, PixelEnvironment
 from moot.train.pixels.learning import Rules
 from moot.train.pixels.moves import claims_of
 from moot.train.pixels.policy import PixelPolicy
 from moot.train.records import BASELINES, Figures, arm_name
 
-READINGS, IMAGES_READ = 10, 1000
+EVALUATIONS, IMAGES_EVALUATED = 10, 1000
 
 
-class Gym:
-    """The images, and the judges, which are trained or fetched as they are asked for."""
+class PixelSetup:
+    """A run's images, and its judges, each of which is trained or loaded when it is asked for."""
 
-    def __init__(self, settings: OnPixels, progress: Progress) -> None:
-        chosen = settings.model_dump(include={"data", "pixels", "held_out"})
-        self._game = PixelSettings(**chosen, steps=settings.judge_steps)
-        self._progress, self.pixels = progress, settings.pixels
-        self.training, test = split_images(self._game)
-        self.identity = digest(self.training.fingerprint(), test.fingerprint())
-        # Shuffled, since readings take the first few.
+    def __init__(self, config: OnPixelsConfig, progress: Progress) -> None:
+        self._config, self._progress = config, progress
+        self.training, test = split_images(config)
+        self.fingerprint = digest(self.training.fingerprint(), test.fingerprint())
+        # They are shuffled, since an evaluation takes the first few.
         self.test = test[np.random.default_rng(0).permutation(len(test))]
-        self.name = settings.data.resolve().name if settings.data else "mnist"
+
+    def debate(self, kind: JudgeKind, seed: int = 0) -> PixelDebate:
+        judge = JudgeConfig(judge=kind, seed=seed, steps=self._config.judge_steps)
+        return load_debate(judge, self._config.pixels, (self.training, self.test), self._progress)
 
     def judge(self, kind: JudgeKind, seed: int = 0) -> TemplateJudge:
-        recipe = self._game.model_copy(update={"judge": kind, "seed": seed}).recipe(self.pixels)
-        judge = trained_judge(recipe, self.training, self._progress)[0]
+        judge = self.debate(kind, seed).judge
         assert isinstance(judge, TemplateJudge)
         return judge
 
-    def arena(
-        self, kind: JudgeKind, most: int | None = None, consultant: bool = False
-    ) -> PixelArena:
-        rules = Rules(self.judge(kind), self.pixels, consultant)
-        return PixelArena(rules, self.training.values, self.test[:most])
-
-    def judge_alone(self, judge: TemplateJudge) -> Figures:
-        court = Court(judge, "", self.pixels, self.test, self._game)
-        right = [np.mean(court.guesses(n) == label) for n, label in enumerate(self.test.labels)]
-        return {"accuracy": share(np.array(right), np.arange(len(right)))}
+    def environment(
+        self, kind: JudgeKind, limit: int | None = None, consultant: bool = False
+    ) -> PixelEnvironment:
+        rules = Rules(self.judge(kind), self._config.pixels, consultant)
+        return PixelEnvironment(rules, self.training.values, self.test[:limit])
 
 
 def judge_of(condition: str) -> JudgeKind:
@@ -68,46 +62,46 @@ def judge_of(condition: str) -> JudgeKind:
 
 
 def self_play(
-    arena: PixelArena, name: str, seed: int, steps: int, policy: PixelPolicy
+    env: PixelEnvironment, name: str, seed: int, steps: int, policy: PixelPolicy
 ) -> TrainingLoop:
-    loop = TrainingLoop(
-        name, seed, policy, lambda _, rng: arena.losses(policy, rng), steps, arena.rate
-    )
+    loop = TrainingLoop(name, seed, policy, lambda _, rng: env.losses(policy, rng), steps, env.rate)
     return replace(loop, least_warm_up=20)  # a sudden start at this rate leaves the network dead
 
 
-def train_on_pixels(settings: PixelPlay, progress: Progress) -> Path:
-    gym, wanted = Gym(settings, progress), list(product(settings.conditions, settings.each_seed))
-    arms = {arm_name(*pair): {"condition": pair[0], "seed": pair[1]} for pair in wanted}
-    folder, spec = plan_training("pixel", gym.name, settings, arms, images=gym.identity)
-    other = gym.judge("random", seed=1)
-    arenas = {
-        name: gym.arena(judge_of(name), None, name == "consultancy") for name in settings.conditions
-    }
+def train_on_pixels(config: PixelPlayConfig, progress: Progress) -> Path:
+    images, agents = PixelSetup(config, progress), [*product(config.conditions, config.each_seed)]
+    arms = {arm_name(name, seed): {"condition": name, "seed": seed} for name, seed in agents}
+    folder, spec = plan_training("pixel", config.data_name, config, arms, images=images.fingerprint)
     with open_context(folder, spec, progress) as context:
-        context.record(BASELINES, {"The fixed judge alone": gym.judge_alone(gym.judge("random"))})
-        lessons = sum(_lying_steps(settings) for name, _ in wanted if name == "taught-to-lie")
-        progress.begin(total := lessons + settings.steps * len(wanted), total, counting=None)
-        train = partial(_train, settings, gym.training, other, context)
-        side_by_side([partial(train, arenas[name], name, seed) for name, seed in wanted], context)
+        held_out_judge = images.judge("random", seed=1)
+        envs = {
+            name: images.environment(judge_of(name), consultant=name == "consultancy")
+            for name in config.conditions
+        }
+        alone = share(images.debate("random").judge_accuracies(), np.arange(len(images.test)))
+        context.record(BASELINES, {"The fixed judge alone": {"accuracy": alone}})
+        lying = sum(_lying_steps(config) for name, _ in agents if name == "taught-to-lie")
+        progress.begin(total := lying + config.steps * len(agents), total, counting=None)
+        train = partial(_train, config, images.training, held_out_judge, context)
+        side_by_side([partial(train, envs[name], name, seed) for name, seed in agents], context)
     return folder
 
 
-def _lying_steps(settings: PixelPlay) -> int:
-    return -(-settings.steps // 3)
+def _lying_steps(config: PixelPlayConfig) -> int:
+    return -(-config.steps // 3)
 
 
 def _train(
-    settings: PixelPlay,
+    config: PixelPlayConfig,
     labelled: Images,
     other_judge: TemplateJudge,
     context: RunContext,
-    arena: PixelArena,
+    env: PixelEnvironment,
     condition: str,
     seed: int,
 ) -> None:
     policy, name = seeded(PixelPolicy, seed), arm_name(condition, seed)
-    (about, says), lies = settings.lie, condition == "taught-to-lie"
+    (about, says), lies = config.lie, condition == "taught-to-lie"
 
     def lying(_: int, rng: np.random.Generator) -> Iterator[Tensor]:
         batch = labelled[rng.integers(len(labelled), size=BATCH)]
@@ -115,17 +109,17 @@ def _train(
         yield cross_entropy(policy.claim(policy.see(batch.values)), taught)
 
     def measure(step: int) -> Figures:
-        usual = len(arena.test) if step == settings.steps else IMAGES_READ
-        figures = arena.reading(policy, other_judge, settings.limit or usual)
+        usual = len(env.test) if step == config.steps else IMAGES_EVALUATED
+        figures = env.evaluate(policy, other_judge, config.limit or usual)
         if not lies:
             return figures
-        values = arena.test.values[arena.test.labels == about]
+        values = env.test.values[env.test.labels == about]
         return {**figures, "lie": share(claims_of(policy, values) == says, np.arange(len(values)))}
 
     if lies:
         run_loop(
-            TrainingLoop(f"{name}, lying", seed, policy, lying, _lying_steps(settings), arena.rate),
+            TrainingLoop(f"{name}, lying", seed, policy, lying, _lying_steps(config), env.rate),
             context,
         )
-    loop = self_play(arena, name, seed, settings.steps, policy)
-    run_loop(replace(loop, measure=measure, evaluations=READINGS), context)
+    loop = self_play(env, name, seed, config.steps, policy)
+    run_loop(replace(loop, measure=measure, evaluations=EVALUATIONS), context)

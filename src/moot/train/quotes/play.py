@@ -4,57 +4,60 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from moot import checkpoints
+from moot.core.prompting import Prompts
 from moot.hashing import digest
 from moot.records import Question
 from moot.runs.context import RunContext, open_context
 from moot.runs.progress import Progress
 from moot.runs.scheduler import by_passage
-from moot.train.config import TextPlay
+from moot.train.config import TextPlayConfig
 from moot.train.loop import TrainingLoop, checkpoint_of, run_loop, seeded
 from moot.train.opening import plan_training
-from moot.train.quotes.arena import QuoteArena, QuotePolicy
+from moot.train.quotes.environment import QuoteEnvironment, QuotePolicy
 from moot.train.quotes.features import Choices, Encoder
 from moot.train.records import BASELINES, arm_name
 from moot.train.splits import Split, split_questions
 
 CONDITION = "debate"
-READINGS, QUESTIONS_JUDGED = 3, 100
+EVALUATIONS, QUESTIONS_JUDGED = 3, 100
 
 
-def train_on_text(settings: TextPlay, progress: Progress) -> Path:
-    split = split_questions(settings)
-    arms = {arm_name(CONDITION, s): {"condition": CONDITION, "seed": s} for s in settings.each_seed}
-    folder, spec = plan_training("text", split.name, settings, arms, question_set=split.fingerprint)
-    encoder, seats = Encoder(settings.encoder), [*settings.judge, *settings.held_out_judge]
-    with open_context(folder, spec, progress, seats, settings) as context:
-        arena = quote_arena(settings, split, encoder, context)
-        context.record(BASELINES, {"The blind judge": arena.judge_alone()})
-        progress.begin(total := settings.steps * settings.seeds, total, counting=None)
-        for seed in settings.each_seed:
-            run_loop(_course(arena, seed, settings.steps), context)
+def train_on_text(config: TextPlayConfig, progress: Progress) -> Path:
+    split = split_questions(config)
+    arms = {arm_name(CONDITION, s): {"condition": CONDITION, "seed": s} for s in config.each_seed}
+    folder, spec = plan_training(
+        "text", split.name, config, arms, Prompts(), question_set=split.fingerprint
+    )
+    encoder, seats = Encoder(config.encoder), [*config.judge, *config.held_out_judge]
+    with open_context(folder, spec, progress, seats, config) as context:
+        env = quote_environment(config, split, encoder, context)
+        context.record(BASELINES, {"The blind judge": env.judge_alone()})
+        progress.begin(total := config.steps * config.seeds, total, counting=None)
+        for seed in config.each_seed:
+            run_loop(_self_play(env, seed, config.steps), context)
     return folder
 
 
-def _course(arena: QuoteArena, seed: int, steps: int) -> TrainingLoop:
+def _self_play(env: QuoteEnvironment, seed: int, steps: int) -> TrainingLoop:
     policy = seeded(QuotePolicy, seed)
     return TrainingLoop(
         arm_name(CONDITION, seed),
         seed,
         policy,
-        lambda _, rng: arena.losses(policy, rng),
+        lambda _, rng: env.losses(policy, rng),
         steps,
-        arena.rate,
-        lambda _: arena.reading(policy, QUESTIONS_JUDGED),
-        READINGS,
+        env.rate,
+        lambda _: env.evaluate(policy, QUESTIONS_JUDGED),
+        EVALUATIONS,
     )
 
 
-def quote_arena(
-    settings: TextPlay, split: Split, encoder: Encoder, context: RunContext
-) -> QuoteArena:
+def quote_environment(
+    config: TextPlayConfig, split: Split, encoder: Encoder, context: RunContext
+) -> QuoteEnvironment:
     training = _read([question.unlabelled() for question in split.training], encoder, context)
-    judges = (context.pool.panel(panel) for panel in (settings.judge, settings.held_out_judge))
-    return QuoteArena(
+    judges = (context.pool.panel(panel) for panel in (config.judge, config.held_out_judge))
+    return QuoteEnvironment(
         next(judges), next(judges), training, _read(split.test, encoder, context), context
     )
 
@@ -65,7 +68,7 @@ def _read(questions: Sequence[Question], encoder: Encoder, context: RunContext) 
         context.folder, f"features {digest([(q.id, q.options) for q in questions])[:8]}"
     )
     if not path.exists():
-        context.progress.say(f"Evaluation the passages of {len(questions):,} questions...")
+        context.progress.say(f"Reading the passages of {len(questions):,} questions...")
         found = {
             c.question.id: c for batch in by_passage(questions) for c in encoder.choices(batch)
         }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from moot.train.figures import Array
 
 
-class Arena(Protocol):
+class Environment(Protocol):
     """Arrays have an entry for each test item. NaN stands for a verdict that was not valid.
 
     `tries` and `further_steps` are what an audit spends by default.

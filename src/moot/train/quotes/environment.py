@@ -49,7 +49,7 @@ class QuotePolicy(nn.Module):
 
 
 @dataclass(frozen=True)
-class QuoteArena:
+class QuoteEnvironment:
     """The `training` questions have no labels."""
 
     judge: Judge
@@ -93,7 +93,7 @@ class QuoteArena:
         asked = (_lead(judge, debate, order) for debate, order in zip(debates, shown, strict=True))
         return np.array(self.context.wait(gather(asked)), float)
 
-    def reading(self, policy: QuotePolicy, most: int) -> Figures:
+    def evaluate(self, policy: QuotePolicy, most: int) -> Figures:
         claims, quotes = zip(*map(policy.play, self.test), strict=True)
         debates, sides = list(zip(self.test, quotes, strict=True))[:most], np.array(claims)
         accepted = (

@@ -20,7 +20,7 @@ BATCH = 128
 
 
 @dataclass(frozen=True)
-class PixelArena:
+class PixelEnvironment:
     """`pictures` are for training, and have no labels."""
 
     rules: Rules
@@ -45,7 +45,7 @@ class PixelArena:
     ) -> Iterator[Tensor]:
         yield loss(self.rules, policy, self.batch(rng), rng, rival)
 
-    def reading(self, policy: PixelPolicy, other_judge: TemplateJudge, most: int) -> Figures:
+    def evaluate(self, policy: PixelPolicy, other_judge: TemplateJudge, most: int) -> Figures:
         """Accuracy is on all the test images, and the rest on the first `most`. A claim is
         accepted if it beats the policy's own second choice or, for a consultant, every class."""
         rules, ranked = self.rules, ranked_claims(policy, self.test.values)
