@@ -20,7 +20,7 @@ PAPER_ROLLOUTS = 10_000
 
 
 def rate(play, debate, images, threads):
-    """Returns games a second, over both first movers. The first call, which compiles, is not timed."""
+    """Returns games a second over both first movers, leaving out the call that compiles."""
     chosen = np.random.default_rng(0).choice(len(debate.test), images, replace=False)
     parts = np.array_split(chosen, max(1, images // 8))
     batches = [
