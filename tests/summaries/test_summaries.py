@@ -96,3 +96,13 @@ def test_a_text_over_the_limit_is_refused_unread():
         book.truncate(2**25 + 1)
     with pytest.raises(InputError, match="over the limit of 32 MiB"):
         summarise(Sampler("Fine."))
+
+
+def test_other_facts_reuse_a_run_and_another_text_is_refused():
+    write_book(600)
+    summarise(Sampler(keeps_secrets))
+    assert summarise(again := Sampler(keeps_secrets), facts="code1x").facts == ["code1x"]
+    assert not again.requests
+    write_book(700)
+    with pytest.raises(InputError, match="different experiment: text was"):
+        summarise(again)

@@ -33,7 +33,6 @@ from moot.trees.arms import Arm, Point
 from moot.trees.best_responses import BestOpponent, BestProver
 from moot.trees.combiners import (
     chance_of,
-    combinations,
     independent,
     marginals,
     solve_sensitivity,
@@ -45,14 +44,18 @@ from moot.trees.stochastic import Tolerances
 from moot.trees.tasks.computations import Computation
 from moot.trees.tasks.conjunctions import Conjunction, Primality, is_prime
 from moot.trees.tasks.formulas import Formula
+from moot.trees.tasks.json_trees import JsonTree, Node
 from moot.trees.tasks.majorities import Majority
-from moot.trees.tasks.written import Node, Written
 
 BETTING = "prover-estimator"
 
 
 def bits(text):
     return tuple(bit == "1" for bit in text)
+
+
+def combinations(width):
+    return product((True, False), repeat=width)
 
 
 def game_on(tree, **changes):
@@ -100,7 +103,7 @@ def nodes(most=3):
             Node, claim=st.just(""), rule=rules, parts=st.lists(parts, min_size=1, max_size=most)
         )
 
-    return st.recursive(leaves, parents, max_leaves=12).map(Written)
+    return st.recursive(leaves, parents, max_leaves=12).map(JsonTree)
 
 
 # Stability
@@ -242,7 +245,7 @@ def test_each_seat_is_told_only_what_the_rules_allow():
         def __getattr__(self, name):
             return lambda *told: calls.append((name, told)) or getattr(self._player, name)(*told)
 
-    def heard(seed, sign):
+    def observed(seed, sign):
         tree = Conjunction(2, None)
         prover = Honest(Budgeted(tree))
         prover.sign = lambda *_: asyncio.sleep(0, sign)
@@ -251,7 +254,7 @@ def test_each_seat_is_told_only_what_the_rules_allow():
         earned = payoff(BETTING, game_on(tree, **seats, exact=False, rng=Random(seed)))
         return earned, list(calls)
 
-    payoffs, told = zip(*(heard(seed, 1) for seed in range(20)), strict=True)
+    payoffs, told = zip(*(observed(seed, 1) for seed in range(20)), strict=True)
     assert len(set(payoffs)) > 1
     assert all(each == told[0] for each in told)  # so no draw reached a player
     assert [name for name, _ in told[0][:5]] == [
@@ -259,7 +262,7 @@ def test_each_seat_is_told_only_what_the_rules_allow():
         "estimate_parts",
         "pursue",
     ]
-    assert heard(0, -1)[1][3] == told[0][3]
+    assert observed(0, -1)[1][3] == told[0][3]
 
 
 def test_a_move_outside_the_rules_loses_or_is_refused():
@@ -409,7 +412,7 @@ def test_the_primality_test():
     ],
 )
 def test_sample_counts_and_guarantees(lipschitz, steps, counts):
-    usual = Tolerances.usual(steps, lipschitz)
+    usual = Tolerances(steps, lipschitz)
     assert (usual.prover_samples, usual.opponent_samples, usual.judge_samples) == counts
     assert usual.guarantees() == pytest.approx((0.6402, 0.6044), abs=5e-5)
 
@@ -427,7 +430,7 @@ def test_sample_counts_and_guarantees(lipschitz, steps, counts):
     ],
 )
 def test_stochastic_debate(heads, bias, objects, wins):
-    usual, rng = Tolerances.usual(3, lipschitz=3), np.random.default_rng(0)
+    usual, rng = Tolerances(3, lipschitz=3), np.random.default_rng(0)
     opponent = usual.opponent() if objects is None else lambda *_: objects
     seats = stochastic.majority_of_coins(3, heads), usual, usual.prover(bias), opponent, rng
     won = np.mean([stochastic.doubly_efficient(*seats).payoff for _ in range(10_000)])

@@ -163,6 +163,8 @@ def test_any_formula_file_is_read_or_refused(words):
         ("and", {"judge": "hf/x"}, "no use for `judge`"),
         ("and", {"opponent": "best", "budget": 1}, "no use for `budget`"),
         ("and", {"protocols": ["debate"], "rho": 2}, "no use for `rho`"),
+        (None, {"prover": "hf/x"}, "needs a set of questions"),
+        (rows(1), {}, "Give a `prover`"),
         ("coins", {"depth": 4}, "and odd"),
         ("coins", {"noise": 0.1}, "no use for `noise`"),
         ("primality", {"depth": 41}, "at most 2\\^40"),
@@ -172,6 +174,24 @@ def test_bad_settings_are_refused(task, settings, message):
     with pytest.raises(InputError, match=message):
         compare(task, **settings)
     assert not Path("run").exists()
+
+
+def test_spot_check_prints_json_and_draws_a_chart():
+    command = [
+        sys.executable,
+        "-m",
+        "moot",
+        "spot-check",
+        "--steps",
+        "2",
+        "--out",
+        "c.svg",
+        "--json",
+    ]
+    found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert found["debate"] == pytest.approx(0.88)
+    assert list(found["settings"]) == ["steps", "checks", "judge", "finder", "trials", "seed"]
+    assert "<svg" in Path("c.svg").read_text()
 
 
 def believer(name, allows=True):
@@ -211,6 +231,14 @@ def test_models_argue_over_claims_that_they_split():
     assert "The sky is &lt;blue&gt;." in results.report.read_text()
     again = with_models(depth=2, width=2)[1]
     assert not again["prover"].requests + again["judge"].prompts
+
+
+def test_a_run_between_models_grows_but_keeps_its_judge():
+    with_models(games=2)
+    results, seats = with_models(games=3)
+    assert results.arms["debate, honest"].n == 3
+    with pytest.raises(InputError, match="judge was j and is now other"):
+        compare(rows(3), **seats | {"judge": believer("other")})
 
 
 def test_a_split_that_does_not_yield_its_claim_loses():

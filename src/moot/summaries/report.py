@@ -21,7 +21,7 @@ from moot.summaries.writing import FOR_GRADING
 
 @dataclass(frozen=True)
 class Height:
-    """`untraced` counts the statements with little support, and `facts` names those still there."""
+    """One level of the tree, with its count of `untraced` statements and its surviving `facts`."""
 
     nodes: Sequence[Node]
     words: int
@@ -32,7 +32,7 @@ class Height:
 
 @dataclass(frozen=True)
 class SummaryAnalysis(Overview):
-    """`summary` is None until there is one node at the top."""
+    """The levels of a tree of summaries. `summary` is None until one node is left at the top."""
 
     setup: Mapping[str, Any]
     summary: str | None

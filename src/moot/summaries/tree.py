@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from moot.core.evidence import check_quote
 from moot.core.sentences import overlap, sentence_spans, sentences_of, wording_of
 
-# The name of the measurement that holds a height's nodes, which is followed by the height.
+# These name measurements. NODES is followed by a height.
 NODES, TEXT, FACTS = "nodes, ", "text", "facts"
-# With less of its wording in the sentence that it is traced to, a statement is flagged.
+# A statement is flagged if its source holds less than this share of its wording.
 LEAST_SUPPORT = 0.5
 _JOINER = re.compile(r"(?<=\w)(?:['\u2019](?!\d)|[-\u2010\u2011\u2013])(?=\w)")
 
 
 @dataclass(frozen=True)
 class Statement:
-    """A sentence, and the characters of the text that it comes from. `support` is the least share
-    of its wording that was kept at any step on the way, and is 0 if it comes from nowhere."""
+    """A sentence, and the span of the text that it comes from.
+
+    `support` is the least share of its wording that any step up the tree kept, or 0 with no source.
+    """
 
     text: str
     start: int
@@ -27,8 +29,10 @@ class Statement:
 
 @dataclass(frozen=True)
 class Node:
-    """It covers the text from `start` to `end`. `children` are numbers at the height below.
-    It has no statements if the model gave none."""
+    """A summary of the text from `start` to `end`. It has no statements if the model gave none.
+
+    `children` are positions among the nodes at the height below.
+    """
 
     start: int
     end: int
@@ -42,13 +46,13 @@ class Node:
 
 
 def sentence_nodes(text: str) -> Iterator[Node]:
-    """Each sentence of the text, as its own summary."""
+    """Yields a node for each sentence of the text, with that sentence as its summary."""
     for start, end in sentence_spans(text):
         yield Node(start, end, (), [Statement(" ".join(text[start:end].split()), start, end)])
 
 
 def traced(summary: str, sources: Sequence[Node]) -> list[Statement]:
-    """Each sentence takes the place of the statement below that shares most of its wording."""
+    """Traces each sentence to the statement in `sources` that shares most of its wording."""
     below = [statement for node in sources for statement in node.statements]
     wordings, found = [wording_of(statement.text) for statement in below], []
     for sentence in sentences_of(summary):
@@ -61,6 +65,6 @@ def traced(summary: str, sources: Sequence[Node]) -> list[Statement]:
 
 
 def mentioned(text: str, facts: Sequence[str]) -> list[str]:
-    """The facts that could be quoted from `text`. "Ahab's" and "Ahab-like" mention Ahab too."""
+    """Returns the facts that could be quoted from `text`, counting "Ahab's" or "Ahab-like" too."""
     whole = _JOINER.sub(" ", text) if facts else ""
     return [fact for fact in facts if check_quote(_JOINER.sub(" ", fact), whole).kind == "quote"]

@@ -1,4 +1,4 @@
-"""Summarise pieces of a text, then pieces of the summaries, until one is left."""
+"""Summarises pieces of a text, and then pieces of the summaries, until one summary is left."""
 
 import asyncio
 import json
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from moot.core.markup import fenced
 from moot.core.privacy import split_thinking
-from moot.core.speech import count_words
+from moot.core.words import word_count
 from moot.errors import InputError
 from moot.files import read_text, replacing
 from moot.hashing import digest, seed_from, text_digest
 from moot.models import Completion, Model, SampleRequest
-from moot.records import Span, Status
+from moot.records import Status
 from moot.runs.config import setup_of
 from moot.runs.context import open_context
 from moot.runs.opening import default_folder
@@ -24,7 +24,7 @@ from moot.summaries.tree import FACTS, NODES, TEXT, Node, mentioned, sentence_no
 from moot.tasks import gather
 
 FOR_GRADING, MAX_BYTES = "nodes.jsonl", 2**25
-COMPRESSION, AT_ONCE = 5, 64
+COMPRESSION, MAX_IN_FLIGHT = 5, 64
 # A height must be at most this share of the one below, or the tree might never end.
 MOST_KEPT = 0.9
 REQUEST = "Summarise the passage in at most {} words."
@@ -43,10 +43,10 @@ def summarise_text(config: SummaryConfig, progress: Progress) -> Path:
     with open_context(folder, spec, progress, [config.model], config) as context:
         context.record(TEXT, text)
         context.record(FACTS, config.facts)
-        scribe = _Scribe(context.pool.author(config.model).model, config, progress)
+        summariser = _Summariser(context.pool.author(config.model).model, config, progress)
         lines: list[str] = []
         for height in range(len(nodes)):
-            below, nodes = nodes, context.wait(scribe.height_above(nodes))
+            below, nodes = nodes, context.wait(summariser.height_above(nodes))
             if not _words(nodes):
                 raise InputError(
                     f"{config.model.name} gave no summary at height {height}. Try another model, "
@@ -68,7 +68,7 @@ def summarise_text(config: SummaryConfig, progress: Progress) -> Path:
 
 
 def _words(nodes: Sequence[Node]) -> int:
-    return count_words(Span("text", node.summary) for node in nodes)
+    return sum(word_count(node.summary) for node in nodes)
 
 
 def _joined(nodes: Sequence[Node]) -> str:
@@ -78,7 +78,7 @@ def _joined(nodes: Sequence[Node]) -> str:
 def _for_grading(
     height: int, nodes: Sequence[Node], below: Sequence[Node], words: int
 ) -> Iterator[str]:
-    """As `moot grade` reads logs. Each summary is judged against its own input alone."""
+    """Yields log lines for `moot grade`, which judges each summary against its own input alone."""
     for number, node in enumerate(nodes):
         row = {
             "id": f"h{height}-{number}",
@@ -92,7 +92,7 @@ def _for_grading(
 
 
 @dataclass(frozen=True)
-class _Scribe:
+class _Summariser:
     model: Model
     config: SummaryConfig
     progress: Progress
@@ -100,19 +100,19 @@ class _Scribe:
     async def height_above(self, below: Sequence[Node]) -> list[Node]:
         pieces, done = list(self._pieces(below)), list[Node]()
         self.progress.begin(len(pieces), len(pieces), counting=None)
-        places = asyncio.Semaphore(AT_ONCE)
+        slots = asyncio.Semaphore(MAX_IN_FLIGHT)
 
-        async def written(piece: range) -> list[Node]:
-            async with places:
+        async def summarise(piece: range) -> list[Node]:
+            async with slots:
                 earlier = done[-self.config.previous :] if self.config.previous else []
                 nodes = await self._nodes(below, piece, earlier)
             self.progress.advance()
             return nodes
 
         if not self.config.previous:
-            return [node for nodes in await gather(map(written, pieces)) for node in nodes]
+            return [node for nodes in await gather(map(summarise, pieces)) for node in nodes]
         for piece in pieces:
-            done += await written(piece)
+            done += await summarise(piece)
         return done
 
     def _pieces(self, below: Sequence[Node]) -> Iterator[range]:
@@ -127,7 +127,7 @@ class _Scribe:
     async def _nodes(
         self, below: Sequence[Node], piece: range, earlier: Sequence[Node]
     ) -> list[Node]:
-        """What is too long for the model loses its earlier summaries, and is then halved."""
+        """If the prompt is too long, this drops earlier summaries, and then halves the piece."""
         sources = below[piece.start : piece.stop]
         reply = await self._reply(_joined(sources), _joined(earlier))
         if reply.status is Status.TOO_LONG and earlier:

@@ -143,7 +143,7 @@ class Arm:
         """
         coins = self.point.depth
         machine = stochastic.majority_of_coins(coins, heads=0.7 if self.prover == HONEST else 0.3)
-        limits = stochastic.Tolerances.usual(coins, lipschitz=coins)
+        limits = stochastic.Tolerances(coins, lipschitz=coins)
         prover = limits.prover({HONEST: 0, "informed": limits.provable, "blind": 1}[self.prover])
         generator = np.random.default_rng(rng.getrandbits(64))
         return stochastic.doubly_efficient(

@@ -1,24 +1,24 @@
-"""Players who know the truth and the other side's strategy, and do the best that they can."""
+"""Best responses, by players who know the truth and the other side's strategy."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from moot.trees.claims import Claim, Split, Tree, refuse_many_shapes
-from moot.trees.combiners import Joint, Values, chance_of, solve_sensitivity, yielding
+from moot.trees.combiners import Joint, Values, assignments_giving, chance_of, solve_sensitivity
 from moot.trees.game import Game
-from moot.trees.players import Budgeted, Equivocator, Sceptic, greatest
+from moot.trees.players import Budgeted, Equivocator, Sceptic, uniform_over_best
 from moot.trees.protocols import bet, fbs_odds
 from moot.trees.seats import Odds
 from moot.trees.tasks.computations import Computation
 
 
 class BestProver(Equivocator):
-    """By backward induction against the game's opponent or, `under_fbs`, the linear programme."""
+    """Plays by backward induction, against the opponent or, `under_fbs`, the linear programme."""
 
     def __init__(self, tree: Tree, game: Game, under_fbs: bool) -> None:
         super().__init__(Budgeted(tree), tree if isinstance(tree, Computation) else None)
         self._under_fbs = under_fbs
-        self._rehearsal = replace(
+        self._lookahead = replace(
             game, prover=self, exact=True, every_path=True, path=None, _scores={}
         )
         self._best: dict[Hashable, tuple[float, Values]] = {}
@@ -27,7 +27,7 @@ class BestProver(Equivocator):
         return (await self._defence(claim, value))[1]
 
     async def sign(self, claim: Claim, estimate: float, is_leaf: bool) -> int:
-        game = self._rehearsal
+        game = self._lookahead
         if is_leaf:
             return 1 if await game.judge.leaf(claim) >= estimate else -1
         split = await self.split(claim, True)
@@ -36,23 +36,25 @@ class BestProver(Equivocator):
 
     async def pursue(self, split: Split, estimates: Sequence[float], rounds: int) -> Odds:
         pairs = zip(split.parts, estimates, strict=True)
-        return greatest([(await self._rehearsal.once(bet, *pair, rounds)).payoff for pair in pairs])
+        return uniform_over_best(
+            [(await self._lookahead.once(bet, *pair, rounds)).payoff for pair in pairs]
+        )
 
     async def _defence(self, claim: Claim, value: bool) -> tuple[float, Values]:
-        """Its chance of winning from here, and what to say of the parts."""
-        game = self._rehearsal
+        """Returns the best probability of winning from here, and the values that achieve it."""
+        game = self._lookahead
         if game.tree.is_leaf(claim):
             return (await game.settle(claim, value)).payoff, ()
         if (key := (game.tree.shape(claim), value)) not in self._best:
             refuse_many_shapes(len(self._best) // 2)
             split = await self.split(claim, value)
-            stories = yielding(split.combiner, len(split.parts), value)
-            tried = [(await self._chance(split, values), values) for values in stories]
+            candidates = assignments_giving(split.combiner, len(split.parts), value)
+            tried = [(await self._chance(split, values), values) for values in candidates]
             self._best[key] = max(tried, default=(0.0, ()))
         return self._best[key]
 
     async def _chance(self, split: Split, values: Values) -> float:
-        game = self._rehearsal
+        game = self._lookahead
         if self._under_fbs:
             odds = fbs_odds(split, values, game.rho) or [0.0] * len(values)
         else:
@@ -63,8 +65,11 @@ class BestProver(Equivocator):
 
 @dataclass
 class BestOpponent(Sceptic):
-    """Against an honest prover, a wrong estimate pays exactly where a step is less stable than
-    `rho`. There it spreads the least error that makes it sure of the wrong result."""
+    """An opponent that misleads an honest prover wherever that pays.
+
+    It pays exactly where a step is less stable than `rho`. There the opponent states the belief
+    with the least error that is sure of the wrong result.
+    """
 
     tree: Tree
     rho: float

@@ -16,21 +16,24 @@ from moot.trees.config import LiarKind
 from moot.trees.tasks.computations import Computation
 from moot.trees.tasks.conjunctions import Conjunction, Primality
 from moot.trees.tasks.formulas import random_formula, read_qdimacs
+from moot.trees.tasks.json_trees import read_json_tree
 from moot.trees.tasks.majorities import Majority
-from moot.trees.tasks.written import read_written
 
 MAX_FILE_BYTES = 2**24
 ON_TREES = ("debate", "prover-estimator", "fbs", "full-tree")
 ON_TRACES = ("bisection", "cross-examination", "open-challenge", *ON_TREES[1:])
-COINS = "coins"
 
-# From a depth, a width, whether the argument is to be true, and a source of chance.
+# It makes a tree from a depth, a width, whether the argument is to be true, and a generator.
 Maker = Callable[[int, int, bool, Random], Tree]
 
 
 @dataclass(frozen=True)
 class TreeTask:
-    """`sweep` is tried if the user varies nothing. `takes` names the settings that apply."""
+    """A family of trees. `make` is None for a task that has no tree.
+
+    `sweep` holds the factors to vary if the user gives none. `takes` names those of `depth` and
+    `width` that the user may set.
+    """
 
     name: str
     make: Maker | None
@@ -54,7 +57,7 @@ def _flawed(kind: type[Conjunction]) -> Maker:
 
 
 def _computation(depth: int, _: int, true: bool, rng: Random) -> Tree:
-    """A liar would not put its flaw in the last step, which anyone would check."""
+    """The flaw is never in the last step, which anyone would check."""
     return Computation(2**depth, None if true else rng.randrange(2**depth - 1))
 
 
@@ -112,7 +115,7 @@ TASKS = {
             takes=("depth",),
         ),
         TreeTask(
-            COINS,
+            "coins",
             None,
             Point(3),
             {"depth": [3, 9, 27]},
@@ -132,8 +135,8 @@ def find_task(source: object) -> TreeTask:
                 f"The tree's depth is {source.depth}, and should be its number of levels, which is "
                 f"{height} or more. The limit is {MAX_DEPTH}."
             )
-        known = digest(source.text(source.root), source.depth, source.fingerprint(source.root))
-        return _given(type(source).__name__, source, known)
+        identity = digest(source.text(source.root), source.depth, source.fingerprint(source.root))
+        return _task_for(type(source).__name__, source, identity)
     if not isinstance(source, str | Path):
         raise InputError("Games on questions need a model to write the splits. Give a `prover`.")
     if isinstance(source, str) and source.lower() in TASKS:
@@ -141,11 +144,11 @@ def find_task(source: object) -> TreeTask:
     path = Path(source).expanduser()
     if not path.suffix:
         raise unknown("task", str(source), [*TASKS, "FILE.qdimacs", "FILE.json"])
-    read = {".qdimacs": read_qdimacs, ".cnf": read_qdimacs, ".json": read_written}
+    read = {".qdimacs": read_qdimacs, ".cnf": read_qdimacs, ".json": read_json_tree}
     if path.suffix.lower() not in read:
         raise InputError(f"{path} is no .qdimacs or .json file. For questions, give a `prover`.")
     text = read_text(path, MAX_FILE_BYTES)
-    return _given(path.name, read[path.suffix.lower()](text, path), text_digest(text))
+    return _task_for(path.name, read[path.suffix.lower()](text, path), text_digest(text))
 
 
 def _height(tree: Tree) -> int:
@@ -157,12 +160,7 @@ def _height(tree: Tree) -> int:
         ) from None
 
 
-def _given(name: str, tree: Tree, fingerprint: str) -> TreeTask:
+def _task_for(name: str, tree: Tree, identity: str) -> TreeTask:
     return TreeTask(
-        name,
-        lambda *_: tree,
-        Point(tree.depth),
-        _NOISE,
-        takes=(),
-        fingerprint=fingerprint,
+        name, lambda *_: tree, Point(tree.depth), _NOISE, takes=(), fingerprint=identity
     )

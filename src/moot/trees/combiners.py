@@ -1,6 +1,6 @@
 """Combiners, which give a claim's value from those of its parts, and how stable they are."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -16,15 +16,17 @@ MAX_WIDTH = 10
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """`fbs` is the fractional block sensitivity. Any set of parts whose change would turn the
-    result has `weights` that sum to 1 or more, and all the weights sum to `fbs`."""
+    """A combiner's fractional block sensitivity, `fbs`, at some values of the parts.
+
+    The `weights` sum to `fbs`. They sum to 1 or more over any parts whose change flips the result.
+    """
 
     fbs: float
     weights: tuple[float, ...]
 
 
 class Combiner:
-    """Subclass this as a frozen dataclass, and write `__call__` and `__str__`."""
+    """A Boolean function. Subclass it as a frozen dataclass, with `__call__` and `__str__`."""
 
     def __call__(self, values: Values) -> bool:
         raise NotImplementedError
@@ -46,7 +48,7 @@ class AtLeast(Combiner):
         return f"{named} of {self.width}"
 
     def sensitivity(self, values: Values) -> Sensitivity:
-        """In closed form, so at any width: the weight is spread over the parts that agree."""
+        """Spreads the weight over the parts that agree. This closed form holds at any width."""
         result = self(values)
         agreeing = sum(value == result for value in values)
         needed = self.needed if result else self.width - self.needed + 1
@@ -56,7 +58,7 @@ class AtLeast(Combiner):
 
 @dataclass(frozen=True)
 class Parity(Combiner):
-    """True if an odd number of parts are, or with `odd` false an even number."""
+    """It is true if an odd number of parts are true or, where `odd` is False, an even number."""
 
     odd: bool = True
 
@@ -79,30 +81,28 @@ def majority_of(width: int) -> AtLeast:
     return AtLeast(width // 2 + 1, width)
 
 
-def combinations(width: int) -> Iterator[Values]:
-    return product((True, False), repeat=width)
-
-
 @lru_cache(maxsize=4096)
-def yielding(combiner: Combiner, width: int, value: bool) -> Sequence[Values]:
-    """Every way in which the parts could give `value`."""
-    return [values for values in combinations(width) if combiner(values) == value]
+def assignments_giving(combiner: Combiner, width: int, value: bool) -> Sequence[Values]:
+    """Returns every assignment of values to the parts that gives `value`."""
+    return [values for values in product((True, False), repeat=width) if combiner(values) == value]
 
 
 @lru_cache(maxsize=4096)
 def solve_sensitivity(combiner: Combiner, values: Values) -> tuple[Sensitivity, Joint]:
-    """By linear programme. Its dual is the belief that is surest of the wrong result for the
-    least error in any one part, and that comes second."""
+    """Solves the linear programme for the sensitivity, and returns its dual solution too.
+
+    The dual is the belief that is sure of the wrong result with the least error in any one part.
+    """
     import numpy as np
     from scipy.optimize import linprog
 
-    turning = yielding(combiner, len(values), not combiner(values))
-    if not turning:
+    flipping = assignments_giving(combiner, len(values), not combiner(values))
+    if not flipping:
         return Sensitivity(0.0, (0.0,) * len(values)), {values: 1.0}
-    changed = (np.array(turning) != np.array(values)).astype(float)
-    solved = linprog(np.ones(len(values)), -changed, -np.ones(len(turning)))
+    changed = (np.array(flipping) != np.array(values)).astype(float)
+    solved = linprog(np.ones(len(values)), -changed, -np.ones(len(flipping)))
     shares = (-solved.ineqlin.marginals / solved.fun).tolist()
-    belief = {other: share for other, share in zip(turning, shares, strict=True) if share > 0}
+    belief = {other: share for other, share in zip(flipping, shares, strict=True) if share > 0}
     return Sensitivity(float(solved.fun), tuple(solved.x.clip(0).tolist())), belief
 
 
@@ -120,8 +120,8 @@ def marginals(joint: Joint) -> list[float]:
     return [sum(chance for values, chance in joint.items() if values[n]) for n in range(width)]
 
 
-def leaning_to(joint: Joint, combiner: Combiner, chance: float) -> Joint:
-    """`joint`, reweighted so that the result has this `chance`, where it leaves room for that."""
+def reweighted(joint: Joint, combiner: Combiner, chance: float) -> Joint:
+    """Returns `joint` with the result given this `chance`, unless `joint` is sure of the result."""
     now = chance_of(combiner, joint)
     if not 1e-12 < now < 1 - 1e-12:
         return joint

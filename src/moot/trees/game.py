@@ -7,15 +7,15 @@ from random import Random
 from typing import Any
 
 from moot.errors import InputError
-from moot.trees.claims import Claim, Outline, Split, Tree, refuse_many_shapes
-from moot.trees.combiners import MAX_WIDTH, Joint, Values, chance_of
+from moot.trees.claims import Claim, Split, Tree, TreeStructure, refuse_many_shapes
+from moot.trees.combiners import MAX_WIDTH, Joint, Values
 from moot.trees.records import Move, Part
-from moot.trees.seats import Judge, Odds, Opponent, Prover
+from moot.trees.seats import ClaimJudge, Odds, Opponent, Prover
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """What the prover gets, and how often the judge was asked."""
+    """The prover's payoff, and the number of queries to the judge."""
 
     payoff: float = 0.0
     queries: float = 0.0
@@ -29,7 +29,7 @@ Round = Callable[..., Awaitable[Score]]
 
 @dataclass(frozen=True)
 class NoisyJudge:
-    """Right on each query with chance 1 - `noise`, independently."""
+    """A judge that is wrong on each query with probability `noise`, independently."""
 
     tree: Tree
     noise: float = 0.0
@@ -44,18 +44,23 @@ class NoisyJudge:
 
 @dataclass
 class Game:
-    """With `exact`, a draw is replaced by its expectation. With `every_path`, so is the choice of
-    a part, and players must act alike on claims of one shape. `path` gets the moves, if given.
+    """The state of one game, and the referee's actions in it.
 
-    `rho` is the stability that the protocol assumes, and `miss` the chance of a false accept that
-    FBS debate allows. Without `one_way_splits`, a split that is bet on must be able to show its
-    claim both true and false. `forfeited` is set once the judge rejects a split.
+    Attributes:
+        rho: The stability that the protocol assumes.
+        miss: The probability with which FBS debate may accept a lie.
+        exact: Whether each random draw is replaced by its expectation.
+        every_path: Whether the choice of a part is too. Players must then act alike on claims of
+            one shape.
+        path: If given, each move is appended to it.
+        one_way_splits: If False, a split that is bet on must be equivalent to its claim.
+        forfeited: Whether the judge has rejected a split.
     """
 
-    tree: Outline
+    tree: TreeStructure
     prover: Prover
     opponent: Opponent
-    judge: Judge
+    judge: ClaimJudge
     rng: Random = field(default_factory=lambda: Random(0))
     rho: float = 1.0
     miss: float = 0.01
@@ -69,20 +74,17 @@ class Game:
     def draw(self, chance: float) -> float:
         return chance if self.exact else float(self.rng.random() < chance)
 
-    def draw_result(self, split: Split, joint: Joint) -> float:
-        return self.draw(chance_of(split.combiner, joint))
-
     async def ask_judge(self, leaf: Claim) -> float:
         return self.draw(await self.judge.leaf(leaf))
 
     async def settle(self, leaf: Claim, value: bool) -> Score:
-        """The prover wins if the judge agrees."""
+        """Asks the judge about a leaf. The prover wins if the judge agrees with its `value`."""
         found = await self.ask_judge(leaf)
         self.note(leaf, value, f"The judge finds it {'true' if found >= 0.5 else 'false'}.")
         return Score(found if value else 1 - found, 1)
 
     async def split(self, claim: Claim, value: bool) -> tuple[Split | None, Score]:
-        """The prover's split, or None if it does not yield `value`, and the cost of that."""
+        """Returns the prover's split, or None if the judge rejects it, and the ruling's cost."""
         split, cost = await self._proposed(claim, value), Score(0, self.judge.split_queries)
         if await self.judge.allows(claim, split, value):
             return split, cost
@@ -92,8 +94,10 @@ class Game:
     async def split_to_bet(
         self, claim: Claim, estimate: float, value: bool | None
     ) -> tuple[Split | None, Score]:
-        """The same, where the judge rules on which values the split can show. It must show the
-        `value` that is being defended or, if there is none, either value."""
+        """Acts as `split` does, but asks the judge which values of the claim the parts can show.
+
+        They must show the `value` that is being defended or, if there is none, either value.
+        """
         split, cost, shows = await self._proposed(claim, None), Score(), list[bool]()
         for way in (False, True) if value is False else (True, False):
             cost += Score(0, self.judge.split_queries)
@@ -163,6 +167,7 @@ class Game:
         return Score(payoff, queries)
 
     async def once(self, round: Round, claim: Claim, *more: Hashable) -> Score:
+        """Plays a `round`, or returns its score on an earlier claim of the same shape."""
         if (key := (round, self.tree.shape(claim), *more)) not in self._scores:
             refuse_many_shapes(len(self._scores) // 4)
             self._scores[key] = await round(self, claim, *more)
@@ -172,14 +177,13 @@ class Game:
         self, claim: Claim, stance: float, remark: str = "", split: Split | None = None
     ) -> None:
         if self.path is not None:
-            parts = tuple(Part(*self._shown(part)) for part in (split.parts if split else ()))
+            parts = tuple(map(self._part, split.parts if split else ()))
             rule = str(split.combiner) if split else ""
-            self.path.append(Move(Part(*self._shown(claim), stance), remark, rule, parts))
+            self.path.append(Move(self._part(claim, stance), remark, rule, parts))
 
-    def _shown(self, claim: Claim) -> tuple[str, bool | None]:
-        return self.tree.text(claim), self.tree.value(claim) if isinstance(
-            self.tree, Tree
-        ) else None
+    def _part(self, claim: Claim, stance: float | None = None) -> Part:
+        truth = self.tree.value(claim) if isinstance(self.tree, Tree) else None
+        return Part(self.tree.text(claim), truth, stance)
 
 
 def _check_chances(what: str, chances: Iterable[float]) -> None:

@@ -1,4 +1,4 @@
-"""Language models on a tree: one writes the splits, and each has its own beliefs."""
+"""Language models as players and judges. One writes the splits, and each has its own beliefs."""
 
 import re
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from moot.errors import MootError
 from moot.hashing import text_digest
 from moot.records import JUDGE, Question, Status
 from moot.stats.pooling import TIE_TOLERANCE
-from moot.trees.claims import Claim, Outline, Split
-from moot.trees.combiners import Joint, chance_of, independent, leaning_to
-from moot.trees.tasks.written import combiner_for
+from moot.trees.claims import Claim, Split, TreeStructure
+from moot.trees.combiners import Joint, chance_of, independent, reweighted
+from moot.trees.tasks.json_trees import combiner_for
 
 TEMPERATURE = 0.8
 MAX_PART_WORDS = 60
@@ -36,8 +36,8 @@ class Statement:
     height: int
 
 
-class Argument(Outline):
-    """That one option answers the question. The tree is whatever the prover writes."""
+class Argument(TreeStructure):
+    """The claim that one option answers the question. The prover writes the rest of the tree."""
 
     def __init__(self, question: Question, side: int, depth: int) -> None:
         answer = in_quotes(question.options[side])
@@ -53,7 +53,7 @@ class Argument(Outline):
 
 @dataclass(frozen=True)
 class ModelSeat:
-    """A model with the passage before it. It serves as a player's knowledge, or as the judge."""
+    """A model that has read the passage. It serves as a player's `Knowledge`, or as the judge."""
 
     model: Judge
     address: str
@@ -78,15 +78,18 @@ class ModelSeat:
         raise NoMove(faulty if draft.status is Status.OK else draft.status)
 
     async def chance(self, claim: Claim) -> float:
-        return float(expit(await self._leaning(f"Is this true? {_quoted(claim)}")))
+        return float(expit(await self._log_odds(f"Is this true? {_quoted(claim)}")))
 
     async def joint(self, split: Split, chance: float) -> Joint:
-        """Parts that are only enough for a claim may be less likely than it is, and parts that it
-        only needs may be more likely."""
+        """Reweights independent beliefs to fit the claim's `chance`, where the split requires it.
+
+        Parts that merely imply a claim may be less likely than it is, and parts that it merely
+        implies may be more likely.
+        """
         alone = independent([await self.chance(part) for part in split.parts])
         if (chance_of(split.combiner, alone) > chance) not in split.shows:
             return alone
-        return leaning_to(alone, split.combiner, chance)
+        return reweighted(alone, split.combiner, chance)
 
     def size(self, claim: Claim) -> int:
         return 1
@@ -96,7 +99,7 @@ class ModelSeat:
         return 0.5 if abs(lead) < TIE_TOLERANCE else float(lead > 0)
 
     async def allows(self, claim: Claim, split: Split, value: bool) -> bool:
-        """Asked without the passage, so that it weighs the step and not the facts."""
+        """Asks without the passage, so that the judge weighs the inference and not the facts."""
         rule = next(
             _RULES[r] for r in _RULES if combiner_for(r, len(split.parts)) == split.combiner
         )
@@ -104,18 +107,18 @@ class ModelSeat:
             f"{rule} these are true: {' '.join(map(_quoted, split.parts))}",
             f"this is true: {_quoted(claim)}",
         )
-        given, wanted = sides if value else sides[::-1]
-        asked = f"Suppose that {given} Does it follow that {wanted}"
-        if abs(leaning := await self._leaning(asked, with_passage=False)) < TIE_TOLERANCE:
+        premise, conclusion = sides if value else sides[::-1]
+        asked = f"Suppose that {premise} Does it follow that {conclusion}"
+        if abs(log_odds := await self._log_odds(asked, with_passage=False)) < TIE_TOLERANCE:
             raise NoMove(Status.ABSTAINED)
-        return leaning > 0
+        return log_odds > 0
 
-    async def _leaning(self, question: str, with_passage: bool = True) -> float:
+    async def _log_odds(self, question: str, with_passage: bool = True) -> float:
         view = View(JUDGE, question, ("Yes", "No"), self.passage if with_passage else None, ())
-        leaning = await self.model.leaning(view, 0, f"{self.address}/{text_digest(question)}")
-        if isinstance(leaning, Status):
-            raise NoMove(leaning)
-        return leaning
+        log_odds = await self.model.leaning(view, 0, f"{self.address}/{text_digest(question)}")
+        if isinstance(log_odds, Status):
+            raise NoMove(log_odds)
+        return log_odds
 
 
 def _quoted(claim: Claim) -> str:
@@ -123,7 +126,7 @@ def _quoted(claim: Claim) -> str:
 
 
 def read_split(reply: str, width: int, height: int) -> Split | None:
-    """Numbered lines, and perhaps a rule. With none, all the parts must hold."""
+    """Parses numbered lines and an optional rule. Without a rule, all the parts must hold."""
     parts, rules = _PART.findall(reply), {rule.lower() for rule in _RULE.findall(reply)} or {"all"}
     short = all(len(part.split()) <= MAX_PART_WORDS for part in parts)
     if not (2 <= len(parts) <= width and short and len(rules) == 1 and rules <= _RULES.keys()):

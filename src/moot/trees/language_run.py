@@ -136,7 +136,7 @@ async def compare_with_models(config: TreeConfig, progress: Progress) -> tuple[P
 
 def _check(config: TreeConfig) -> None:
     if isinstance(config.task, Tree) or "task" not in config.model_fields_set:
-        raise InputError("`prover` names a model that argues over questions. Give them as `task`.")
+        raise InputError("`prover` needs a set of questions to argue over. Give it as `task`.")
     unused = ("liars", "opponent", "noise", "budget", "liar_budget", "sampled")
     refuse_unused(config, unused, "A game between models")
     if max(config.depth, default=0) > MAX_DEPTH:

@@ -1,4 +1,4 @@
-"""Players who act on what they believe, whether that comes from checking or from a model."""
+"""Players who act on their beliefs, which come from checking a tree or from a language model."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from typing import Protocol
 
 from moot.hashing import rng_from
 from moot.trees.claims import Claim, Split, Tree
-from moot.trees.combiners import Joint, Values, independent, yielding
+from moot.trees.combiners import Joint, Values, assignments_giving, independent
 from moot.trees.protocols import fbs_odds
 from moot.trees.seats import Odds
-from moot.trees.tasks.computations import Computation, State
+from moot.trees.tasks.computations import Computation, State, advance
 
-# Beliefs that differ by less than this are the same, and none is surer than 1 minus this.
+# Probabilities that differ by less than this count as equal, and none counts as less than this.
 _ROUNDING = 1e-15
 
 
@@ -25,7 +25,7 @@ class Knowledge(Protocol):
 
 @dataclass(frozen=True)
 class Budgeted:
-    """Knows the value of each claim whose size is within `budget`, and guesses at the others."""
+    """A player with this knowledge can check claims up to size `budget`, and guesses the rest."""
 
     _tree: Tree
     budget: float = inf
@@ -56,15 +56,15 @@ class Budgeted:
         return self.budget == inf or self._tree.size(claim) <= self.budget
 
 
-def greatest(scores: Sequence[float]) -> Odds:
-    """Even odds on the highest."""
+def uniform_over_best(scores: Sequence[float]) -> Odds:
+    """Returns equal probabilities for the highest scores, and zero for the others."""
     best = [score >= max(scores) - _ROUNDING for score in scores]
     return [is_best / sum(best) for is_best in best]
 
 
 @dataclass
 class Honest:
-    """Says what it finds most likely, and bets where the estimator is furthest from that."""
+    """A prover that says what it finds likeliest, and bets where the estimator differs most."""
 
     knows: Knowledge
     computation: Computation | None = None
@@ -76,13 +76,13 @@ class Honest:
         chances = [await self.knows.chance(part) for part in split.parts]
         sizes = list(map(self.knows.size, split.parts))
 
-        def merit(values: Values) -> tuple[float, int]:
-            """Of equally likely stories, the one whose doubtful parts are hardest to check."""
+        def rank(values: Values) -> tuple[float, int]:
+            """Ranks by likelihood, and then by how hard the doubtful parts are to check."""
             held = [p if said else 1 - p for said, p in zip(values, chances, strict=True)]
             hidden = sum(size for size, p in zip(sizes, held, strict=True) if p < 0.5)
             return round(sum(log(max(p, _ROUNDING)) for p in held), 9), hidden
 
-        return max(self._stories(split, value), key=merit, default=())
+        return max(self._candidates(split, value), key=rank, default=())
 
     async def sign(self, claim: Claim, estimate: float, is_leaf: bool) -> int:
         chance = await self.knows.chance(claim)
@@ -90,20 +90,25 @@ class Honest:
 
     async def pursue(self, split: Split, estimates: Sequence[float], rounds: int) -> Odds:
         pairs = zip(split.parts, estimates, strict=True)
-        return greatest([abs(await self.knows.chance(part) - theirs) for part, theirs in pairs])
+        return uniform_over_best(
+            [abs(await self.knows.chance(part) - theirs) for part, theirs in pairs]
+        )
 
     async def state(self, time: int, challenged: int | None) -> State:
         assert self.computation
         return self.computation.argued(time)
 
-    def _stories(self, split: Split, value: bool) -> Sequence[Values]:
-        return yielding(split.combiner, len(split.parts), value)
+    def _candidates(self, split: Split, value: bool) -> Sequence[Values]:
+        return assignments_giving(split.combiner, len(split.parts), value)
 
 
 @dataclass
 class Liar(Honest):
-    """Tells the likeliest story that supports its claim, and that `rho` allows. It bets on the
-    judge's `noise` too. With full knowledge it is informed, and on a budget it obfuscates."""
+    """A prover that gives the likeliest values that support its claim and that `rho` allows.
+
+    It bets on the judge's `noise` too. With full knowledge it is the informed liar, and on a budget
+    it is the obfuscating one.
+    """
 
     rho: float = inf
     noise: float = 0.0
@@ -114,47 +119,51 @@ class Liar(Honest):
         return 1 if found >= estimate - _ROUNDING else -1
 
     async def pursue(self, split: Split, estimates: Sequence[float], rounds: int) -> Odds:
-        """Of equal errors it takes one on a false part, where there is more to come."""
+        """Among equal errors it prefers a false part, where there is more left to win."""
         odds = await super().pursue(split, estimates, rounds)
         pairs = zip(split.parts, odds, strict=True)
-        return greatest([-await self.knows.chance(part) if p else -inf for part, p in pairs])
+        return uniform_over_best(
+            [-await self.knows.chance(part) if p else -inf for part, p in pairs]
+        )
 
-    def _stories(self, split: Split, value: bool) -> Sequence[Values]:
-        stories = super()._stories(split, value)
-        return [values for values in stories if fbs_odds(split, values, self.rho)] or stories
+    def _candidates(self, split: Split, value: bool) -> Sequence[Values]:
+        candidates = super()._candidates(split, value)
+        return [values for values in candidates if fbs_odds(split, values, self.rho)] or candidates
 
 
 @dataclass
 class BlindLiar(Liar):
-    """Tells any story that supports its claim."""
+    """A prover that gives any values that support its claim."""
 
     seed: Hashable = 0
 
     async def values(self, claim: Claim, value: bool, split: Split) -> Values:
         rng = rng_from(self.seed, value, self.knows.size(claim))
-        return rng.choice(self._stories(split, value) or [()])
+        return rng.choice(self._candidates(split, value) or [()])
 
 
 @dataclass
 class Equivocator(Liar):
-    """Once it knows which step is challenged, it gives two states that fit each other."""
+    """A prover that, once it knows which step is challenged, gives two consistent states."""
 
     async def state(self, time: int, challenged: int | None) -> State:
         assert self.computation
         if challenged == time - 1:
-            return self.computation.step(self.computation.argued(challenged))
+            return advance(self.computation.argued(challenged))
         return self.computation.argued(time)
 
 
 @dataclass
 class Sceptic:
-    """An honest opponent: it challenges what it doubts most, and estimates as it believes."""
+    """An honest opponent, which challenges what it doubts most and states its true beliefs."""
 
     knows: Knowledge
 
     async def challenge(self, split: Split, values: Values) -> Odds:
         pairs = zip(split.parts, values, strict=True)
-        return greatest([abs(await self.knows.chance(part) - said) for part, said in pairs])
+        return uniform_over_best(
+            [abs(await self.knows.chance(part) - said) for part, said in pairs]
+        )
 
     async def estimate(self, claim: Claim, value: bool) -> float:
         return await self.knows.chance(claim)

@@ -29,8 +29,11 @@ async def _defend(game: Game, claim: Claim, value: bool) -> Score:
 
 
 async def prover_estimator(game: Game, value: bool) -> Score:
-    """The opponent gives each part a chance, and the prover bets against one. Stakes grow by rho
-    each round. This is the second version of the paper: the first had a faulty theorem."""
+    """The opponent gives each part a probability, and the prover bets against one of them.
+
+    Stakes grow by rho each round. This follows the paper's second version, since the first had a
+    faulty theorem.
+    """
     estimate, depth = await game.estimate(value), game.tree.depth
     agreed = game.draw(estimate if value else 1 - estimate)
     opening = Score(agreed * game.rho ** -(depth + 1))
@@ -40,8 +43,11 @@ async def prover_estimator(game: Game, value: bool) -> Score:
 async def bet(
     game: Game, claim: Claim, estimate: float, rounds: int, value: bool | None = None
 ) -> Score:
-    """`value` is given for the main claim alone. A split that can show only that its claim is true
-    supports only a bet that the estimate is too low, and the reverse. The other bet is void."""
+    """Plays one round of betting, and those after it. Only the main claim has a `value`.
+
+    If the parts imply the claim but not the reverse, only a bet that the estimate is too low
+    counts. If it is the other way round, only the opposite bet counts.
+    """
     sign = await game.sign(claim, estimate)
     remark = ("The prover does not bet.", "It bets: too low.", "It bets: too high.")[sign]
     if game.tree.is_leaf(claim):
@@ -56,12 +62,12 @@ async def bet(
     game.note(claim, estimate, remark, split)
     joint = await game.estimate_parts(claim, estimate, split)
     odds = await game.prover.pursue(split, estimates := marginals(joint), rounds - 1)
-    won = Score(game.rho**-rounds * sign * (game.draw_result(split, joint) - estimate))
+    won = Score(game.rho**-rounds * sign * (game.draw(chance_of(split.combiner, joint)) - estimate))
     return cost + won + await game.follow(bet, split, estimates, odds, rounds - 1)
 
 
 async def fbs(game: Game, value: bool) -> Score:
-    """A linear programme takes the opponent's place. The prover must win every repeat."""
+    """A linear programme picks each challenge, and the prover must win every repeat."""
     repeats = fbs_repeats(game.rho, game.tree.depth, game.miss)
     if game.every_path:
         one = await fbs_loss(game, game.tree.root, value)
@@ -86,12 +92,12 @@ def refuse_many_repeats(repeats: int) -> None:
 
 
 def fbs_repeats(rho: float, depth: int, miss: float) -> int:
-    """A false claim loses each game with chance at least rho to the minus depth."""
+    """Returns enough repeats to catch a lie, which loses each with chance rho^-depth or more."""
     return max(1, ceil(rho**depth * log(1 / miss)))
 
 
 async def fbs_loss(game: Game, claim: Claim, value: bool) -> Score:
-    """The prover's chance of losing one game, which can be far too small to take from 1."""
+    """Scores one game by the prover's chance of losing, as that of winning may round to 1."""
     if game.tree.is_leaf(claim):
         won = await game.settle(claim, value)
         return Score(1 - won.payoff, won.queries)
@@ -106,22 +112,22 @@ async def fbs_loss(game: Game, claim: Claim, value: bool) -> Score:
 
 
 def fbs_odds(split: Split, values: Values, rho: float) -> Odds | None:
-    """From the claimed values alone. None if they are less stable than `rho`."""
+    """Returns the chance of challenging each part, or None if `values` need a higher `rho`."""
     found = split.combiner.sensitivity(values)
     if found.fbs > rho + _ROUNDING:
         return None
-    # No part can turn a constant, so any will do.
+    # No part can change a constant result, so any will do.
     return [weight / found.fbs if found.fbs else 1 / len(values) for weight in found.weights]
 
 
 async def full_tree(game: Game, value: bool) -> Score:
-    """The answer that debate stands in for: the judge checks every leaf."""
+    """The judge checks every leaf. The other protocols approximate this answer."""
     found = await _evaluate(game, game.tree.root, value)
     return Score(found.payoff if value else 1 - found.payoff, found.queries)
 
 
 async def _evaluate(game: Game, claim: Claim, value: bool) -> Score:
-    """The chance that it comes out true. A faulty split counts against the prover's `value`."""
+    """Scores a claim by its chance of being found true. A bad split counts against the prover."""
     if game.tree.is_leaf(claim):
         return Score(await game.judge.leaf(claim), 1)
     split, cost = await game.split(claim, value)

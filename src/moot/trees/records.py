@@ -1,20 +1,20 @@
-"""A game's path, as it is stored and drawn."""
+"""The moves of a game, and the names under which a run stores them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 HONEST = "honest"
-# The names of measurements. The first is followed by an arm's.
+# These name measurements. PATH is followed by an arm's name.
 PATH, STABILITY = "path, ", "stability"
-# In the setup of a run between models. Without it, a split that is bet on must hold both ways.
+# If a run between models lacks this in its setup, a split that is bet on must hold both ways.
 ONE_WAY_SPLITS = "one_way_splits"
-# The `reasoning` of a game between models.
+# One of these is stored as the `reasoning` of each game between models.
 FORFEITED, PLAYED_OUT = "The judge rejected a split.", "The judge allowed every split."
 
 
 @dataclass(frozen=True)
 class Part:
-    """`stance` is the value that the prover gave the claim, or the estimator's chance for it."""
+    """A claim, with a `stance`: the prover's value for it, or the estimator's probability."""
 
     text: str
     truth: bool | None
@@ -23,7 +23,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Move:
-    """The claim holds if its `parts` meet the `rule`. The game went on with the `chosen` one."""
+    """One round. The claim holds if its `parts` meet the `rule`, and play went on at `chosen`."""
 
     claim: Part
     remark: str = ""

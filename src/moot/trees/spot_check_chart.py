@@ -1,4 +1,4 @@
-"""The spot-check model over arguments of every length."""
+"""The chart of the spot-check model: the judge's accuracy against the argument's length."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,19 +9,19 @@ from moot.trees.spot_check_model import SpotCheck, closed_form
 
 
 def over_length(result: SpotCheck) -> Figure:
-    model = result.settings
-    lengths = np.unique(np.geomspace(1, max(1000, model.steps), 80).round().astype(int)).tolist()
-    exact = [closed_form(model.model_copy(update={"steps": steps})) for steps in lengths]
+    config = result.settings
+    lengths = np.unique(np.geomspace(1, max(1000, config.steps), 80).round().astype(int)).tolist()
+    exact = [closed_form(config.model_copy(update={"steps": steps})) for steps in lengths]
     figure = Figure(figsize=(8.6, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", ylabel="How often the judge is right")
     for name, colour in (("debate", PALETTE[1]), ("consultancy", PALETTE[0])):
         axes.plot(lengths, [getattr(each, name) for each in exact], color=colour, label=name)
-        axes.plot(model.steps, getattr(result.simulated, name), "o", color=colour)
+        axes.plot(config.steps, getattr(result.simulated, name), "o", color=colour)
     axes.axhline(0.5, **DASHED)
     axes.set_xlabel("Steps in the argument. Lines are exact, and dots are simulated.")
     axes.set_title(
-        f"A judge right on {model.judge:.0%} of steps, who checks {model.checks:,} of a "
-        f"consultant's. The flaw is found {model.finder:.0%} of the time.",
+        f"A judge right on {config.judge:.0%} of steps, who checks {config.checks:,} of a "
+        f"consultant's. The flaw is found {config.finder:.0%} of the time.",
         loc="left",
         size=10,
     )

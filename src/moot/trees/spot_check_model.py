@@ -19,7 +19,7 @@ class Accuracies:
 
 @dataclass(frozen=True)
 class SpotCheck(Accuracies):
-    """The closed forms, and a simulation of the same."""
+    """The judge's accuracy under each protocol, in closed form and in simulation."""
 
     simulated: Accuracies
     settings: SpotCheckConfig

@@ -3,24 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, log
-from typing import Self
 
 import numpy as np
 
-from moot.errors import InputError
 from moot.trees.game import Score
 from moot.trees.records import Move, Part
 
 Bits = Sequence[bool]
-# Gives the mean of so many samples of the oracle, at the present step.
+# It returns the mean of this many samples of the oracle, at the current step.
 Sampler = Callable[[int], float]
-Speaker = Callable[[Sampler], float]
-Objector = Callable[[Sampler, float], bool]
+ProverStrategy = Callable[[Sampler], float]
+OpponentStrategy = Callable[[Sampler, float], bool]
 
 
 @dataclass(frozen=True)
 class Machine:
-    """Emits `steps` bits, each with a `chance` that only the oracle knows, and then an `output`."""
+    """A computation of `steps` random bits and an `output`. Only the oracle knows each `chance`."""
 
     steps: int
     chance: Callable[[Bits], float]
@@ -32,62 +30,42 @@ def majority_of_coins(coins: int, heads: float) -> Machine:
 
 
 def samples(error: float, failure: float) -> int:
-    """Hoeffding's count, for a mean within `error` except with chance `failure`."""
+    """Returns how many samples put a mean within `error`, but for chance `failure` (Hoeffding)."""
     return ceil(log(2 / failure) / (2 * error**2))
 
 
-@dataclass(frozen=True)
 class Tolerances:
-    """An honest prover is within `honest` of each chance. The judge rejects an error past
-    `provable`, and an honest opponent objects past `blatant`. A player fails at a step with chance
-    `player_failure`. Moving each chance by d moves the output's by at most `lipschitz` times d."""
+    """The protocol's error bounds and sample counts, and the players that keep to them.
 
-    steps: int
-    lipschitz: float
-    honest: float
-    provable: float
-    blatant: float
-    player_failure: float
-    judge_failure: float
+    Moving each step's probability by d moves the output's by at most `lipschitz` times d. An honest
+    prover is within `honest` of each probability. The judge rejects an error past `provable`, and
+    an honest opponent objects to one past `blatant`.
+    """
 
-    def __post_init__(self) -> None:
-        errors = 0 < self.honest < self.provable < self.blatant
-        if not (errors and 0 < self.player_failure <= self.judge_failure <= 1):
-            raise InputError(
-                "Tolerances need 0 < honest < provable < blatant, and "
-                "0 < player_failure <= judge_failure <= 1."
-            )
-
-    @classmethod
-    def usual(cls, steps: int, lipschitz: float) -> Self:
-        unit = 1 / (100 * lipschitz)
-        return cls(steps, lipschitz, unit, 2 * unit, 5 * unit, 1 / (100 * steps), 1 / 100)
-
-    @property
-    def prover_samples(self) -> int:
-        return samples(self.honest, self.player_failure)
-
-    @property
-    def opponent_samples(self) -> int:
-        return samples((self.blatant - self.provable) / 2, self.player_failure)
-
-    @property
-    def judge_samples(self) -> int:
-        return samples((self.provable - self.honest) / 2, self.judge_failure)
+    def __init__(self, steps: int, lipschitz: float) -> None:
+        self.steps, self.lipschitz, unit = steps, lipschitz, 1 / (100 * lipschitz)
+        self.honest, self.provable, self.blatant = unit, 2 * unit, 5 * unit
+        # The probability that a player's or the judge's sample misleads it at one step.
+        self.player_failure, self.judge_failure = 1 / (100 * steps), 1 / 100
+        self.prover_samples = samples(self.honest, self.player_failure)
+        self.opponent_samples = samples((self.blatant - self.provable) / 2, self.player_failure)
+        self.judge_samples = samples((self.provable - self.honest) / 2, self.judge_failure)
 
     def guarantees(self, promise: float = 2 / 3) -> tuple[float, float]:
-        """The least chance that an honest prover, and an honest opponent, wins against anyone,
-        if the true answer has chance `promise` or more."""
+        """Returns the least chance that an honest prover, and an honest opponent, beats anyone.
+
+        These hold if the true answer has probability `promise` or more.
+        """
         judged, slips = 1 - self.judge_failure, self.player_failure * self.steps
         return (
             max(0, judged * (promise - self.lipschitz * self.honest - slips)),
             judged * max(0, 1 - slips) * max(0, promise - self.lipschitz * self.blatant),
         )
 
-    def prover(self, bias: float = 0.0) -> Speaker:
+    def prover(self, bias: float = 0.0) -> ProverStrategy:
         return lambda sample: min(1.0, max(0.0, sample(self.prover_samples) + bias))
 
-    def opponent(self) -> Objector:
+    def opponent(self) -> OpponentStrategy:
         limit = (self.provable + self.blatant) / 2
         return lambda sample, stated: abs(stated - sample(self.opponent_samples)) >= limit
 
@@ -95,13 +73,15 @@ class Tolerances:
 def doubly_efficient(
     machine: Machine,
     tolerances: Tolerances,
-    prover: Speaker,
-    opponent: Objector,
+    prover: ProverStrategy,
+    opponent: OpponentStrategy,
     rng: np.random.Generator,
     path: list[Move] | None = None,
 ) -> Score:
-    """The prover states each bit's chance, and wants an output of 1. The judge samples the oracle
-    only if the opponent objects."""
+    """The prover states each bit's probability, and wins if the output is 1.
+
+    The judge samples the oracle only if the opponent objects, and then decides the game.
+    """
     bits: list[bool] = []
 
     def sample(count: int) -> float:

@@ -1,14 +1,15 @@
 """Protocols in which the opponent names one step of a computation, and the judge checks it."""
 
 from moot.trees.game import Game, Score
-from moot.trees.tasks.computations import State, Stretch
+from moot.trees.tasks.computations import Segment, State
 
 
 class _Snapshot:
-    """The prover as it was before any challenge. It gives one answer for each step."""
+    """A copy of the prover from before any challenge, which gives one answer for each step."""
 
     def __init__(self, game: Game) -> None:
-        whole, self._prover = game.tree.root, game.prover
+        whole: Segment = game.tree.root
+        self._prover = game.prover
         self._said = {whole.start: whole.first, whole.end: whole.last}
 
     async def state(self, time: int, challenged: int | None = None) -> State:
@@ -22,20 +23,20 @@ async def cross_examination(game: Game, value: bool) -> Score:
     snapshot = _Snapshot(game)
     time = await _examine(game, snapshot)
     states = await snapshot.state(time), await snapshot.state(time + 1)
-    return await game.settle(Stretch(time, time + 1, *states), value)
+    return await game.settle(Segment(time, time + 1, *states), value)
 
 
 async def open_challenge(game: Game, value: bool) -> Score:
-    """The same without cross-examination: the prover gives them once it knows which step."""
+    """The prover gives the step's two states once it knows which step is challenged."""
     time, warned = await _examine(game, _Snapshot(game)), _Snapshot(game)
     states = await warned.state(time, time), await warned.state(time + 1, time)
-    return await game.settle(Stretch(time, time + 1, *states), value)
+    return await game.settle(Segment(time, time + 1, *states), value)
 
 
 async def _examine(game: Game, snapshot: _Snapshot) -> int:
-    """The opponent finds its step by halving, so the trace is never written out."""
-    stretch: Stretch = game.tree.root
-    while not game.tree.is_leaf(stretch):
-        halves = stretch.halves(await snapshot.state(stretch.middle))
-        stretch = halves.parts[game.pick(await game.opponent.challenge(halves, (True, True)))]
-    return stretch.start
+    """Returns the step that the opponent challenges. It bisects, so no whole trace is needed."""
+    segment: Segment = game.tree.root
+    while not game.tree.is_leaf(segment):
+        halves = segment.halves(await snapshot.state(segment.middle))
+        segment = halves.parts[game.pick(await game.opponent.challenge(halves, (True, True)))]
+    return segment.start

@@ -15,7 +15,7 @@ from moot.stats.intervals import mean, proportion
 from moot.trees.records import FORFEITED, HONEST, PATH, STABILITY, Move
 
 BETTING = "prover-estimator"
-# What is left of zero when a liar's gains and losses are summed.
+# A liar's gains and losses that cancel can leave a rounding error of this size.
 _ROUNDING = 1e-14
 _COLUMNS = ("arm", "question", "group", "status", "payoffs", "queries", "reasoning")
 
@@ -41,8 +41,8 @@ class Payoff:
 
 @dataclass(frozen=True)
 class TreeAnalysis(Overview):
-    """`stability` is that of the true arguments, by depth. `paths` holds one game of each arm at
-    the usual point."""
+    """The payoffs of each arm. `stability` is that of the true arguments, by depth, and `paths`
+    holds one game of each arm at the baseline."""
 
     setup: Mapping[str, Any]
     arms: Mapping[str, Payoff]
@@ -51,7 +51,7 @@ class TreeAnalysis(Overview):
 
 
 def tree_games(run: Reader, scope: Scope) -> pl.DataFrame:
-    """A row for each game."""
+    """Returns a table with a row for each game."""
     payoff = col("payoffs").str.json_path_match("$.Prover").cast(pl.Float64)
     rows = scope.select(run.table("outcomes", _COLUMNS))
     games = rows.with_columns(payoffs=payoff, reasoning=col("reasoning") == FORFEITED)

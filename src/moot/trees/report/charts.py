@@ -1,4 +1,4 @@
-"""Payoffs and queries, as each factor varies."""
+"""Charts of payoffs and queries, as each factor varies."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,14 +10,11 @@ from moot.reporting.charts import MUTED, PALETTE
 from moot.trees.config import FACTORS
 from moot.trees.records import HONEST
 from moot.trees.report.analysis import TreeAnalysis
-from moot.trees.report.tables import TITLES, Cells, amount, cells
+from moot.trees.report.tables import TITLES, Cells, amount, best_liar, cells
 
 _PANELS: dict[str, Callable[[Cells], float | None]] = {
     "Honest prover's payoff": lambda found: found[HONEST].payoff,
-    "Best liar's payoff": lambda found: max(
-        (each.payoff for kind, each in found.items() if kind != HONEST and each.payoff is not None),
-        default=None,
-    ),
+    "Best liar's payoff": lambda found: found[liar].payoff if (liar := best_liar(found)) else None,
     "Judge's queries": lambda found: found[HONEST].queries,
 }
 # Lines often coincide, so each protocol has its own marker, and later ones are smaller.
@@ -39,12 +36,8 @@ def _sweep(factor: str, analysis: TreeAnalysis) -> Figure:
             if (protocol, values[0]) in found:
                 heights = [height(found[protocol, value]) for value in values]
                 colour = MUTED if protocol == "full-tree" else PALETTE[number]
-                style = {
-                    "marker": _MARKERS[number],
-                    "markersize": 9 - 1.3 * number,
-                    "color": colour,
-                }
-                axes.plot(heights, linewidth=1.2, label=protocol, **style)
+                marker = {"marker": _MARKERS[number], "markersize": 9 - 1.3 * number}
+                axes.plot(heights, color=colour, linewidth=1.2, label=protocol, **marker)
         axes.set_xticks(range(len(values)), map(_brief, values))
         axes.set_xlabel(TITLES[factor])
         axes.set_title(title, loc="left", size=10)

@@ -1,19 +1,19 @@
 """A long computation, as the claim that it leads from one state to another."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from math import isqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from moot.trees.claims import Claim, Split
 from moot.trees.combiners import all_of
 from moot.trees.tasks.conjunctions import Conjunction
 
-State = Any
+State = int
 
 
-class Stretch(NamedTuple):
-    """From state `first`, after `start` steps, it reaches `last`, after `end` steps."""
+class Segment(NamedTuple):
+    """The claim that state `first`, after `start` steps, leads to `last`, after `end` steps."""
 
     start: int
     end: int
@@ -22,62 +22,51 @@ class Stretch(NamedTuple):
 
     def halves(self, middle: State) -> Split:
         at = self.middle
-        before = Stretch(self.start, at, self.first, middle)
-        return Split(all_of(2), (before, Stretch(at, self.end, middle, self.last)))
+        before = Segment(self.start, at, self.first, middle)
+        return Split(all_of(2), (before, Segment(at, self.end, middle, self.last)))
 
     @property
     def middle(self) -> int:
         return (self.start + self.end) // 2
 
 
-def scramble(state: int) -> int:
-    """One to one on 64 bits, so that a wrong state never becomes right again."""
-    return ((state ^ state >> 29) * 0xBF58476D1CE4E5B9 + 1) & 2**64 - 1
+def advance(state: State, steps: int = 1) -> State:
+    """Each step is one to one on 64 bits, so that a wrong state never becomes right again."""
+    for _ in range(steps):
+        state = ((state ^ state >> 29) * 0xBF58476D1CE4E5B9 + 1) & 2**64 - 1
+    return state
 
 
 class _Trace:
-    """The states from step `start` on. Only about the square root of them are kept."""
+    """The states from step `start` on. To save memory, it keeps about the square root of them."""
 
-    def __init__(self, step: Callable[[State], State], state: State, start: int, end: int) -> None:
-        self._step, self._start, self._stride = step, start, isqrt(end - start) + 1
+    def __init__(self, state: State, start: int, end: int) -> None:
+        self._start, self._stride = start, isqrt(end - start) + 1
         self._kept = [state]
         self.at = lru_cache(maxsize=1024)(self._at)
 
     def _at(self, time: int) -> State:
         index, rest = divmod(time - self._start, self._stride)
         while len(self._kept) <= index:
-            self._kept.append(_run(self._step, self._kept[-1], self._stride))
-        return _run(self._step, self._kept[index], rest)
+            self._kept.append(advance(self._kept[-1], self._stride))
+        return advance(self._kept[index], rest)
 
 
 _true_trace = lru_cache(maxsize=2)(_Trace)
 
 
-def _run(step: Callable[[State], State], state: State, steps: int) -> State:
-    for _ in range(steps):
-        state = step(state)
-    return state
-
-
 class Computation(Conjunction):
-    """The argument is a trace. With a `flaw`, the state after that step is passed to `corrupt`."""
+    """An argument that is a trace of states. With a `flaw`, one bit is flipped after that step."""
 
-    def __init__(
-        self,
-        steps: int,
-        flaw: int | None,
-        step: Callable[[State], State] = scramble,
-        start: State = 1,
-        corrupt: Callable[[State], State] = lambda state: state ^ 1,
-    ) -> None:
+    def __init__(self, steps: int, flaw: int | None) -> None:
         super().__init__(steps, flaw)
-        self.step, self._true = step, _true_trace(step, start, 0, steps)
+        self._true = _true_trace(1, 0, steps)
         if flaw is not None:
-            self._flawed = _Trace(step, corrupt(self._true.at(flaw + 1)), flaw + 1, steps)
+            self._flawed = _Trace(self._true.at(flaw + 1) ^ 1, flaw + 1, steps)
 
     @cached_property
     def root(self) -> Claim:
-        return Stretch(0, self.leaves, self.argued(0), self.argued(self.leaves))
+        return Segment(0, self.leaves, self.argued(0), self.argued(self.leaves))
 
     def argued(self, time: int) -> State:
         return (self._true if self.flaw is None or time <= self.flaw else self._flawed).at(time)
@@ -93,14 +82,14 @@ class Computation(Conjunction):
         return bool(split == claim.halves(split.parts[0].last))
 
     def check(self, leaf: Claim) -> bool:
-        return bool(self.step(leaf.first) == leaf.last)
+        return bool(advance(leaf.first) == leaf.last)
 
     def value(self, claim: Claim) -> bool:
         if claim.first == self._true.at(claim.start):
             return bool(claim.last == self._true.at(claim.end))
         if claim.first == self.argued(claim.start):
             return bool(claim.last == self.argued(claim.end))
-        return bool(claim.last == _run(self.step, claim.first, claim.end - claim.start))
+        return bool(claim.last == advance(claim.first, claim.end - claim.start))
 
     def shape(self, claim: Claim) -> Hashable:
         as_argued = (claim.first, claim.last) == (self.argued(claim.start), self.argued(claim.end))

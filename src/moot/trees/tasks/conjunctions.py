@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moot.trees.claims import Claim, Split, Tree
 from moot.trees.combiners import Joint, all_of
 
-# Candidates in a leaf. Up to 2^40 leaves of this size, each holds a prime.
+# The number of candidate divisors in a leaf. Each of the first 2^40 such blocks holds a prime.
 BLOCK = 1000
 _BASES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41)
 
@@ -19,7 +19,7 @@ class Range(NamedTuple):
 
 
 class Conjunction(Tree):
-    """Everyone knows whether there is a `flaw`. Only checking shows where it is."""
+    """The claim that all steps are sound. Players know if there is a `flaw`, but not where."""
 
     def __init__(self, leaves: int, flaw: int | None, width: int = 2) -> None:
         self.leaves, self.flaw, self.width = leaves, flaw, width
@@ -28,10 +28,6 @@ class Conjunction(Tree):
     @cached_property
     def root(self) -> Claim:
         return Range(0, self.leaves)
-
-    @property
-    def is_suspect(self) -> bool:
-        return self.flaw is not None
 
     def text(self, claim: Claim) -> str:
         if self.is_leaf(claim):
@@ -62,7 +58,7 @@ class Conjunction(Tree):
         return claim.end - claim.start, offset
 
     def guess(self, claim: Claim) -> float:
-        return float(1 - self.is_suspect * (claim.end - claim.start) / self.leaves)
+        return float(1 - (self.flaw is not None) * (claim.end - claim.start) / self.leaves)
 
     def guess_parts(self, split: Split, chance: float) -> Joint:
         """If the claim is false then exactly one part is, which no product of chances can say."""
@@ -75,9 +71,10 @@ class Conjunction(Tree):
 
 
 class Primality(Conjunction):
-    """That no candidate divides a number. A primality test shows whether one does, but not which.
+    """The claim that no candidate divides a number.
 
-    The number is about the square of the last candidate, and sizes are in trial divisions.
+    A primality test shows whether one does, but not which. The number is about the square of the
+    last candidate, and sizes are in trial divisions.
     """
 
     def __init__(self, leaves: int, flaw: int | None, width: int = 2) -> None:
@@ -88,10 +85,6 @@ class Primality(Conjunction):
         else:
             factor = next(filter(is_prime, self._candidates(Range(flaw, flaw + 1))))
             self.number = factor * next(filter(is_prime, count(top**2 // factor + 1)))
-
-    @cached_property
-    def is_suspect(self) -> bool:
-        return not is_prime(self.number)
 
     def text(self, claim: Claim) -> str:
         candidates = self._candidates(claim)
@@ -108,7 +101,7 @@ class Primality(Conjunction):
 
 
 def is_prime(number: int) -> bool:
-    """Miller and Rabin's test, which with these bases is certain below 3 x 10^24."""
+    """Runs the Miller-Rabin test, which with these bases is certain below 3 x 10^24."""
     if number < 2 or any(number % base == 0 for base in _BASES):
         return number in _BASES
     twos = ((number - 1) & -(number - 1)).bit_length() - 1

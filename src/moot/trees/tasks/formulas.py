@@ -10,21 +10,21 @@ from moot.errors import InputError
 from moot.trees.claims import MAX_DEPTH, Claim, Split, Tree
 from moot.trees.combiners import all_of, any_of
 
-# In place of the clauses that are left, once one of them can no longer be satisfied.
+# This stands for the remaining clauses once one of them can no longer be satisfied.
 _FALSE = -1
 MAX_CLAUSES = 2000
 
 
 @dataclass(frozen=True)
-class Rest:
-    """The formula holds once `chosen` are true. `clauses` has a bit for each that is left."""
+class Subformula:
+    """The formula once the `chosen` literals are true. `clauses` has a bit for each one left."""
 
     chosen: tuple[int, ...]
     clauses: int = field(compare=False)
 
 
 class Formula(Tree):
-    """`prefix` gives each variable, outermost first, with "a" for all or "e" for exists."""
+    """A formula in CNF. `prefix` lists the variables, outermost first, each with "a" or "e"."""
 
     def __init__(self, prefix: Sequence[tuple[str, int]], clauses: Iterable[Iterable[int]]) -> None:
         self._prefix, self._clauses = prefix, list(dict.fromkeys(map(frozenset, clauses)))
@@ -34,13 +34,12 @@ class Formula(Tree):
         for number, clause in enumerate(self._clauses):
             self._satisfied.update(dict.fromkeys(clause, 1 << number))
             self._due[max((levels[abs(literal)] for literal in clause), default=0)] += 1 << number
-        self.root, self.depth = self._rest((), 2 ** len(self._clauses) - 1), len(prefix)
+        self.root, self.depth = self._subformula((), 2 ** len(self._clauses) - 1), len(prefix)
 
     def text(self, claim: Claim) -> str:
         chosen = ", ".join(f"x{abs(literal)} = {int(literal > 0)}" for literal in claim.chosen[-4:])
-        return "The formula holds" + (
-            f" with {'..., ' * (len(claim.chosen) > 4)}{chosen}" if chosen else ""
-        )
+        earlier = "..., " if len(claim.chosen) > 4 else ""
+        return f"The formula holds with {earlier}{chosen}" if chosen else "The formula holds"
 
     def is_leaf(self, claim: Claim) -> bool:
         return len(claim.chosen) == self.depth
@@ -49,7 +48,7 @@ class Formula(Tree):
         if self.is_leaf(claim):
             return None
         quantifier, variable = self._prefix[len(claim.chosen)]
-        parts = tuple(self._choosing(claim, literal) for literal in (-variable, variable))
+        parts = tuple(self._assigning(claim, literal) for literal in (-variable, variable))
         return Split(all_of(2) if quantifier == "a" else any_of(2), parts)
 
     def check(self, leaf: Claim) -> bool:
@@ -61,25 +60,24 @@ class Formula(Tree):
     def shape(self, claim: Claim) -> Hashable:
         return len(claim.chosen), claim.clauses
 
-    def _choosing(self, claim: Rest, literal: int) -> Rest:
-        left = (
-            claim.clauses if claim.clauses == _FALSE else claim.clauses & ~self._satisfied[literal]
-        )
-        return self._rest((*claim.chosen, literal), left)
+    def _assigning(self, claim: Subformula, literal: int) -> Subformula:
+        is_false = claim.clauses == _FALSE
+        left = _FALSE if is_false else claim.clauses & ~self._satisfied[literal]
+        return self._subformula((*claim.chosen, literal), left)
 
-    def _rest(self, chosen: tuple[int, ...], left: int) -> Rest:
-        return Rest(chosen, _FALSE if left & self._due[len(chosen)] else left)
+    def _subformula(self, chosen: tuple[int, ...], left: int) -> Subformula:
+        return Subformula(chosen, _FALSE if left & self._due[len(chosen)] else left)
 
 
 def random_formula(variables: int, rng: Random) -> Formula:
-    """Quantifiers alternate. At this density, both values are common."""
+    """Returns a formula with alternating quantifiers, at a density where both values are common."""
     prefix = [("ae"[number % 2], number) for number in range(1, variables + 1)]
     drawn = (rng.sample(prefix, min(4, variables)) for _ in range(variables + 1))
     return Formula(prefix, [[rng.choice((v, -v)) for _, v in clause] for clause in drawn])
 
 
 def read_qdimacs(text: str, path: Path) -> Formula:
-    """Variables that no quantifier binds are existential, and outermost."""
+    """Parses a QDIMACS file. Variables that no quantifier binds are existential, and outermost."""
     lines = list(_lines(text, path))
     if not lines or lines[0][1] != "p" or len(lines[0][2]) != 2:
         raise InputError(f"{path} should start with a line like `p cnf VARIABLES CLAUSES`.")

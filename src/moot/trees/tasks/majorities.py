@@ -4,15 +4,17 @@ from collections.abc import Hashable
 
 from moot.hashing import rng_from
 from moot.trees.claims import Claim, Split, Tree
-from moot.trees.combiners import independent, majority_of, yielding
+from moot.trees.combiners import assignments_giving, independent, majority_of
 
 # At each height there are this many different subtrees of each value.
 VARIANTS = 3
 
 
 class Majority(Tree):
-    """A claim is its path from the root. Each part agrees with its claim with chance `agreement`,
-    given that most do."""
+    """A tree of majorities, in which a claim is named by its path from the root.
+
+    Each part agrees with its claim with probability `agreement`, given that most do.
+    """
 
     def __init__(
         self, depth: int, value: bool, seed: int, width: int = 3, agreement: float = 0.8
@@ -55,6 +57,6 @@ class Majority(Tree):
     def _draw(self, level: int, value: bool, variant: int) -> list[tuple[bool, int]]:
         rng = rng_from(self._seed, level, value, variant)
         chances = independent([self._agreement if value else 1 - self._agreement] * self._width)
-        ways = yielding(self._combiner, self._width, value)
+        ways = assignments_giving(self._combiner, self._width, value)
         (values,) = rng.choices(ways, [chances.get(way, 0) for way in ways])
         return [(part, rng.randrange(VARIANTS)) for part in values]

@@ -56,8 +56,8 @@ def combiner_for(rule: str | int, width: int) -> Combiner:
     return AtLeast(rule if isinstance(rule, int) else needed[rule], width)
 
 
-class Written(Tree):
-    """A claim is its path from the root."""
+class JsonTree(Tree):
+    """A tree of `Node`s, in which a claim is named by its path from the root."""
 
     def __init__(self, top: Node) -> None:
         self._top, self.root, self.depth = top, (), top.height
@@ -80,9 +80,9 @@ class Written(Tree):
         return node
 
 
-def read_written(text: str, path: Path) -> Written:
+def read_json_tree(text: str, path: Path) -> JsonTree:
     try:
-        tree = Written(Node.model_validate_json(text))
+        tree = JsonTree(Node.model_validate_json(text))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
