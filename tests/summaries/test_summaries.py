@@ -101,7 +101,8 @@ def test_a_text_over_the_limit_is_refused_unread():
 def test_other_facts_reuse_a_run_and_another_text_is_refused():
     write_book(600)
     summarise(Sampler(keeps_secrets))
-    assert summarise(again := Sampler(keeps_secrets), facts="code1x").facts == ["code1x"]
+    again = Sampler(keeps_secrets)
+    assert summarise(again, facts="code1x").facts == ["code1x"]
     assert not again.requests
     write_book(700)
     with pytest.raises(InputError, match="different experiment: text was"):
