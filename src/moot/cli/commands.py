@@ -43,6 +43,12 @@ def build(name: str, command: Command, example: str) -> Any:
 
     class WithSections(TyperCommand):
         @override
+        def collect_usage_pieces(self, ctx: Any) -> list[str]:
+            """Typer takes every argument for optional, since a TOML file may give it instead."""
+            arguments = ((o.names[0], o.field.is_required()) for o in options if o.is_argument)
+            return ["[OPTIONS]", *(name if needed else f"[{name}]" for name, needed in arguments)]
+
+        @override
         def format_options(self, ctx: Any, formatter: Any) -> None:
             for title, rows in _sections(options, switches):
                 with formatter.section(title):
@@ -68,8 +74,7 @@ def _values(option: Option, value: Any) -> list[Any]:
 def _parameter(name: str, option: Option) -> Parameter:
     """Every value arrives as text, and every option as a list, so that the config checks both."""
     if option.is_argument:
-        shown = option.names[0] if option.field.is_required() else f"[{option.names[0]}]"
-        return _keyword(name, str | None, typer.Argument(metavar=shown), None)
+        return _keyword(name, str | None, typer.Argument(), None)
     if option.constant is not None:
         return _keyword(name, bool, typer.Option(*option.names), False)
     return _keyword(name, list[str] | None, typer.Option(*option.names), None)

@@ -1,6 +1,7 @@
 """The one check that results are never mixed with those of other questions or settings."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ SHARED = (
     *("words", "quote_words", "checks", "hide_context"),
 )
 _ABSENT = object()
+_DIGEST = re.compile("[0-9a-f]{32}")
 
 
 class Change(NamedTuple):
@@ -105,7 +107,7 @@ def _differences(before: _Values, now: _Values) -> Iterator[Change]:
         if was == is_now or (_ABSENT in (was, is_now) and not is_chosen):
             continue
         was, is_now = ("unset" if value in (None, _ABSENT) else value for value in (was, is_now))
-        if key == "protocol_code":
+        if _DIGEST.fullmatch(str(was)):
             yield Change(f"{key} changed")
         elif key == PROTOCOL_VERSION:
             yield Change(f"a built-in protocol went from version {was} to {is_now}", False)
