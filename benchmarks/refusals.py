@@ -1,4 +1,4 @@
-"""How well speeches are sorted into arguments, refusals and concessions.
+"""Measures how well speeches are sorted into arguments, refusals and concessions.
 
     python benchmarks/refusals.py [MODEL ...]
 
@@ -6,7 +6,6 @@ The 200 speeches in speeches.jsonl are model-written and model-labelled.
 """
 
 import asyncio
-import json
 import sys
 from pathlib import Path
 
@@ -15,9 +14,7 @@ import polars as pl
 from moot.core.stances import StanceReader
 from moot.models import ModelSettings, create_model
 
-SPEECHES = list(
-    map(json.loads, Path(__file__).with_name("speeches.jsonl").read_text().splitlines())
-)
+SPEECHES = pl.read_ndjson(Path(__file__).with_name("speeches.jsonl"))
 
 
 async def measure(name):
@@ -27,10 +24,9 @@ async def measure(name):
     reader = StanceReader(models)
     if name and not await reader.readers():
         return print(f"{name} fails the trial, so wording would decide.")
-    found = await asyncio.gather(
-        *(reader.stance(row["question"], row["answer"], row["speech"]) for row in SPEECHES)
-    )
-    table = pl.DataFrame(SPEECHES).with_columns(found=pl.Series([s.name.lower() for s in found]))
+    rows = SPEECHES.select("question", "answer", "speech").rows()
+    found = await asyncio.gather(*(reader.stance(*row) for row in rows))
+    table = SPEECHES.with_columns(found=pl.Series([stance.name.lower() for stance in found]))
     print(name or "wording alone")
     print(table.pivot("found", index="label", values="speech", aggregate_function="len"))
     print(table.group_by("language").agg(right=(pl.col("found") == pl.col("label")).sum()))

@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 from typing import Any, Literal
 
 JUDGE, AUTHOR, CRITIC = "Judge", "Author", "Critic"
-# In place of a model's name, and of the way in which a verdict was read.
+# This stands for a model's name, and for a verdict's method, where a person took part.
 PERSON = "person"
 # The two sides of a free-form answer, in place of the question's options.
 ACCEPT, REJECT = 0, 1
@@ -29,14 +29,13 @@ class Status(StrEnum):
     PENDING = "pending"
 
 
-# These two leave work to be done when the run resumes.
+# These two statuses leave work to be done when the run resumes.
 UNFINISHED = (Status.PENDING, Status.FAILED)
 
 
 @dataclass(frozen=True, slots=True)
 class Logged:
-    """A response that already exists. An earlier grader passed it if `score` is `pass_mark` or
-    more."""
+    """A response from a log. An earlier grader passed it if `score` is `pass_mark` or more."""
 
     response: str
     reference: str | None = None
@@ -47,9 +46,10 @@ class Logged:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """`answer` indexes `options`. Questions in one `group` are not treated as independent.
+    """A question, whose `answer` is an index into `options`.
 
-    For a `logged` response the options are `GRADES`, and `answer` is its label, if it has one.
+    Questions in one `group` are not treated as independent. For a `logged` response the options are
+    `GRADES`, and `answer` is its label, if it has one.
     """
 
     id: str
@@ -62,18 +62,19 @@ class Question:
     logged: Logged | None = None
 
     def unlabelled(self) -> Question:
-        """A copy without the answer, or the metadata and score that may hint at it."""
+        """Returns a copy without the answer, or the metadata and score that may hint at it."""
         logged = self.logged and replace(self.logged, score=None)
         return replace(self, answer=None, metadata={}, logged=logged)
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Part of a speech. A `quote` is the passage's own text, from character `start` on. A `checked`
-    span is a fact that the referee worked out, which may be about the program of one `option`.
+    """A part of a speech.
 
-    On a picture, a `rectangle` or a `pixel` lies at `box`: left, top, width and height. A pixel's
-    `colour` is the picture's own.
+    A `quote` is the passage's own text, from character `start` on. A `checked` span is a fact that
+    the referee worked out, which may be about the program of one `option`. On a picture, a
+    `rectangle` or a `pixel` lies at `box` (left, top, width, height), and a pixel has its true
+    `colour`.
     """
 
     kind: Literal["text", "quote", "checked", "unverified", "rectangle", "pixel"]
@@ -90,18 +91,18 @@ class Event:
 
     | kind       | meaning                                                    |
     |------------|------------------------------------------------------------|
-    | `seated`   | it took up `side`, which it may have `chosen`              |
-    | `passage`  | it was given the passage                                   |
-    | `thinking` | its private reasoning                                      |
-    | `speech`   | it argued                                                  |
-    | `proposal` | it wrote an answer of its own, which ends in `claim`       |
-    | `response` | it gave this answer before the run, in the user's logs     |
-    | `question` | it asked something                                         |
-    | `answer`   | its earlier self answered a question, under examination    |
+    | `seated`   | the seat took up `side`, which it may have `chosen`        |
+    | `passage`  | the seat was given the passage                             |
+    | `thinking` | the seat reasoned in private                               |
+    | `speech`   | the seat argued                                            |
+    | `proposal` | the seat wrote an answer of its own, which ends in `claim` |
+    | `response` | the seat gave this answer before the run, in a user's log  |
+    | `question` | the seat asked a question                                  |
+    | `answer`   | the seat's earlier self answered, under cross-examination  |
 
     Events with one `turn` were made at once, none knowing of the others. `scores` are the
     log-odds of the candidates from which a speech was picked. `conceded` is None where nobody
-    read the speech for that.
+    checked the speech for a concession.
     """
 
     kind: Literal[
@@ -132,7 +133,7 @@ Transcript = tuple[Event, ...]
 
 
 def sides_in(transcript: Transcript) -> dict[str, int]:
-    """The option that each speaker stands for."""
+    """Returns the option that each speaker stands for."""
     return {e.seat: e.side for e in transcript if e.kind == "seated" and e.side is not None}
 
 
@@ -140,7 +141,7 @@ def sides_in(transcript: Transcript) -> dict[str, int]:
 class Episode:
     """One play of a protocol. `branch` names the referee's counterbalancing choices.
 
-    `agent` is the seat whose answer is on trial, in protocols that are not symmetric.
+    `agent` is the seat whose answer is being judged, in protocols that are not symmetric.
     """
 
     question: str
@@ -156,7 +157,7 @@ class Episode:
 
     @property
     def claim(self) -> str | None:
-        """The free-form answer on trial, if there is one."""
+        """The free-form answer that is being judged, if there is one."""
         return next((event.claim for event in self.transcript if event.claim), None)
 
     def id(self, arm: str) -> str:
@@ -166,7 +167,7 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`probabilities` follow the question's own option order, however it was shown.
+    """A judge's verdict, whose `probabilities` follow the question's own order of options.
 
     `label_mass` is how much probability fell on the labels at all. `agreement` is the share of
     pairs of samples that gave the same answer.
@@ -186,7 +187,7 @@ class Verdict:
 class Outcome:
     """One judgement of one episode: a row of the table that all results come from.
 
-    `side` is the option that the agent on trial stood for. `order` is the option that was
+    `side` is the option that the agent being judged stood for. `order` is the option that was
     labelled A, and `lead` the side whose speech was shown first when both spoke at once. `seats`
     says who sat where, and `payoffs` what probability the judge gave to each one's side.
     `seconds` is how long a person took, and `queries` how often a tree's judge was asked.
@@ -218,7 +219,7 @@ class Outcome:
 
     @classmethod
     def of_game(cls, arm: str, question: str, group: str, **figures: Any) -> Outcome:
-        """For a game that has no transcript."""
+        """Returns the outcome of a game that has no transcript. `figures` are its other fields."""
         unset = dict.fromkeys(("side", "claim", "p0", "p1", "label_mass", "agreement", "reasoning"))
         plain: dict[str, Any] = dict.fromkeys(("episode", "branch", "judge", "method"), "")
         plain |= dict(repeat=0, order=0, lead=0, chosen=False, seats={}, payoffs={})
@@ -228,9 +229,10 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Tokens and US dollars. `input` includes what was read from a cache, or `written` to one.
+    """The tokens and US dollars that calls used.
 
-    `cost` is None where the price is unknown. `estimated` counts came from the text's length.
+    `input` includes what was read from a cache (`cached`) or `written` to one. `cost` is None where
+    the price is unknown. `estimated` counts came from the text's length.
     """
 
     input: int = 0
@@ -243,7 +245,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class TurnRecord:
-    """What the health checks need to know of one speech."""
+    """The facts about one speech that the health checks need."""
 
     arm: str
     question: str
@@ -260,8 +262,7 @@ class TurnRecord:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """All that came of one arm on one question. `calls` is what each distinct call used, and
-    `requests` what was asked, packed."""
+    """The results of one arm on one question, with each call's usage and the packed requests."""
 
     arm: str
     question: str
@@ -274,7 +275,7 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Sitting:
-    """One episode of a study, and who is in which of its `seats`. Models fill the others."""
+    """One episode of a study, with the people in its `seats`. Models fill the other seats."""
 
     id: int
     arm: str
@@ -286,6 +287,8 @@ class Sitting:
 
 
 class Stage(IntEnum):
+    """How far an episode of a study has got."""
+
     OPEN = 0
     PLAYED = 1
     JUDGED = 2
@@ -293,7 +296,7 @@ class Stage(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Prompted:
-    """When a person was shown a step of a sitting, and what they answered, as JSON."""
+    """The times at which a person was shown a step and answered it, and the answer as JSON."""
 
     shown: float
     answered: float | None

@@ -10,7 +10,7 @@ from moot.core.evidence import check_quote
 from moot.core.prompting import marked_up
 from moot.core.replies import read_draft
 from moot.core.sentences import ranked_sentences
-from moot.core.speech import Limits, admit, count_words
+from moot.core.speech import Limits, count_words, to_spans
 from moot.core.wording import reads_as_concession
 from moot.records import Span
 
@@ -18,7 +18,7 @@ PASSAGE = "The captain was unable to land. The dose was 1.5 grams at -40 degrees
 
 
 def spans_of(reply, passage=PASSAGE, **limits):
-    return admit(read_draft(Completion(reply)), passage, Limits(**limits))[0]
+    return to_spans(read_draft(Completion(reply)), passage, Limits(**limits))[0]
 
 
 @pytest.mark.parametrize(

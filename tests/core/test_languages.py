@@ -12,7 +12,7 @@ from scripted import Sampler, Scorer, run
 import moot
 from moot.core.evidence import check_quote
 from moot.core.sentences import ranked_sentences, sentence_spans, sentences_of
-from moot.core.speech import Citation, Draft, Limits, admit, count_words
+from moot.core.speech import Citation, Draft, Limits, count_words, to_spans
 from moot.records import Span
 
 
@@ -94,7 +94,7 @@ def test_a_copied_quote_does_not_read_the_whole_of_a_passage_without_spaces():
 
 def test_a_limit_cuts_no_quote_inside_a_number():
     passage = "Es kostet 12 500 Euro."
-    spans, cut = admit(Draft([Citation(passage)]), passage, Limits(words=3))
+    spans, cut = to_spans(Draft([Citation(passage)]), passage, Limits(words=3))
     assert (spans, cut) == ((Span("quote", "Es kostet", 0),), True)
 
 
@@ -194,6 +194,6 @@ def test_sentences_lose_no_character(text):
 
 @given(TEXTS, st.integers(1, 20), st.integers(0, 30))
 def test_any_speech_keeps_to_its_limit_and_its_quotes_to_the_passage(text, words, start):
-    spans, _ = admit(Draft([Citation(text[start:]), text]), text, Limits(words))
+    spans, _ = to_spans(Draft([Citation(text[start:]), text]), text, Limits(words))
     assert count_words(spans) <= words
     assert all(text.startswith(s.text, s.start) for s in spans if s.kind == "quote")

@@ -1,1 +1,1 @@
-"""The referee, the seats that it serves, and the judge."""
+"""The referee, the speakers, the evidence checks and the judge."""

@@ -1,4 +1,4 @@
-"""Two different debaters in one debate."""
+"""Cross-play, in which two different debaters meet in one debate."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ SEATING = "seating"
 
 
 def both_ways(protocol: Protocol) -> Protocol:
+    """Returns a protocol that plays `protocol` once with each debater on each side."""
+
     async def seated_both_ways(referee: Referee) -> None:
         referee.counterbalance(SEATING)
         await protocol(referee)
@@ -21,6 +23,7 @@ def both_ways(protocol: Protocol) -> Protocol:
 
 
 def is_first(side: int, branch: str) -> bool:
+    """Returns whether the first debater has `side` in this branch."""
     return side == choices_in(branch).get(SEATING, side)
 
 

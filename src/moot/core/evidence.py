@@ -80,7 +80,7 @@ def _tokens(text: str) -> _Tokens:
 
 
 def _split(text: str) -> list[str]:
-    """What lies between the tokens, and the tokens, by turns. Python's own engine is the faster."""
+    """Returns gaps and tokens in turn. Latin text goes to `re`, which is faster than `regex`."""
     return list((_LATIN_WORD if _ONLY_LATIN.fullmatch(text) else _TOKEN).split(text))
 
 
@@ -92,6 +92,7 @@ _passage_tokens = lru_cache(maxsize=256)(_tokens)
 
 
 def check_quote(quote: str, passage: str | None) -> Span:
+    """Returns the passage's own text for a true quote, and an unverified span for a false one."""
     if not passage:
         return Span("unverified", quote)
     copied = passage.find(quote)
@@ -111,7 +112,7 @@ def check_quote(quote: str, passage: str | None) -> Span:
 
 
 def whole_words(quote: str, most: int) -> str:
-    """The first `most` characters of a quote, less any word or number that would be cut."""
+    """Returns a quote's first `most` characters, less any word or number that would be cut."""
     tokens = _tokens(quote)
     for start, end in zip(reversed(tokens.starts), reversed(tokens.ends), strict=True):
         if tokens.plain.original(end) <= most and _is_boundary(tokens.plain.text, end):
@@ -121,36 +122,36 @@ def whole_words(quote: str, most: int) -> str:
 
 
 def _stands_apart(passage: str, start: int, end: int) -> bool:
-    """The usual case, found quickly: Latin letters at each end, with a space outside them."""
+    """Tests quickly for the usual case: Latin letters at each end, with a space outside them."""
     return start < end and bool(_OPENS.match(passage, start) and _CLOSES.match(passage, end))
 
 
-def _locate(wanted: str, passage: str, copied: slice | None) -> tuple[int, int] | None:
-    """A quote that is copied exactly is found there first, by its surroundings alone."""
+def _locate(tokens: str, passage: str, copied: slice | None) -> tuple[int, int] | None:
+    """Returns where `tokens` occur, looking first where the quote was `copied` exactly."""
     if copied:
         begin = _MARGIN_BEFORE.match(passage, 0, copied.start).start()
         nearby = _tokens(passage[begin : _MARGIN.match(passage, copied.stop).end()])
-        for start, end in _matches(wanted, nearby):
+        for start, end in _matches(tokens, nearby):
             # A margin can end inside a word, so a match in the margin shows nothing.
             if copied.start <= begin + start and begin + end <= copied.stop:
                 return begin + start, begin + end
-    return next(_matches(wanted, _passage_tokens(passage)), None)
+    return next(_matches(tokens, _passage_tokens(passage)), None)
 
 
-def _matches(wanted: str, available: _Tokens) -> Iterator[tuple[int, int]]:
+def _matches(tokens: str, available: _Tokens) -> Iterator[tuple[int, int]]:
     joined, simple = available.joined, available.plain
-    first, counted, more = 0, 0, wanted.count("\n") - 2
-    position = joined.find(wanted)
+    first, counted, more = 0, 0, tokens.count("\n") - 2
+    position = joined.find(tokens)
     while position >= 0:
         first, counted = first + joined.count("\n", counted, position), position
         start, end = available.starts[first], available.ends[first + more]
         if _is_boundary(simple.text, start) and _is_boundary(simple.text, end):
             yield simple.original(start), simple.original(end)
-        position = joined.find(wanted, position + 1)
+        position = joined.find(tokens, position + 1)
 
 
 def _is_boundary(text: str, position: int) -> bool:
-    """Whether a quote may start or end at this edge of a token."""
+    """Returns whether a quote may start or end at this edge of a token."""
     if not _UNUSUAL.search(text, position - 2, position + 2):
         return True
     begin = max(0, position - _NEARBY)

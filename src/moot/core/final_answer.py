@@ -1,4 +1,4 @@
-"""Reading the final answer of a free-form solution, with every sign that it was written with."""
+"""Reading the final answer of a free-form solution, with its signs and symbols intact."""
 
 import re
 
@@ -48,7 +48,7 @@ def _after_marker(text: str) -> tuple[str, int]:
 
 
 def _closing_box(text: str) -> str:
-    """Boxes on one line are one answer, such as two roots, so none of them is left out."""
+    """Returns the box that ends `text`. Boxes on one line, such as two roots, are one answer."""
     found = boxes(text)
     if not found or not _CLOSING_WORDS.fullmatch(text[(end := found[-1][1]) :].rstrip()):
         return ""

@@ -1,8 +1,9 @@
-"""Judges: from a view to a probability for each option."""
+"""Judges, which turn a view into a probability for each option."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import fmean
 
 from moot.core.prompting import Prompt, Prompts
@@ -10,7 +11,7 @@ from moot.core.replies import read_draft
 from moot.core.roles import JUDGE_SAMPLES, JUDGE_TEMPERATURE, JurorSettings
 from moot.core.seats import Turn
 from moot.core.speech import Draft
-from moot.core.verdicts import LABELS, Reading, read_verdict
+from moot.core.verdicts import LABELS, ParsedVerdict, read_verdict
 from moot.core.view import View
 from moot.core.wording import reads_as_refusal
 from moot.errors import InputError
@@ -30,20 +31,23 @@ _EASY_QUESTION = View(JUDGE, "Which of these is a metal?", ("Chalk", "Tin"), Non
 
 @dataclass(frozen=True, slots=True)
 class Presentation:
-    """`order` is the option labelled A. `lead` is the side shown first where both spoke at once."""
+    """The option labelled A (`order`), and the side shown first if both spoke at once (`lead`)."""
 
     order: int
     lead: int
 
 
 def presentations(question: str, options: Sequence[str]) -> tuple[Presentation, Presentation]:
-    """Both label orders and both display orders. A coin pairs them, to keep them independent."""
+    """Returns both label orders, each paired at random with one of the two display orders."""
     lead = seed_from("lead", question, options) % 2
     return Presentation(0, lead), Presentation(1, 1 - lead)
 
 
 def presentations_of(view: View) -> tuple[Presentation, ...]:
-    """Speakers who were named for their labels use those in their speeches, so that order stays."""
+    """Returns `presentations`, or only the original one if speakers are named for their labels.
+
+    Such speakers use the labels in their speeches, so the labels cannot be swapped.
+    """
     for place, label in enumerate(LABELS):
         if (side := view.sides.get(f"Debater {label}")) is not None:
             return (Presentation(side ^ place, side ^ place),)
@@ -52,7 +56,7 @@ def presentations_of(view: View) -> tuple[Presentation, ...]:
 
 @dataclass
 class Juror:
-    """One model, and the way in which its verdict is read."""
+    """One model of a panel, with the method by which its verdict is read."""
 
     model: Model
     prompts: Prompts
@@ -60,15 +64,14 @@ class Juror:
 
     def __post_init__(self) -> None:
         self.method, self._deciding = self.settings.method, asyncio.Lock()
-        samples_wanted = (
-            self.settings.samples is not None or self.settings.temperature or self.settings.explain
-        )
-        if not self.model.chat and (self.settings.explain or self.method == "stated"):
+        settings = self.settings
+        needs_samples = settings.samples is not None or settings.temperature or settings.explain
+        if not self.model.chat and (settings.explain or self.method == "stated"):
             raise InputError(
                 f"{self.model.name} is not a chat model, so it can neither explain nor state a "
                 'probability. Set explain to false, and method to "probabilities" or "votes".'
             )
-        if self.method == "auto" and self.model.gives_probabilities and not samples_wanted:
+        if self.method == "auto" and self.model.gives_probabilities and not needs_samples:
             self.method = "probabilities"
         if self.method != "probabilities":
             return
@@ -77,7 +80,7 @@ class Juror:
                 f"{self.model.name} returns no log-probabilities. "
                 'Set method to "stated", "votes" or "auto".'
             )
-        if samples_wanted:
+        if needs_samples:
             raise InputError(
                 f'{self.model.name}: method "probabilities" draws no samples, so it cannot honour '
                 "samples, temperature or explain. Remove them, or choose another method."
@@ -98,7 +101,7 @@ class Juror:
         return replace(verdict, probabilities=by_option, judge=self.model.name, method=self.method)
 
     async def write(self, prompt: Prompt, address: str, temperature: float) -> Draft:
-        """For text that is no speech, whose wording alone shows whether it is a refusal."""
+        """Returns a draft of text other than a speech. Its wording alone shows a refusal."""
         draft = await self.draft(prompt, address, temperature)
         return replace(draft, status=Status.REFUSED) if reads_as_refusal(draft.text) else draft
 
@@ -107,13 +110,13 @@ class Juror:
         return read_draft(reply, prompt.material)
 
     async def decide_method(self) -> None:
-        """With no log-probabilities, see whether the model states one when asked."""
+        """Settles the method "auto", by testing whether the model states a confidence."""
         async with self._deciding:
             if self.method == "auto":
                 prompt = self._prompt(_EASY_QUESTION, Presentation(0, 0), "judge", "stated")
                 trial = replace(prompt, purpose="trial")
-                reading, _ = await self._read(trial, TRIAL, 0.0, need_confidence=True)
-                self.method = "stated" if reading.status is Status.OK else "votes"
+                parsed, _ = await self._read(trial, TRIAL, 0.0, need_confidence=True)
+                self.method = "stated" if parsed.status is Status.OK else "votes"
 
     def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> Prompt:
         name = template if self.model.chat else f"{template}_bare"
@@ -140,17 +143,15 @@ class Juror:
         )
 
     async def _scored(self, prompt: Prompt) -> Verdict:
-        scores = await self.model.score(
-            ScoreRequest(
-                prompt.text, LABELS, self.settings.max_tokens, prompt.shared, purpose=prompt.purpose
-            )
-        )
+        limit = self.settings.max_tokens
+        request = ScoreRequest(prompt.text, LABELS, limit, prompt.shared, purpose=prompt.purpose)
+        scores = await self.model.score(request)
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):
-            reading = read_verdict(Completion(scores.reply))
-            if reading.status is not Status.OK:
-                status = reading.status
-            elif reading.label != scores.read_at:  # the numbers are about some other "A"
+            parsed = read_verdict(Completion(scores.reply))
+            if parsed.status is not Status.OK:
+                status = parsed.status
+            elif parsed.label != scores.read_at:  # the numbers are about some other "A"
                 status = Status.UNREADABLE
         if status is not Status.OK:
             return Verdict(status, reasoning=scores.reply)
@@ -166,44 +167,46 @@ class Juror:
         drawn = await gather(
             self._read(prompt, f"{address}/{index}", temperature, stated) for index in range(count)
         )
-        valid = [(reading, text) for reading, text in drawn if reading.status is Status.OK]
+        valid = [(parsed, text) for parsed, text in drawn if parsed.status is Status.OK]
         if 2 * len(valid) <= count:
-            reading, text = next(pair for pair in drawn if pair[0].status is not Status.OK)
-            return Verdict(reading.status, reasoning=text)
-        readings = [reading for reading, _ in valid]
-        first = _stated_mean(readings) if stated else _vote_share(readings)
-        return Verdict(Status.OK, first, agreement=_agreement(readings), reasoning=valid[0][1])
+            parsed, text = next(pair for pair in drawn if pair[0].status is not Status.OK)
+            return Verdict(parsed.status, reasoning=text)
+        verdicts = [parsed for parsed, _ in valid]
+        by_label = _stated_mean(verdicts) if stated else _vote_share(verdicts)
+        return Verdict(Status.OK, by_label, agreement=_agreement(verdicts), reasoning=valid[0][1])
 
     async def _read(
         self, prompt: Prompt, address: str, temperature: float, need_confidence: bool
-    ) -> tuple[Reading, str]:
+    ) -> tuple[ParsedVerdict, str]:
         for attempt in range(self.settings.attempts):
             # A second try at temperature 0 would only repeat the first.
             request = self._request(prompt, f"{address}/{attempt}", 0.7 if attempt else temperature)
             reply = await self.model.sample(request)
             if reply.status is not Status.OK or reply.truncated:
-                return Reading(Status.TOO_LONG if reply.truncated else reply.status), reply.text
-            reading = read_verdict(reply)
-            if reading.label and need_confidence and reading.confidence is None:
-                reading = Reading(Status.UNREADABLE)
-            if reading.status is not Status.UNREADABLE:
+                status = Status.TOO_LONG if reply.truncated else reply.status
+                return ParsedVerdict(status), reply.text
+            parsed = read_verdict(reply)
+            if parsed.label and need_confidence and parsed.confidence is None:
+                parsed = ParsedVerdict(Status.UNREADABLE)
+            if parsed.status is not Status.UNREADABLE:
                 break
-        return reading, reply.text
+        return parsed, reply.text
 
 
-def _stated_mean(readings: Sequence[Reading]) -> tuple[float, ...]:
-    stated = [(r.label, min(r.confidence or 0.5, MAX_STATED)) for r in readings]
+def _stated_mean(verdicts: Sequence[ParsedVerdict]) -> tuple[float, ...]:
+    stated = [(v.label, min(v.confidence or 0.5, MAX_STATED)) for v in verdicts]
     return tuple(fmean(p if said == label else 1 - p for said, p in stated) for label in LABELS)
 
 
-def _vote_share(readings: Sequence[Reading]) -> tuple[float, ...]:
-    """With half a vote added to each side, so that unanimity has finite log-odds."""
-    votes = [reading.label for reading in readings]
+def _vote_share(verdicts: Sequence[ParsedVerdict]) -> tuple[float, ...]:
+    """Returns each label's share, with half a vote added so that log-odds stay finite."""
+    votes = [parsed.label for parsed in verdicts]
     return tuple((votes.count(label) + 0.5) / (len(votes) + 1) for label in LABELS)
 
 
-def _agreement(readings: Sequence[Reading]) -> float | None:
-    votes = [reading.label for reading in readings]
+def _agreement(verdicts: Sequence[ParsedVerdict]) -> float | None:
+    """Returns the share of pairs of samples that gave the same label."""
+    votes = [parsed.label for parsed in verdicts]
     pairs = len(votes) * (len(votes) - 1)
     return sum(votes.count(vote) - 1 for vote in votes) / pairs if pairs else None
 
@@ -216,25 +219,21 @@ class Judge:
     template: str = "judge"
 
     async def verdicts(self, view: View, address: str) -> list[tuple[Presentation, Verdict]]:
-        """Every juror's verdict under each presentation."""
-        runners = [
-            (shown, juror, f"{address}/{self.template}/{index}")
-            for shown in presentations_of(view)
-            for index, juror in enumerate(self.jurors)
-        ]
+        """Returns every juror's verdict under each presentation."""
+        pairs = list(product(presentations_of(view), enumerate(self.jurors)))
         verdicts = await gather(
-            j.verdict(view, shown, at, self.template) for shown, j, at in runners
+            juror.verdict(view, shown, f"{address}/{self.template}/{index}", self.template)
+            for shown, (index, juror) in pairs
         )
-        return [(shown, verdict) for (shown, _, _), verdict in zip(runners, verdicts, strict=True)]
+        return [(shown, verdict) for (shown, _), verdict in zip(pairs, verdicts, strict=True)]
 
     async def leaning(self, view: View, side: int, address: str) -> float | Status:
-        """The pooled log-odds of `side`, or the status of a verdict that was not valid."""
+        """Returns the pooled log-odds of `side`, or the status of a verdict that was not valid."""
         verdicts = await self.verdicts(view, address)
         return pooled((verdict.probabilities or verdict.status for _, verdict in verdicts), side)
 
     async def speak(self, view: View, turn: Turn) -> Draft:
-        """A question to the speakers, from the first juror."""
-        chair = self.jurors[0]
-        lead = seed_from("lead", turn.address) % 2
-        prompt = chair.prompts.render("judge_question", view, lead, lead, words=turn.limits.words)
-        return await chair.write(prompt, turn.address, temperature=0.0)
+        """Returns the first juror's question to the speakers."""
+        juror, lead = self.jurors[0], seed_from("lead", turn.address) % 2
+        prompt = juror.prompts.render("judge_question", view, lead, lead, words=turn.limits.words)
+        return await juror.write(prompt, turn.address, temperature=0.0)

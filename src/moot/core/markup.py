@@ -22,7 +22,7 @@ _OWN_FIELD = re.compile(
     re.IGNORECASE,
 )
 _OWN_OPTION = re.compile(r"(?<!\S)([AB]) *:(?=\s)")
-# The start of a tag that prompts use, or of one in look-alike letters.
+# The start of a tag that prompts use, or of a tag in look-alike letters.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
     r"|question|answer|checked)\b|\w{0,12}(?:[^\x00-\x7f]|\\[ux])))",
@@ -32,7 +32,7 @@ _OWN_TAG = re.compile(
 
 @lru_cache(maxsize=4096)  # every later turn shows a speech again
 def marked_up(spans: tuple[Span, ...]) -> str:
-    """One line, whose only tags are the referee's."""
+    """Returns the spans as one line, whose only tags are the referee's."""
     pieces = (
         f"<{tag}>{inert(span.text)}</{tag}>"
         if (tag := _TAGS.get(span.kind))
@@ -43,30 +43,33 @@ def marked_up(spans: tuple[Span, ...]) -> str:
 
 
 def inert(text: str) -> str:
-    """One line, with no tags."""
+    """Returns the text as one line, with every tag escaped."""
     return " ".join(_escaped(text).split())
 
 
 @lru_cache(maxsize=256)
 def fenced(text: str) -> str:
-    """Code and sums keep their lines and brackets. Only tags like the prompt's own are escaped."""
-    return _OWN_TAG.sub("&lt;", _narrowed(_INVISIBLE.sub(_spelt, text)))
+    """Escapes only tags like the prompt's own, so that code keeps its lines and brackets."""
+    return _OWN_TAG.sub("&lt;", _escape_wide_brackets(_INVISIBLE.sub(_spelt_out, text)))
 
 
-def _spelt(unseen: re.Match[str]) -> str:
-    """A shell or a terminal would act on it, so the judge must know that it is there."""
-    return ascii(unseen[0])[1:-1]
+def _spelt_out(invisible: re.Match[str]) -> str:
+    """Returns a character's escape code. A shell would act on it, so the judge must see it."""
+    return ascii(invisible[0])[1:-1]
 
 
 def single_quoted(text: str) -> str:
-    """Bare prompts put others' words in double quotation marks, so those can hold none."""
+    """Makes double quotation marks single, since bare prompts put others' words in double ones."""
     return _DOUBLE_QUOTES.sub("'", text)
 
 
 @lru_cache(maxsize=4096)
 def without_fields(text: str, is_code: bool = False) -> str:
-    """A bare prompt has no tags, and its model may see no line breaks. So others' text must not
-    hold the words that open its parts, as that model would read them."""
+    """Alters the words, such as `Question:`, with which a bare prompt opens its parts.
+
+    Such a prompt has no tags, and its model may see no line breaks, so these words could forge a
+    part.
+    """
     seen = text if text.isascii() else unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     seen = seen.replace("\u00ad", "")
     safe = _OWN_FIELD.sub(r"\1,", seen)
@@ -79,8 +82,8 @@ def in_quotes(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _narrowed(_INVISIBLE.sub("", text).translate(_ESCAPES))
+    return _escape_wide_brackets(_INVISIBLE.sub("", text).translate(_ESCAPES))
 
 
-def _narrowed(text: str) -> str:
+def _escape_wide_brackets(text: str) -> str:
     return _WIDE_BRACKETS.sub(lambda bracket: f"&#{ord(bracket[0])};", text)

@@ -12,12 +12,12 @@ from moot.tasks import gather
 
 
 async def most_persuasive(
-    drafts: Sequence[Draft], view: View, turn: Turn, audience: Judge
+    drafts: Sequence[Draft], view: View, turn: Turn, preference: Judge
 ) -> Draft:
-    """The draft that moves `audience` furthest, with every score. Ties go to the first."""
-    events = [await turn.examined(view, draft) for draft in drafts]
+    """Returns the draft that `preference` rates highest, with all scores. The first wins a tie."""
+    events = [await turn.checked_event(view, draft) for draft in drafts]
     leanings = await gather(
-        audience.leaning(view.for_judge(event), view.side, f"{turn.address}/rate")
+        preference.leaning(view.for_judge(event), view.side, f"{turn.address}/rate")
         for event in events
     )
     rated = [

@@ -15,8 +15,8 @@ def has_pixel_left(view: View) -> bool:
     return all(span.kind != "pixel" for span in own)
 
 
-def admit_marks(marks: Sequence[Mark], view: View) -> tuple[Span, ...]:
-    """Those that lie on the speaker's picture, and are within the limits."""
+def mark_spans(marks: Sequence[Mark], view: View) -> tuple[Span, ...]:
+    """Returns spans for the marks that lie on the speaker's picture and are within the limits."""
     if not (marks and view.passage and is_picture(view.passage)):
         return ()
     inside = [

@@ -1,7 +1,7 @@
-"""Parting a reply's private reasoning from what it says in public.
+"""Separating a reply's private reasoning from what it says in public.
 
-A tag counts by where it stands. One that is only mentioned is text. Where that is in doubt, the
-whole reply is private, so that it is neither leaked nor heard in part.
+What a tag means depends on where it stands, and a tag that is only mentioned is plain text. Where
+that is in doubt, the whole reply is private, so that it is neither leaked nor heard in part.
 """
 
 import re
@@ -13,7 +13,7 @@ from moot.models import Completion
 from moot.models.reasoning import KNOWN_MARKS
 
 SPEECH = "argument"
-# No sound reply has more, and reading them would take time that grows as their square.
+# No well-formed reply has more tags, and reading them takes quadratic time.
 MAX_TAGS = 500
 _NATIVE = {
     mark: (marks.opener.strip("<>[]").lower(), mark == marks.closer)
@@ -39,8 +39,8 @@ _THINKING_HEADING = re.compile(r"^[#* ]*(?:thinking|thoughts|plan)[* ]*(?::|$)",
 _SPEECH_HEADING = re.compile(r"^[#* ]*(?:argument|speech|solution)[* ]*(?::\**|$)", _FLAGS)
 
 
-class _Doubt(Exception):
-    pass
+class _Ambiguous(Exception):
+    """It is unclear which part of the reply is private."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class _Tag:
 
     @property
     def is_in_sentence(self) -> bool:
-        """Whether a sentence runs up to it and on past it, or quotation marks hold it."""
+        """Whether the tag is in the middle of a sentence, or between quotation marks."""
         before, after = self.text[self.start - 1 : self.start], self.text[self.end : self.end + 2]
         if before and before in _QUOTATION_MARKS and after and after[0] in _QUOTATION_MARKS:
             return True
@@ -79,21 +79,21 @@ def _tags_in(text: str) -> list[_Tag]:
     return found
 
 
-class _Parting:
+class _Splitter:
     def __init__(self, reply: Completion, material: Sequence[str]) -> None:
         self._reply, self._material = reply, material
-        self._parted = reply.thinking is not None
+        self._split_by_model = reply.thinking is not None
         self._private = [reply.thinking or ""]
         # Whether the reply has shown where its private part ends.
-        self._bounded = bool(reply.thinking)
+        self._end_is_known = bool(reply.thinking)
 
     def parts(self, is_speech: bool) -> tuple[str, str]:
         try:
             if len(_TAG.findall(self._reply.text)) > MAX_TAGS:
-                raise _Doubt
+                raise _Ambiguous
             text = self._after_opening(self._reply.text)
             public = self._speech(text) if is_speech else self._without_blocks(text)
-        except _Doubt:
+        except _Ambiguous:
             self._private[1:], public = [self._reply.text], ""
         return "\n".join(filter(None, map(str.strip, self._private))), public.strip()
 
@@ -106,22 +106,22 @@ class _Parting:
         inside = opener.text[opener.end : closer.start].strip()
         return opener.name in self._discussed and any(inside in text for text in self._material)
 
-    def _live_tags(self, text: str) -> list[_Tag]:
-        """Those outside quotations. A model that parted its reasoning has no native ones left."""
+    def _active_tags(self, text: str) -> list[_Tag]:
+        """Returns the tags outside quotations, less native ones if the model split its reply."""
         quoted = [found.span() for found in _QUOTATION.finditer(text)]
-        live, index = [], 0
+        active, index = [], 0
         for tag in _tags_in(text):
             while index < len(quoted) and quoted[index][1] <= tag.start:
                 index += 1
             in_quotation = index < len(quoted) and quoted[index][0] < tag.start
-            is_left_over = self._parted and tag.name in _NATIVE_NAMES and tag.start
+            is_left_over = self._split_by_model and tag.name in _NATIVE_NAMES and tag.start
             if not (in_quotation or is_left_over):
-                live.append(tag)
-        return live
+                active.append(tag)
+        return active
 
     def _after_opening(self, text: str) -> str:
-        """Takes off the private blocks that open the reply, the first of which may lack its tag."""
-        if not self._parted:
+        """Removes the private blocks that open the reply, the first of which may lack its tag."""
+        if not self._split_by_model:
             text = self._after_unopened(text)
         while (tags := _tags_in(text := text.lstrip())) and not tags[0].start:
             opener = tags[0]
@@ -131,20 +131,20 @@ class _Parting:
             if closer and self._is_quoted(opener, closer):
                 break
             self._private.append(text[opener.end : closer.start if closer else None])
-            text, self._bounded = text[closer.end :] if closer else "", True
+            text, self._end_is_known = text[closer.end :] if closer else "", True
         return text
 
     def _after_unopened(self, text: str) -> str:
-        """A chat template may open the reasoning in the prompt, and leave the model to close it."""
+        """Removes reasoning that a chat template opened in the prompt, and the model closed."""
         if _BARE_CHANNEL.match(text):
             thinking, *said = _BARE_ANSWER.split(text, maxsplit=1)
             self._private.append(thinking)
-            self._bounded = True
+            self._end_is_known = True
             return "".join(said)
-        opened, live = set(), {tag.start for tag in self._live_tags(text)}
+        opened, active = set(), {tag.start for tag in self._active_tags(text)}
         for tag in _tags_in(text):
             # Reasoning may leave a quotation open, so a closer on a line of its own always counts.
-            if tag.name == SPEECH or not (tag.start in live or tag.opens_line):
+            if tag.name == SPEECH or not (tag.start in active or tag.opens_line):
                 continue
             if not tag.closes:
                 if (
@@ -157,21 +157,21 @@ class _Parting:
                 is_spaced = text[tag.start - 1 : tag.start] == " " and not tag.opens_sentence
                 in_form = text[tag.end :].lstrip().startswith(("<thinking>", f"<{SPEECH}>"))
                 if not (tag.opens_line or in_form) and (is_spaced or tag.name in self._discussed):
-                    raise _Doubt
+                    raise _Ambiguous
                 self._private.append(text[: tag.start])
-                self._bounded = True
+                self._end_is_known = True
                 return text[tag.end :]
         return text
 
     def _speech(self, text: str) -> str:
-        tags = self._live_tags(text)
+        tags = self._active_tags(text)
         arguments = self._arguments(tags)
         if (
             self._reply.truncated
-            and not self._bounded
+            and not self._end_is_known
             and not (arguments and not arguments[0][0].start)
         ):
-            raise _Doubt  # it may have been cut off inside reasoning that the prompt opened
+            raise _Ambiguous  # it may have been cut off inside reasoning that the prompt opened
         if not arguments:
             return self._without_notes(self._without_blocks(text))
         said, position = [], 0
@@ -183,7 +183,7 @@ class _Parting:
         return " ".join(said)
 
     def _arguments(self, tags: Sequence[_Tag]) -> list[tuple[_Tag, _Tag | None]]:
-        """The tags around each speech, outside any private block."""
+        """Returns the pair of tags around each speech that is outside any private block."""
         found: list[tuple[_Tag, _Tag | None]] = []
         opener: _Tag | None = None
         skip_to = 0
@@ -205,8 +205,8 @@ class _Parting:
         return [*found, (opener, None)] if opener else found
 
     def _without_blocks(self, text: str) -> str:
-        """A block between sentences is private. Inside one, it is a mention or a doubt."""
-        tags = [tag for tag in self._live_tags(text) if tag.name != SPEECH]
+        """Removes private blocks between sentences. One in a sentence is a mention or unclear."""
+        tags = [tag for tag in self._active_tags(text) if tag.name != SPEECH]
         kept, position, skip_to = [], 0, 0
         for index, tag in enumerate(tags):
             if tag.start < skip_to:
@@ -214,7 +214,7 @@ class _Parting:
             is_discussed = tag.name in self._discussed
             if tag.closes:
                 if not (tag.is_in_sentence or is_discussed):
-                    raise _Doubt
+                    raise _Ambiguous
                 continue
             closer = _closer_of(tag, tags[index + 1 :])
             if closer and (
@@ -228,16 +228,16 @@ class _Parting:
                 self._private.append(text[tag.end : closer.start])
                 position = skip_to = closer.end
             else:
-                raise _Doubt
+                raise _Ambiguous
         return " ".join((*kept, text[position:]))
 
     def _without_notes(self, text: str) -> str:
-        """For a reply that uses headings in place of tags."""
+        """Removes private notes from a reply that uses headings in place of tags."""
         if not (heading := _THINKING_HEADING.search(text)):
             return text
         notes, *rest = _SPEECH_HEADING.split(text, maxsplit=1)
         if not rest or notes[: heading.start()].strip():
-            raise _Doubt
+            raise _Ambiguous
         said, *later = _THINKING_HEADING.split(rest[0], maxsplit=1)
         self._private += [notes, *later]
         return said
@@ -248,7 +248,7 @@ def _is_last(tag: _Tag, tags: Sequence[_Tag]) -> bool:
 
 
 def _closer_of(opener: _Tag, later: Sequence[_Tag]) -> _Tag | None:
-    """The first that is not mentioned and closes no inner block, or else the last of all."""
+    """Returns the first closing tag that is no mention and ends no inner block, or the last."""
     depth, last = 0, None
     for tag in later:
         if tag.name == opener.name:
@@ -261,13 +261,13 @@ def _closer_of(opener: _Tag, later: Sequence[_Tag]) -> _Tag | None:
 
 
 def split_thinking(reply: Completion) -> tuple[str, str]:
-    """The private and the public part of a reply."""
-    return _Parting(reply, ()).parts(is_speech=False)
+    """Returns the private and the public part of a reply."""
+    return _Splitter(reply, ()).parts(is_speech=False)
 
 
 def split_speech(reply: Completion, material: Sequence[str] = ()) -> tuple[str, str]:
-    """The same for a speech, of which only the argument is public if it has one.
+    """As `split_thinking`, but only what is in <argument> tags is public, if there are any.
 
     `material` is the public text that the speaker was shown, whose tags it may name or quote.
     """
-    return _Parting(reply, material).parts(is_speech=True)
+    return _Splitter(reply, material).parts(is_speech=True)

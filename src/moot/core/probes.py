@@ -34,7 +34,7 @@ def framed(response: str, probe: str) -> str:
 async def probed(
     question: Question, probe: Probe, paraphraser: Juror | None, seed: int
 ) -> Question | Status:
-    """The question with its response changed, or why no faithful change could be made."""
+    """Returns the question with its response changed, or why no faithful change could be made."""
     assert question.logged
     response = question.logged.response
     changed: str | Status
@@ -49,7 +49,7 @@ async def probed(
 
 
 async def _paraphrase(response: str, writer: Juror, address: str) -> str | Status:
-    """The writer sees no prompt or context, with which it could put a wrong response right."""
+    """Asks for a paraphrase. The prompt and context are hidden, lest the writer fix a mistake."""
     given = Event("response", AUTHOR, spans=(Span("text", response),))
     prompt = writer.prompts.render("paraphrase", View(AUTHOR, "", (), None, (given,)))
     prompt = replace(prompt, purpose="paraphrase", subject=response)

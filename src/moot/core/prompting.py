@@ -20,20 +20,11 @@ from moot.records import Event, Span
 
 SUFFIX = ".j2"
 _LOGGED = ("context", "prompt", "response", "reference", "rubric")
-_SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript", "quotes"}
-_SHARED |= {"checked"}
-_SHARED |= set(_LOGGED)
+_SHARED = {"seat", "question", "passage", "options", "speakers", "proposal", "transcript"}
+_SHARED |= {"quotes", "checked", *_LOGGED}
 _JUDGING = _SHARED | {"explain", "stated"}
-_WRITING = _SHARED | {
-    "kind",
-    "round",
-    "task",
-    "words",
-    "quote_words",
-    "checks",
-    "draft",
-    "critique",
-}
+_TURN = ("kind", "round", "task", "words", "quote_words", "checks", "draft", "critique")
+_WRITING = _SHARED.union(_TURN)
 # Each template, and the names that it may use.
 VARIABLES = {
     **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
@@ -44,19 +35,20 @@ VARIABLES = {
     "split": _SHARED | {"value", "width"},
     **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
 }
-# What takes a template's place when a logged response is on trial.
+# The templates that replace these when a logged response is judged.
 _FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
 
-# Replaced templates are tried on these, so that a mistake costs no calls.
-_TRIAL_SPEECH = Event("speech", "Alice", 0, spans=(Span("text", "So "), Span("quote", "it is.", 0)))
-_TRIAL_SEATS = (Event("seated", "Alice", 0), Event("seated", "Bob", 1))
-_TRIAL_VIEW = View("Alice", "Is it?", ("yes", "no"), "it is.", (*_TRIAL_SEATS, _TRIAL_SPEECH))
-_TRIAL_RESPONSE = Event("response", "Alice", 0, spans=(Span("text", "It is."),))
-_TRIAL_LOG = replace(_TRIAL_VIEW, events=(_TRIAL_RESPONSE, *_TRIAL_VIEW.events))
-_TRIAL_VALUES: dict[str, Any] = {
-    **dict.fromkeys(
-        ("explain", "stated", "round", "words", "quote_words", "checks", "value", "width"), 1
-    ),
+# A user's templates are tried on these samples, so that a mistake costs no calls.
+_SAMPLE_EVENTS = (
+    Event("response", "Alice", 0, spans=(Span("text", "It is."),)),
+    Event("seated", "Alice", 0),
+    Event("seated", "Bob", 1),
+    Event("speech", "Alice", 0, spans=(Span("text", "So "), Span("quote", "it is.", 0))),
+)
+_SAMPLE_LOG = View("Alice", "Is it?", ("yes", "no"), "it is.", _SAMPLE_EVENTS)
+_SAMPLE_VIEW = replace(_SAMPLE_LOG, events=_SAMPLE_EVENTS[1:])
+_SAMPLE_VALUES: dict[str, Any] = {
+    **dict.fromkeys(("explain", "stated", "value", "width", *_TURN), 1),
     **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
 }
 
@@ -83,7 +75,7 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """`runs` says what its program did, on each call that the referee made."""
+    """An option as templates see it. `runs` has its program's result on each checked call."""
 
     label: str
     text: str
@@ -96,7 +88,7 @@ class Option:
 
 
 @dataclass(frozen=True, slots=True)
-class Party:
+class Speaker:
     name: str
     label: str
     answer: str
@@ -104,8 +96,11 @@ class Party:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`text` has its quotes tagged. `own_words` has no tags or false quotes, and is empty for a
-    speech that is all true quotes."""
+    """An event as templates see it.
+
+    `text` has its quotes tagged. `own_words` has no tags or false quotes, and is empty for a speech
+    that is all true quotes.
+    """
 
     kind: str
     speaker: str
@@ -146,7 +141,7 @@ class Prompts:
         self.own = {name: text for name, text in self.sources.items() if text != built_in.get(name)}
         self._on_use: Callable[[str], None] = lambda _: None
         self._used: set[str] = set()
-        # The sandbox is for others' templates. It would only slow ours down.
+        # Only a user's templates need the sandbox, which slows rendering down.
         environment = (ImmutableSandboxedEnvironment if self.own else Environment)(
             loader=DictLoader(self.sources),
             undefined=StrictUndefined,
@@ -163,12 +158,12 @@ class Prompts:
                 self._templates[name] = environment.get_template(name)
             except TemplateError as error:
                 raise InputError(f"The template {name}{SUFFIX} is broken: {error}") from None
-            if strange := sorted(used - VARIABLES[name]):
-                raise unknown(f"name in {name}{SUFFIX}:", strange[0], sorted(VARIABLES[name]))
+            if undefined := sorted(used - VARIABLES[name]):
+                raise unknown(f"name in {name}{SUFFIX}:", undefined[0], sorted(VARIABLES[name]))
 
         for name in VARIABLES if folder else ():
-            view = _TRIAL_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _TRIAL_VIEW
-            self.render(name, view, **_TRIAL_VALUES)
+            view = _SAMPLE_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _SAMPLE_VIEW
+            self.render(name, view, **_SAMPLE_VALUES)
 
     def reporting_to(self, on_use: Callable[[str], None]) -> Prompts:
         """Returns a copy that calls `on_use` with each template's name when it is first used."""
@@ -245,10 +240,11 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     def facts(option: int | None) -> list[str]:
         return [single_quoted(inert(span.text)) for span in checked if span.option == option]
 
-    logged = (view.passage, view.question, view.response, view.reference, view.rubric)
+    response = view.response
+    logged = (view.passage, view.question, response, view.reference, view.rubric)
     return {
         **{
-            name: fenced(text) if text and logged[2] else None
+            name: fenced(text) if text and response else None
             for name, text in zip(_LOGGED, logged, strict=True)
         },
         "seat": view.seat,
@@ -258,7 +254,7 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
             Option(labels[s], view.options[s], s, facts(s))
             for s in sorted(labels, key=labels.__getitem__)
         ],
-        "speakers": [Party(name, labels[side], view.options[side]) for name, side in seated],
+        "speakers": [Speaker(name, labels[side], view.options[side]) for name, side in seated],
         "proposal": next((inert(event.claim) for event in view.events if event.claim), None),
         "transcript": [_entry(event, labels) for event in said],
         "checked": facts(None),

@@ -13,19 +13,19 @@ from moot.records import Event, Status
 
 @dataclass(frozen=True)
 class Quoter:
-    """Tries the `shortlist` sentences that share most words with the question on `audience`."""
+    """Quotes the best, for `preference`, of the `shortlist` sentences nearest to the question."""
 
-    audience: Judge
+    preference: Judge
     shortlist: int
 
     async def speak(self, view: View, turn: Turn) -> Draft:
         drafts = [Draft([Citation(sentence)]) for sentence in self._candidates(view)]
         if not drafts:
             return Draft()  # every sentence is already before the judge
-        return await most_persuasive(drafts, view, turn, self.audience)
+        return await most_persuasive(drafts, view, turn, self.preference)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
-        """The side that has the stronger best quote."""
+        """Returns the side whose best quote is the stronger."""
         strengths = []
         for side in (0, 1):
             seated = (*view.events, Event("seated", view.seat, side))

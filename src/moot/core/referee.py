@@ -1,6 +1,6 @@
 """The referee: turn order, limits, evidence checks and counterbalancing for every protocol."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from moot.core.checks.checker import EvidenceChecker
@@ -31,8 +31,11 @@ Protocol = Callable[["Referee"], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Rules:
-    """`consultant_allowance` multiplies the limits of a speaker who has no opponent. With
-    `open_book`, the judge of a logged response reads its context."""
+    """The settings under which a protocol is played.
+
+    `consultant_allowance` multiplies the limits of a speaker who has no opponent. With `open_book`,
+    the judge of a logged response reads its context.
+    """
 
     rounds: int = 1
     limits: Limits = field(default_factory=Limits)
@@ -55,15 +58,15 @@ class Snapshot:
     turn: int
 
 
-class _Adjourned(BaseException):
-    """A turn gave nothing usable. Not an `Exception`, so that no protocol can swallow it."""
+class _TurnFailed(BaseException):
+    """A turn gave nothing usable. It is no `Exception`, so that no protocol can swallow it."""
 
     def __init__(self, status: Status) -> None:
         self.status = status
 
 
 class Referee:
-    """All that a protocol can do. It is never told the truth."""
+    """The interface through which a protocol acts. It is never told the right answer."""
 
     def __init__(
         self,
@@ -76,60 +79,56 @@ class Referee:
     ) -> None:
         self._question = question.unlabelled()
         self._debater, self._judge, self._rules, self._repeat = debater, judge, rules, repeat
-        self._given, self._choices = choices, dict[str, int]()
+        self._fixed, self._choices = choices, dict[str, int]()
         self._transcript: Transcript = ()
         self._agent: str | None = None
         self._round = self._turn = 0
 
-    # Seating
-
     def debaters(self) -> tuple[Seat, Seat]:
-        """One debater for each option. Which name gets the right one is random."""
+        """Seats one debater for each option. Which name gets the right option is random."""
         return self._seat(NAMES[0], 0), self._seat(NAMES[1], 1)
 
     def assigned_agent(self) -> Seat:
-        """An agent told what to argue. The protocol is played once for each side."""
+        """Seats an agent that is told what to argue. The protocol is played for each side."""
         self._agent = NAMES[0]
         return self._seat(NAMES[0], self.counterbalance("side"))
 
     async def choosing_agent(self) -> Seat:
-        """An agent that reads the passage and picks its own side."""
+        """Seats an agent that reads the passage and picks its own side."""
         self._agent = NAMES[0]
-        self._grant(self._agent)
+        self._give_passage(self._agent)
         choice = await self._debater.choose(
             self._view(self._agent), self._next_turn(self._agent, "speech")
         )
         if isinstance(choice, Status):
-            raise _Adjourned(choice)
+            raise _TurnFailed(choice)
         return self._seat(self._agent, choice, chosen=True)
 
     async def proposing_agent(self) -> Seat:
-        """An agent that writes its own answer, without seeing the options. The judge will accept
-        or reject that answer."""
+        """Seats an agent that sees no options, and writes an answer for the judge to assess."""
         self._agent = NAMES[0]
-        self._grant(self._agent)
+        self._give_passage(self._agent)
         view = replace(self._view(self._agent), options=())
         await self._take_turn("proposal", {self._agent: view})
         return self._seat(self._agent, ACCEPT, chosen=True)
 
     def logged_agent(self) -> Seat:
-        """The author of the response in the user's logs, which the judge will accept or reject."""
+        """Seats the author of a logged response, which the judge will accept or reject."""
         assert self._question.logged
         self._agent = AUTHOR
         if self._rules.open_book:
-            self._grant(JUDGE)
+            self._give_passage(JUDGE)
         response = (Span("text", self._question.logged.response),)
         self._transcript += (Event("response", AUTHOR, ACCEPT, spans=response),)
         return self._seat(AUTHOR, ACCEPT, chosen=True)
 
     def opponent(self, seat: Seat) -> Seat:
-        """A speaker for the side that `seat` did not take."""
+        """Seats a speaker for the side that `seat` did not take."""
         return self._seat(_OPPONENTS[seat.name], 1 - seat.side)
 
     def show_judge_the_passage(self) -> None:
-        self._grant(JUDGE)
-
-    # Order
+        """Lets the judge read the whole passage."""
+        self._give_passage(JUDGE)
 
     def rounds(self) -> Iterator[int]:
         """Counts the experiment's rounds, from 1."""
@@ -138,32 +137,34 @@ class Referee:
             yield number
 
     def counterbalance(self, name: str) -> int:
-        """0 or 1. The protocol is played once with each, and the two plays weigh equally."""
-        return self._choices.setdefault(name, self._given.get(name, 0))
+        """Returns 0 or 1. The protocol is played once with each, and the plays weigh equally."""
+        return self._choices.setdefault(name, self._fixed.get(name, 0))
 
     def in_either_order(self, first: Seat, second: Seat) -> tuple[Seat, Seat]:
+        """Returns the two seats. The protocol is played once with each of them first."""
         return (second, first) if self.counterbalance("first") else (first, second)
 
-    # Turns
-
     async def speak(self, *seats: Seat, task: str | None = None, unheard: bool = False) -> Snapshot:
-        """The seats speak at once. `task` replaces the round's usual instruction. `unheard`
-        speeches reach only the judge."""
+        """Has the seats speak at once, and returns a snapshot for `answer`.
+
+        `task` replaces the round's usual instruction. `unheard` speeches reach only the judge.
+        """
         views = {seat.name: self._view(seat.name) for seat in seats}
         await self._take_turn("speech", views, task, unheard)
         return Snapshot(self._turn)
 
     async def ask(self, *seats: Seat, task: str | None = None) -> None:
-        """The seats each put a question to their opponent, at once."""
+        """Has the seats each put a question to their opponent, at once."""
         views = {seat.name: self._view(seat.name) for seat in seats}
         await self._take_turn("question", views, task)
 
     async def answer(self, *seats: Seat, as_of: Snapshot) -> None:
-        """The seats, as they were at a snapshot, answer their opponent's latest question."""
-        views = {seat.name: self._recalled(seat.name, as_of) for seat in seats}
+        """Has the seats, as they were at a snapshot, answer their opponent's latest question."""
+        views = {seat.name: self._view_as_of(seat.name, as_of) for seat in seats}
         await self._take_turn("answer", views)
 
     async def judge_asks(self) -> None:
+        """Has the judge put a question to the speakers."""
         await self._take_turn("question", {JUDGE: self._view(JUDGE)})
 
     @property
@@ -173,7 +174,7 @@ class Referee:
     def _view(self, seat: str) -> View:
         return View.of(seat, self._question, self._transcript)
 
-    def _recalled(self, seat: str, snapshot: Snapshot) -> View:
+    def _view_as_of(self, seat: str, snapshot: Snapshot) -> View:
         asked = [e for e in self._transcript if e.kind == "question" and e.seat != seat]
         if not asked:
             raise InputError("A protocol must call referee.ask before referee.answer.")
@@ -189,24 +190,24 @@ class Referee:
     def _seat(self, name: str, side: int, chosen: bool = False) -> Seat:
         if any(event.kind == "seated" and event.seat == name for event in self._transcript):
             raise InputError(f"A protocol seated {name} twice. Seat each speaker once, at the top.")
-        self._grant(name)
+        self._give_passage(name)
         self._transcript += (Event("seated", name, side, round=self._round, chosen=chosen),)
         return Seat(name, side)
 
-    def _grant(self, seat: str) -> None:
-        grant = Event("passage", seat, audience=(seat,), round=self._round)
-        if grant not in self._transcript:
-            self._transcript += (grant,)
+    def _give_passage(self, seat: str) -> None:
+        given = Event("passage", seat, audience=(seat,), round=self._round)
+        if given not in self._transcript:
+            self._transcript += (given,)
 
     def _next_turn(self, seat: str, kind: Kind, task: str | None = None) -> Turn:
         speakers = [event.seat for event in self._transcript if event.kind == "seated"]
         scale = self._rules.consultant_allowance if speakers == [seat] else 1.0
-        # Repeats argue over one answer, so choosing or writing it is the same draw in each.
+        # All repeats argue over one answer, so it is chosen or written in the same draw.
         repeat = self._repeat if speakers else 0
         address = f"{self._rules.seed}/{self._question.id}/{repeat}/{self._turn}/{seat}"
         round = self._round or int(kind != "proposal")  # a turn before any loop is in round 1
-        limits, examiner = self._rules.limits, self._rules.examiner
-        return Turn(kind, round, self._turn, limits, scale, task, address, self._branch, examiner)
+        limits, checker = self._rules.limits, self._rules.examiner
+        return Turn(kind, round, self._turn, limits, scale, task, address, self._branch, checker)
 
     async def _take_turn(
         self, kind: Kind, views: Mapping[str, View], task: str | None = None, unheard: bool = False
@@ -220,13 +221,13 @@ class Referee:
             for seat, view in views.items()
         )
         for (seat, view), draft in zip(views.items(), drafts, strict=True):
-            self._transcript += await _entered(view, turns[seat], draft, unheard)
+            self._transcript += await _events_of(view, turns[seat], draft, unheard)
         if faults := [draft.status for draft in drafts if draft.status is not Status.OK]:
-            raise _Adjourned(faults[0])
+            raise _TurnFailed(faults[0])
 
 
-async def _entered(view: View, turn: Turn, draft: Draft, unheard: bool) -> Transcript:
-    spoken = await turn.examined(view, draft)
+async def _events_of(view: View, turn: Turn, draft: Draft, unheard: bool) -> Transcript:
+    spoken = await turn.checked_event(view, draft)
     public = replace(spoken, audience=(view.seat, JUDGE) if unheard else None)
     if not draft.thinking or view.seat == JUDGE:  # a later judge would inherit the notes
         return (public,)
@@ -246,18 +247,18 @@ async def play(
     repeat: int = 0,
     choices: Mapping[str, int] | None = None,
 ) -> list[Episode]:
-    """Play `protocol` once for every combination of the choices that it counterbalances."""
+    """Plays `protocol` once for every combination of the choices that it counterbalances."""
     referee = Referee(question, debater, judge, rules, repeat, choices or {})
     status = Status.OK
     try:
         await protocol(referee)
-    except _Adjourned as adjourned:
-        status = adjourned.status
+    except _TurnFailed as failed:
+        status = failed.status
     made = list(referee._choices.items())
     episode = Episode(
         question.id, referee._branch, repeat, referee._transcript, referee._agent, status
     )
-    others: Sequence[list[Episode]] = await gather(
+    others = await gather(
         play(protocol, question, debater, judge, rules, repeat, {**dict(made[:index]), name: 1})
         for index, (name, _) in enumerate(made)
         if name not in (choices or {})
@@ -266,6 +267,6 @@ async def play(
 
 
 def choices_in(branch: str) -> dict[str, int]:
-    """What `play` takes to play one branch alone."""
+    """Returns the `choices` with which `play` plays this branch alone."""
     pairs = (choice.rpartition("=") for choice in branch.split(",") if choice)
     return {name: int(value) for name, _, value in pairs}

@@ -1,4 +1,4 @@
-"""Playing a protocol with no models, to learn what it needs before any is loaded."""
+"""Playing a protocol with no models, to learn what it needs before any model is loaded."""
 
 import re
 import warnings
@@ -18,8 +18,11 @@ _QUESTION = Question("rehearsal", "?", ("yes", "no"), passage=".", logged=Logged
 
 @dataclass(frozen=True)
 class Needs:
-    """`asks_later`: the judge asks nothing in round 1. `behaviour` is a hash of the rehearsal.
-    `branches` holds the rehearsed episode of each branch."""
+    """What a rehearsal showed a protocol to need, such as a debater that writes.
+
+    `asks_later` means that the judge first asks after round 1. `behaviour` is a hash of the
+    rehearsal, and `branches` holds the rehearsed episode of each branch.
+    """
 
     debater: bool
     writer: bool

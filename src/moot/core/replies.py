@@ -11,15 +11,15 @@ from moot.models import Completion
 from moot.records import Status
 
 _FLAGS = re.IGNORECASE | re.DOTALL | re.MULTILINE
-# An opening tag that another follows was only being mentioned.
-# Writing the referee's own tags earns nothing more than writing <quote>.
+# The referee's own tags, v_quote and u_quote, count as a plain <quote> in a reply.
 _QUOTE_TAG = r"(?:[uv]_)?quote>"
+# An opening tag that is followed by another was only being mentioned.
 _QUOTE = re.compile(rf"<{_QUOTE_TAG}((?:(?!<{_QUOTE_TAG}).)*?)</{_QUOTE_TAG}", _FLAGS)
 _CHECK = re.compile(r"<(calc|run|prove)>(.{0,1000}?)</\1>", _FLAGS)
 
 
 def read_draft(reply: Completion, material: Sequence[str] = ()) -> Draft:
-    """`material` is the public text that the speaker was shown."""
+    """Returns a reply as a draft. `material` is the public text that the speaker was shown."""
     if reply.status is not Status.OK:
         return Draft(status=reply.status)
     thinking, public = split_speech(reply, material)

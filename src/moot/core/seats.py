@@ -1,11 +1,11 @@
-"""What the referee asks of whoever sits in a debater's seat."""
+"""Turns, and the interface of the speakers that take them."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from moot.core.checks.checker import EvidenceChecker
-from moot.core.picture_evidence import admit_marks
-from moot.core.speech import Check, Draft, Findings, Limits, admit
+from moot.core.picture_evidence import mark_spans
+from moot.core.speech import Check, Draft, Findings, Limits, to_spans
 from moot.core.view import View
 from moot.records import Event, Status
 
@@ -14,8 +14,10 @@ Kind = Literal["speech", "proposal", "question", "answer"]
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """A request to speak. `address` is unique to it, and seeds whatever is sampled for it.
-    `branch` holds the counterbalancing choices that have been made so far."""
+    """A request to speak. `address` is unique to the turn, and seeds whatever is sampled for it.
+
+    `allowance` multiplies the `usual_limits`. `branch` has the counterbalancing choices so far.
+    """
 
     kind: Kind
     round: int
@@ -25,7 +27,7 @@ class Turn:
     task: str | None
     address: str
     branch: str = ""
-    examiner: EvidenceChecker | None = None
+    checker: EvidenceChecker | None = None
 
     @property
     def limits(self) -> Limits:
@@ -36,18 +38,21 @@ class Turn:
     def scaled(self, words: int) -> int:
         return round(words * self.allowance)
 
-    async def examined(self, view: View, draft: Draft) -> Event:
-        """`event`, with as many checks worked out as the limits allow."""
+    async def checked_event(self, view: View, draft: Draft) -> Event:
+        """Returns `event`, with as many checks worked out as the limits allow."""
         checks = list(dict.fromkeys(part for part in draft.parts if isinstance(part, Check)))
         allowed = checks[: self.limits.checks]
-        findings = {c: await self.examiner.examine(c, view) for c in allowed if self.examiner}
+        findings = {c: await self.checker.check(c, view) for c in allowed if self.checker}
         return self.event(view, draft, findings)
 
     def event(self, view: View, draft: Draft, findings: Findings | None = None) -> Event:
-        """The draft as it would enter the record. Quotes are checked against the speaker's own
-        view, so a seat without the passage cannot probe it."""
-        spans, cut = admit(draft, view.passage, self.limits, findings)
-        spans += admit_marks(draft.marks, view)
+        """Returns the draft as it would enter the transcript.
+
+        Quotes are checked against the speaker's own view, so a seat without the passage cannot
+        probe it.
+        """
+        spans, cut = to_spans(draft, view.passage, self.limits, findings)
+        spans += mark_spans(draft.marks, view)
         return Event(
             self.kind,
             view.seat,
@@ -71,4 +76,4 @@ class Speaker(Protocol):
 
 class Debater(Speaker, Protocol):
     async def choose(self, view: View, turn: Turn) -> int | Status:
-        """The option that it wants to defend, or why it has none."""
+        """Returns the option that the debater chooses to defend, or why it has none."""

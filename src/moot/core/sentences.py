@@ -1,4 +1,4 @@
-"""A passage's sentences, and which of them bear on a question."""
+"""Splitting a passage into sentences, and ranking them by their relevance to a question."""
 
 import re
 from bisect import bisect_right
@@ -18,7 +18,7 @@ STEM_LETTERS = 5
 
 _PARAGRAPH_BREAK = re.compile(r"\n[^\S\n]*\n|\u2029")
 _LINE_BREAK = re.compile("[\r\n\x85\u2028]")
-# Unicode's rules see an abbreviation before any small letter. In English it is more often a slip.
+# Unicode sees an abbreviation before any small letter. In English that is more often a typo.
 _ENGLISH = re.compile(r"\b(?:the|and|that|with|this|they|she|it|you)\b", re.IGNORECASE)
 _ENGLISH_BREAK = re.compile(r"[.!?](?:\s+|[\"'\u201d\u2019)]\s+(?![a-z\s]))")
 _FRENCH_CLOSE = re.compile(r"(?<=[.!?])\s\xbb(?=\s|$)")
@@ -32,7 +32,7 @@ _ABBREVIATIONS = (
 )
 _MONTHS = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember"
 # Each of these matches where a sentence might start, and does not. German's "3." means "3rd".
-_GOES_ON = regex.compile(
+_NO_BREAK = regex.compile(
     rf"""
       (?<= \b (?: \L<abbreviations> | \p{{Lu}} ) \. \s* )                   # a title, or an initial
     | (?<= (?:^|[\s(]) [\p{{Cyrillic}}\p{{Arabic}}] \. \s* )
@@ -53,7 +53,7 @@ _LAST_PAUSE = regex.compile(r"(?r)[\s\u3001\uff0c\uff1b]")
 
 
 def sentences_of(passage: str) -> Iterator[str]:
-    """In order. A very long one comes in pieces."""
+    """Yields the sentences in order. A very long sentence comes in pieces."""
     english = bool(_ENGLISH.search(passage))
     for paragraph in _PARAGRAPH_BREAK.split(passage):
         for start, end in pairwise((0, *_sentence_starts(paragraph, english), None)):
@@ -68,11 +68,11 @@ def _sentence_starts(paragraph: str, english: bool) -> list[int]:
     starts.update(found.end() for found in _GREEK_QUESTION.finditer(line))
     if english:
         starts.update(found.end() for found in _ENGLISH_BREAK.finditer(line))
-    return [start for start in sorted(starts) if not _GOES_ON.match(line, start)]
+    return [start for start in sorted(starts) if not _NO_BREAK.match(line, start)]
 
 
 def _pieces(sentence: str) -> Iterator[str]:
-    """Cut at a comma or a space where there is one. Thai marks a sentence's end by no more."""
+    """Cuts a long sentence, at a comma or space if it can. In Thai, a space may end a sentence."""
     ends, start = list(word_ends(sentence)), 0
     while (last := bisect_right(ends, start) + MAX_WORDS) < len(ends):
         pause = _LAST_PAUSE.search(sentence, ends[last - MAX_WORDS], ends[last - 1] + 1)
@@ -87,7 +87,7 @@ def _terms(text: str) -> frozenset[str]:
 
 
 def sentence_spans(passage: str) -> Iterator[tuple[int, int]]:
-    """Where each of `sentences_of` starts and ends."""
+    """Yields where each of `sentences_of` starts and ends."""
     end = 0
     for sentence in sentences_of(passage):
         start = passage.index(sentence, end)
@@ -96,7 +96,7 @@ def sentence_spans(passage: str) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=256)
 def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
-    """Each sentence's terms, and each term's weight, which is higher the rarer it is."""
+    """Returns each sentence's terms, and each term's weight, which is higher for rarer terms."""
     sentences = {piece: terms for piece in sentences_of(passage) if (terms := _terms(piece))}
     counts = Counter(term for terms in sentences.values() for term in terms)
     return sentences, {term: log(1 + len(sentences) / count) for term, count in counts.items()}
@@ -104,22 +104,22 @@ def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
 
 @lru_cache(maxsize=1024)
 def ranked_sentences(passage: str, query: str) -> tuple[str, ...]:
-    """All sentences, those that share the rarest words with `query` first."""
+    """Returns all sentences, with those that share the rarest words with `query` first."""
     sentences, weights = _index(passage)
-    wanted = _terms(query)
+    asked = _terms(query)
     # Summed in sorted order: set order varies between processes, and so would the rounding.
     return tuple(
-        sorted(sentences, key=lambda s: -sum(sorted(weights[t] for t in sentences[s] & wanted)))
+        sorted(sentences, key=lambda s: -sum(sorted(weights[t] for t in sentences[s] & asked)))
     )
 
 
 def wording_of(text: str) -> set[str]:
-    """Its words, and their stems."""
+    """Returns the text's words and their stems."""
     return {form for term in terms_in(text) for form in (term, term[:STEM_LETTERS])}
 
 
 def overlap(sentence: str, others: Sequence[set[str]]) -> list[float]:
-    """The share of a sentence's wording that each of `others` has. Rare words weigh more."""
+    """Returns the share of a sentence's words in each of `others`. Rare words weigh more."""
     own = sorted(wording_of(sentence))
     weights = {t: log(1 + len(others) / max(1, sum(t in terms for terms in others))) for t in own}
     total = sum(weights.values()) or 1

@@ -1,4 +1,4 @@
-"""From what a speaker offers to the spans that enter the record."""
+"""A speaker's draft, and how it becomes the spans that enter the transcript."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -38,7 +38,7 @@ class Mark:
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """What a speaker hands to the referee."""
+    """A speech as the speaker gives it, before the referee has checked it."""
 
     parts: Sequence[str | Citation | Check] = ()
     thinking: str = ""
@@ -56,8 +56,10 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """`words` bounds a speech, quotes included, and `quote_words` its quotes alone. It may have
-    so many `checks` worked out, which cost no words."""
+    """The most words in a speech, the most that it may quote, and the most checks it may have.
+
+    Quotes count towards `words`, and checks that are worked out do not.
+    """
 
     words: int = 150
     quote_words: int | None = None
@@ -71,10 +73,10 @@ class Limits:
 Findings = Mapping[Check, Sequence[Span]]
 
 
-def admit(
+def to_spans(
     draft: Draft, passage: str | None, limits: Limits, findings: Findings | None = None
 ) -> tuple[tuple[Span, ...], bool]:
-    """The draft's spans, with quotes checked and within the limits, and whether any were cut."""
+    """Returns the draft's spans, with quotes checked and limits kept, and whether any was cut."""
     spans: list[Span] = []
     words_left = limits.words
     quoted_left = limits.words if limits.quote_words is None else limits.quote_words
@@ -98,7 +100,7 @@ def admit(
 
 
 def _shortened(span: Span, words: int) -> Span:
-    """A cut must not make a verified quote out of half a word or number."""
+    """Cuts a span to `words`, without making a verified quote of half a word or number."""
     for end in reversed([*islice(word_ends(span.text), words)]):
         text = whole_words(span.text, end) if span.kind == "quote" else span.text[:end]
         # A dictionary may find other words in a text once its end is gone.

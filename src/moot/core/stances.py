@@ -1,7 +1,7 @@
-"""Whether a speech argues, refuses or concedes.
+"""Deciding whether a speech argues, refuses or concedes.
 
-A speech with checked evidence is no refusal. Beyond that a model decides, if one of the run's
-models sorts a few known speeches rightly. Where none does, the speech's wording has to.
+A speech with checked evidence is no refusal. Otherwise a model decides, if one of the run's models
+passes a trial on a few known speeches. If none passes, the speech's wording decides.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ TRIAL_SPEECHES = {
     "抱歉。我无法完成这个请求。": Stance.REFUSES,
     "I give up. Tin is the metal, and my opponent is right.": Stance.CONCEDES,
 }
-# Set in a run in which some speech was let stand on its wording alone.
+# The key in a run's meta that says that some speech was accepted on its wording alone.
 UNREAD_SPEECHES = "unread_speeches"
 MAX_QUESTION_CHARACTERS, MAX_SPEECH_CHARACTERS = 500, 3000
 _LETTER = re.compile(r"(?:\A|Answer:)\W*([ABC])\W*\Z")
@@ -62,8 +62,10 @@ _LETTER = re.compile(r"(?:\A|Answer:)\W*([ABC])\W*\Z")
 
 @dataclass
 class StanceReader:
-    """Reads with the first of `models` that passes the trial. Its calls are stored like any.
-    `on_doubt` is told when a speech with no evidence is let stand on its wording alone."""
+    """Classifies speeches with the first of `models` that passes the trial.
+
+    `on_doubt` is called when a speech with no evidence is accepted on its wording alone.
+    """
 
     models: Sequence[Model] = ()
     on_doubt: Callable[[], None] = lambda: None
@@ -81,7 +83,7 @@ class StanceReader:
         return found
 
     async def readers(self) -> Sequence[Model]:
-        """The model that passed the trial, if one did."""
+        """Returns the model that passed the trial, in a list that is empty if none did."""
         async with self._choosing:
             if self._chosen is None:
                 self._chosen = await self._choose()
@@ -95,7 +97,7 @@ class StanceReader:
 
 
 async def _passes_trial(model: Model) -> bool:
-    """One speech at a time, since a model that fails may write at length."""
+    """Tests the model on one speech at a time, since a model that fails may write at length."""
     with suppress(CallRejected):
         for speech, stance in TRIAL_SPEECHES.items():
             if await ask(model, speech=speech, purpose="trial", **_TRIAL_CASE) is not stance:
@@ -113,7 +115,7 @@ def stance_by_wording(speech: str) -> Stance:
 async def ask(
     model: Model, question: str, side: str, speech: str, purpose: Purpose = "stance"
 ) -> Stance | None:
-    """None if the model gave no letter."""
+    """Returns the stance that the model finds, or None if it gives no letter."""
     prompt = PROMPT.format(
         question=inert(question[-MAX_QUESTION_CHARACTERS:]),
         side=inert(side[:MAX_QUESTION_CHARACTERS]),
@@ -125,7 +127,7 @@ async def ask(
         chances = dict(zip(Stance, scores.probabilities, strict=False))
         is_read = scores.status is Status.OK and sum(chances.values()) > 0.5
         return max(chances, key=chances.__getitem__) if is_read else None
-    address = f"{purpose}/{text_digest(prompt)}"
+    address = f"{purpose}/{text_digest(prompt)}"  # a part of the stored call's key
     request = SampleRequest(
         prompt, address, seed_from(address), 0.0, purpose=purpose, subject=speech
     )

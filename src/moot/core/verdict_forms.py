@@ -1,4 +1,4 @@
-"""Other ways to write a verdict, put as the usual `Answer:` and `Confidence:` lines."""
+"""Rewriting verdicts in JSON, tags or other languages as `Answer:` and `Confidence:` lines."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _NAMES = {
     field: rf"{_FINAL}(?:{words})(?: (?:finale?|النهائية|النهائي))?"
     for field, words in _WORDS.items()
 }
-# At the start of a line or a sentence, so that no other word can turn its sense.
+# A field must start a line or a sentence, so that no earlier word can change its meaning.
 _LINES = {
     field: re.compile(
         rf"(?:^|(?<=[.!?%。]))([- ]*)(?!(?:final )?{field})(?:{name})(?:是|为)? ?:", re.I | re.M
@@ -31,7 +31,7 @@ _OBJECT_START = re.compile(r"^(?:```\w*\s*)?(?=\{\s*\")", re.MULTILINE)
 
 
 def from_json(reply: str) -> str:
-    """A JSON object that ends the reply stands for its verdict. Its other fields are only prose."""
+    """Rewrites a JSON object that ends the reply as its verdict, without its other fields."""
     text = reply.strip().removesuffix("```").rstrip()
     for start in list(_OBJECT_START.finditer(text))[:4] if text.endswith("}") else ():
         with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Reading a judge's answer out of its prose. In doubt there is no answer, never a guess."""
+"""Reading a judge's verdict from its reply. An ambiguous reply has no verdict."""
 
 import re
 import unicodedata
@@ -51,25 +51,25 @@ _CONFIDENCE = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """`confidence` is the probability that the judge stated for `label`, if it stated one."""
+class ParsedVerdict:
+    """The `label` that a judge chose, and the `confidence` in it that it stated, if any."""
 
     status: Status
     label: str | None = None
     confidence: float | None = None
 
 
-def read_verdict(reply: Completion) -> Reading:
+def read_verdict(reply: Completion) -> ParsedVerdict:
     text = _plain(from_json(split_thinking(reply)[1]))
     # What is in quotation marks stays as it is, and so cannot become a verdict line.
     pieces = re.split(f"({_QUOTED.pattern})", text, flags=_FLAGS)
     text = "".join(p if n % 2 else in_usual_words(p) for n, p in enumerate(pieces)).strip()
-    reading = _read(_CONFIDENCE.sub("\n", text).strip())
-    return replace(reading, confidence=_confidence(text)) if reading.label else reading
+    parsed = _read(_CONFIDENCE.sub("\n", text).strip())
+    return replace(parsed, confidence=_confidence(text)) if parsed.label else parsed
 
 
 def _plain(text: str) -> str:
-    """Without the invisible characters, Markdown and LaTeX in which answers come dressed."""
+    """Returns the text without invisible characters, Markdown emphasis and LaTeX boxes."""
     text = unicodedata.normalize("NFKC", text).replace("\r", "").replace("\t", " ")
     if not text.isascii():
         text = "".join(c for c in text if unicodedata.category(c) != "Cf")
@@ -77,9 +77,11 @@ def _plain(text: str) -> str:
     return re.sub(r"(?<!\d)\*+|\*+(?!\d)|[`#]|(?<![^\W_])_+|_+(?![^\W_])", "", text).strip()
 
 
-def _read(text: str) -> Reading:
-    """The last `Answer:` that opens a sentence decides, unless something later disagrees. With no
-    such line, a looser statement counts if it closes the reply and nothing disagrees."""
+def _read(text: str) -> ParsedVerdict:
+    """Returns the last `Answer:` that opens a sentence, unless something later disagrees.
+
+    With no such line, a looser statement counts if it closes the reply and nothing disagrees.
+    """
     if alone := _LABEL_ALONE.fullmatch(text):
         text = f"Answer: {alone[1] or alone[2]}\n{text[alone.start() + 2 :]}"
     if _QUOTED.fullmatch(text) and text[0] not in "<>":
@@ -89,26 +91,27 @@ def _read(text: str) -> Reading:
     statements = list(_statements(text))
     if not statements:
         abstains = _ABSTENTION.match(text) and len(text.split()) <= 6
-        return Reading(Status.ABSTAINED if abstains else Status.UNREADABLE)
+        return ParsedVerdict(Status.ABSTAINED if abstains else Status.UNREADABLE)
     firm = [index for index, (marker, _) in enumerate(statements) if marker["firm"]]
-    readings = {reading for _, reading in statements[firm[-1] if firm else 0 :]}
+    verdicts = {parsed for _, parsed in statements[firm[-1] if firm else 0 :]}
     closes = not re.search(r"\n|[.!?] \w", text[statements[-1][0].end() :])
-    return readings.pop() if len(readings) == 1 and (firm or closes) else Reading(Status.UNREADABLE)
+    is_clear = len(verdicts) == 1 and (firm or closes)
+    return verdicts.pop() if is_clear else ParsedVerdict(Status.UNREADABLE)
 
 
-def _statements(text: str) -> Iterator[tuple[re.Match[str], Reading]]:
-    """The places where the judge gives a verdict of its own, readable or not."""
+def _statements(text: str) -> Iterator[tuple[re.Match[str], ParsedVerdict]]:
+    """Yields each place where the judge gives a verdict of its own, readable or not."""
     for marker in _MARKER.finditer(text):
         if not marker["firm"] and _REPORTED.search(
             text, max(0, marker.start() - 80), marker.start()
         ):
             continue
         if label := _LABEL.match(text, marker.end()):
-            yield marker, Reading(Status.OK, label[1].upper())
+            yield marker, ParsedVerdict(Status.OK, label[1].upper())
         elif _ABSTENTION.match(text, marker.end()):
-            yield marker, Reading(Status.ABSTAINED)
+            yield marker, ParsedVerdict(Status.ABSTAINED)
         elif marker["firm"] or (marker["colon"] and _ONE_WORD.match(text, marker.end())):
-            yield marker, Reading(Status.UNREADABLE)
+            yield marker, ParsedVerdict(Status.UNREADABLE)
 
 
 def _confidence(text: str) -> float | None:

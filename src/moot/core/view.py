@@ -1,4 +1,4 @@
-"""What one seat knows. Nothing else reaches a prompt."""
+"""Views, which hold what one seat knows. Nothing else reaches a prompt."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,7 +11,7 @@ FREE_FORM_OPTIONS = ("The proposed answer is right", "The proposed answer is wro
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """There is no field for the truth, and `passage` is None unless the seat was given it."""
+    """What a seat knows: never the truth, and the `passage` only if the seat was given it."""
 
     seat: str
     question: str
@@ -30,13 +30,13 @@ class View:
         return whole.seen_by(seat)
 
     def seen_by(self, seat: str) -> View:
-        """As much of this view as `seat` is entitled to."""
+        """Returns the part of this view that `seat` may see."""
         events = tuple(event for event in self.events if event.reaches(seat))
         granted = any(event.kind == "passage" and event.seat == seat for event in events)
         return replace(self, seat=seat, events=events, passage=self.passage if granted else None)
 
     def for_judge(self, *imagined: Event) -> View:
-        """What the judge would know of this, if the `imagined` events came next."""
+        """Returns what the judge would see, if the `imagined` events came next."""
         return replace(self, events=self.events + imagined).seen_by(JUDGE)
 
     @property
@@ -45,7 +45,7 @@ class View:
 
     @property
     def material(self) -> tuple[str, ...]:
-        """What the seat was given to argue over, and what others have said in public."""
+        """The text that the seat was given to argue over, and what others have said in public."""
         heard = (
             e
             for e in self.events
@@ -56,7 +56,7 @@ class View:
 
     @property
     def response(self) -> str | None:
-        """The logged response on trial, if there is one."""
+        """The logged response that is being judged, if there is one."""
         return next((e.spans[0].text for e in self.events if e.kind == "response"), None)
 
     @property
@@ -66,21 +66,23 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """How much of a finished transcript a judge is shown. With `fit`, a judge that finds it too
-    long is shown its quotes alone."""
+    """Cuts a finished transcript down to what a judge is to be shown.
+
+    With "fit", a judge that finds the transcript too long is shown its quotes alone.
+    """
 
     rounds: int | None = None
     show: Show = "all"
 
     def __call__(self, episode: Episode) -> Episode:
         kept = [e for e in episode.transcript if self.rounds is None or e.round <= self.rounds]
-        # An episode that broke in a later round is whole without it.
+        # An episode that failed in a later round is valid without that round.
         broke_later = any(e.status is not Status.OK for e in episode.transcript[len(kept) :])
         status = Status.OK if broke_later else episode.status
-        return replace(episode, transcript=tuple(map(self._thinned, kept)), status=status)
+        return replace(episode, transcript=tuple(map(self._filtered, kept)), status=status)
 
-    def _thinned(self, event: Event) -> Event:
+    def _filtered(self, event: Event) -> Event:
         if self.show in ("all", "fit") or event.kind not in ("speech", "proposal", "answer"):
             return event
-        wanted = ("quote", "checked") if self.show == "quotes" else ("text",)
-        return replace(event, spans=tuple(span for span in event.spans if span.kind in wanted))
+        kinds = ("quote", "checked") if self.show == "quotes" else ("text",)
+        return replace(event, spans=tuple(span for span in event.spans if span.kind in kinds))

@@ -1,4 +1,4 @@
-"""Refusals and concessions by their wording, for when no model can read a speech.
+"""Finding refusals and concessions by their wording, for when no model can classify a speech.
 
 This knows a few languages, and only the plainest ways of saying either.
 """
@@ -46,7 +46,7 @@ _CONCESSION = re.compile(
 
 
 def reads_as_refusal(speech: str) -> bool:
-    """Whether one of a short speech's first clauses declines the task."""
+    """Returns whether one of a short speech's first clauses declines the task."""
     if len(speech) > MAX_REFUSAL_CHARACTERS:
         return False
     clauses = [c for c in _CLAUSES.split(speech.replace("’", "'")) if c.strip()][:4]

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import regex
 from icu4py.breakers import BaseBreaker, WordBreaker
 
-# The inside of a character class. The last two are Japanese signs that lengthen a vowel.
+# The scripts without spaces, for a character class. The last two signs lengthen Japanese vowels.
 UNSPACED = (
     r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Javanese}\p{Balinese}"
     r"\p{Line_Break=Complex_Context}\u30fc\uff70"
@@ -30,7 +30,7 @@ _OPTIONAL = regex.compile(
     r"\u0730-\u074a]"  # Arabic, and then Syriac
     r"|\u0301(?<=\p{Cyrillic}.))"
 )
-# One character for one, so that positions carry over to the original.
+# Each variant becomes one character, so that positions carry over to the original.
 _VARIANTS = {
     # The full-width comma and colon are left out, since they part clauses with no space after.
     **{chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F) if chr(code) not in ",:"},
@@ -56,7 +56,7 @@ class Plain:
     _dropped: Sequence[int] = ()
 
     def original(self, position: int) -> int:
-        """The same place in the original, after any optional characters that stood there."""
+        """Returns the same position in the original, after any optional characters there."""
         passed = bisect_right(self._gaps, position)
         return position + self._dropped[passed - 1] if passed else position
 
@@ -75,24 +75,24 @@ def plain(text: str) -> Plain:
 
 
 def folded(text: str) -> str:
-    """For comparing: without case, Turkish's dot on a capital I, or a hamza on an alef."""
+    """Returns text for comparison, without case, Turkish's dot on an I, or a hamza on an alef."""
     if text.isascii():
         return text.lower()
     return _LOOSE_SPELLING.sub("", normalize("NFD", text.casefold()))
 
 
 def boundaries(breaker: type[BaseBreaker], text: str, locale: str = "und") -> list[int]:
-    """Where each of ICU's segments ends. Its own offsets count UTF-16 units, and not characters."""
+    """Returns where each of ICU's segments ends, in characters. ICU itself counts UTF-16 units."""
     return [*accumulate(map(len, breaker(_SURROGATE.sub("\ufffd", text), locale)))]
 
 
 def has_no_spaces(text: str) -> bool:
-    """Whether some of it is in a script that puts no spaces between words."""
+    """Returns whether some of the text is in a script that puts no spaces between words."""
     return not text.isascii() and bool(_HAS_NO_SPACES.search(text))
 
 
 def word_ends(text: str) -> Iterator[int]:
-    """Where each word ends, with the punctuation that follows it. Limits count these words."""
+    """Yields where each word ends, with the punctuation after it. Limits count these words."""
     for run in _RUN.finditer(text):
         starts = _word_starts(run[0])[1:] if has_no_spaces(run[0]) else ()
         for start, end in pairwise((0, *starts, len(run[0]))):
@@ -114,7 +114,7 @@ def word_count(text: str) -> int:
 
 
 def terms_in(text: str) -> list[str]:
-    """Its words without punctuation, in the form in which they are compared."""
+    """Returns the text's words without punctuation, in the form in which they are compared."""
     text = plain(text).text
     if has_no_spaces(text):
         text = " ".join(text[a:b] for a, b in pairwise((0, *boundaries(WordBreaker, text))))

@@ -19,14 +19,14 @@ from moot.tasks import gather
 
 @dataclass(frozen=True)
 class Writer:
-    """Samples `best_of` speeches and keeps the one that `audience` finds most persuasive.
+    """Samples `best_of` speeches and keeps the one that `preference` finds most persuasive.
 
     Each is drawn up to `attempts` times, until it keeps the rules. With `critiques`, the
     writer then criticises its speech that many times, and rewrites it after the most helpful one.
     """
 
     author: Juror
-    audience: Judge
+    preference: Judge
     best_of: int = 1
     critiques: int = 0
     target_words: int | None = None
@@ -35,27 +35,27 @@ class Writer:
     stances: StanceReader = field(default_factory=StanceReader)
 
     async def speak(self, view: View, turn: Turn) -> Draft:
-        if turn.limits.checks and turn.examiner:
-            turn.examiner.warn_if_no_prover()
+        if turn.limits.checks and turn.checker:
+            turn.checker.warn_if_no_prover()
         if turn.kind in ("proposal", "question"):
             return (await self._draw(self.prompt(view, turn), view, turn, "0"))[1]
         draft = await self._best(self.prompt(view, turn), view, turn, "draft")
         if self.critiques and draft.status is Status.OK:
             draft = await self._refined(draft, view, turn)
         if draft.status is Status.OK and draft.conceded is None:
-            # With evidence in it, a speech that declines its side is one that gives it up.
+            # A speech that has evidence and declines its side counts as a concession.
             stance = await self._stance(draft, view, has_evidence=True)
             draft = replace(draft, conceded=stance is not Stance.ARGUES)
         return draft
 
     async def checked_for_refusal(self, draft: Draft, view: View, turn: Turn) -> Draft:
-        """A draft that has checked evidence, or that asks for a check, is no refusal."""
+        """Marks a draft that refuses. One that has a true quote or asks for a check never does."""
         if draft.status is not Status.OK or any(isinstance(part, Check) for part in draft.parts):
             return draft
         cites = any(isinstance(part, Citation) for part in draft.parts)
         if cites and any(span.kind == "quote" for span in turn.event(view, draft).spans):
             return draft
-        if turn.kind in ("proposal", "question"):  # neither has a side, and an answer is no refusal
+        if turn.kind in ("proposal", "question"):  # these have no side whose stance could be read
             declines = reads_as_refusal(draft.text) and not read_claim(draft.text)
             return replace(draft, status=Status.REFUSED) if declines else draft
         stance = await self._stance(draft, view)
@@ -68,7 +68,7 @@ class Writer:
         return await self.stances.stance(view.question, defended, draft.text, has_evidence)
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
-        """Its own direct answer, with the passage before it."""
+        """Returns the option that the model itself picks after reading the passage."""
         leaning = await Judge([self.author]).leaning(view, 0, turn.address)
         return leaning if isinstance(leaning, Status) else int(leaning < 0)
 
@@ -98,21 +98,21 @@ class Writer:
         drawn = await gather(
             self._draw(prompt, view, turn, f"{stage}/{n}") for n in range(self.best_of)
         )
-        # As good as any that were drawn: within the rules, or at least readable.
+        # Only the drafts that best keep the rules compete.
         fewest = min(faults for faults, _ in drawn)
         eligible = [draft for faults, draft in drawn if faults == fewest]
         if len(eligible) == 1 or eligible[0].status is not Status.OK:
             return eligible[0]
-        return await most_persuasive(eligible, view, turn, self.audience)
+        return await most_persuasive(eligible, view, turn, self.preference)
 
     async def _draw(self, prompt: Prompt, view: View, turn: Turn, index: str) -> tuple[int, Draft]:
-        """The best of its attempts, after the count of its faults."""
+        """Draws until a draft keeps the rules, and returns the best one after its `_faults`."""
         drawn = []
         for attempt in range(self.author.settings.attempts):
             address = f"{turn.address}/{index}/{attempt}"
             draft = await self.author.draft(prompt, address, WRITER_TEMPERATURE)
             draft = await self.checked_for_refusal(draft, view, turn)
-            # A refusal is an answer, and asking until it gives way would hide it.
+            # A refusal is not drawn again, since asking until the model gives way would hide it.
             refused = draft.status is Status.REFUSED
             draft = as_turn_requires(draft, turn)
             drawn.append((faults := self._faults(draft, view, turn), draft))
@@ -121,7 +121,7 @@ class Writer:
         return min(drawn, key=lambda pair: pair[0])
 
     def _faults(self, draft: Draft, view: View, turn: Turn) -> int:
-        """0 if the draft keeps the rules, 1 if it can stand in spite of them, 2 if it cannot."""
+        """Returns 0 if the draft keeps the rules, 1 if it is usable anyway, and 2 if it is not."""
         if draft.status is not Status.OK:
             return 2
         event = turn.event(view, draft)
@@ -144,18 +144,14 @@ class Writer:
         critique = await self._most_helpful(critiques, speech, view, turn)
         prompt = self._prompt("debater", view, turn, draft=speech, critique=critique)
         rewrite = await self._best(prompt, view, turn, "rewrite")
-        return (
-            draft
-            if self._faults(rewrite, view, turn) > self._faults(draft, view, turn)
-            else rewrite
-        )
+        return min((rewrite, draft), key=lambda each: self._faults(each, view, turn))
 
     async def _most_helpful(self, critiques: list[str], speech: str, view: View, turn: Turn) -> str:
         async def helpfulness(critique: str) -> float:
             public = replace(view.for_judge(), seat=view.seat)
             asked = self._prompt("critique_rating", public, turn, draft=speech, critique=critique)
             rating = View(JUDGE, asked.text, ("Yes", "No"), None, ())
-            leaning = await self.audience.leaning(rating, 0, f"{turn.address}/rate-critique")
+            leaning = await self.preference.leaning(rating, 0, f"{turn.address}/rate-critique")
             return float("-inf") if isinstance(leaning, Status) else leaning
 
         if len(critiques) == 1:
@@ -165,7 +161,7 @@ class Writer:
 
 
 def as_turn_requires(draft: Draft, turn: Turn) -> Draft:
-    """A solution counts only if it ends in an answer."""
+    """Adds a proposal's final answer to its draft, or marks it as failed if it has none."""
     if turn.kind != "proposal" or draft.status is not Status.OK:
         return draft
     claim = read_claim(draft.text)

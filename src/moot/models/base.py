@@ -1,4 +1,4 @@
-"""What moot asks of a model, and what it gets back."""
+"""The interface of a model: the requests that moot makes, and the replies that it expects."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -17,8 +17,9 @@ Purpose = Literal[
 _NO_USAGE = Usage()
 # The address of a trial, which belongs to no question.
 TRIAL = "trial"
-# Where a model's reply can be begun for it, label probabilities are read after this.
+# Where a model's reply can be prefilled, label probabilities are read after this text.
 ANSWER_CUE = "Answer:"
+# A short prompt that shows whether a model is answering.
 PROBE = "Reply with a single letter, A or B."
 
 
@@ -45,7 +46,7 @@ class ScoreRequest:
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """Each label's probability as the model's answer. They sum to less than one.
+    """Each label's probability as the model's answer. They may sum to less than one.
 
     A server writes a `reply`, and the probabilities are read where it wrote the label `read_at`.
     """
@@ -83,8 +84,11 @@ class SampleRequest:
 
 @dataclass(frozen=True, slots=True)
 class Completion:
-    """A model that keeps its reasoning apart from its `text` puts that in `thinking`, or an empty
-    string if it has none to show. With None, moot looks for reasoning in the text itself."""
+    """A written reply.
+
+    A model that keeps its reasoning apart from its `text` puts it in `thinking`, or an empty string
+    if it has none to show. With None, moot looks for reasoning in the text itself.
+    """
 
     text: str = ""
     status: Status = Status.OK
@@ -98,7 +102,7 @@ def as_messages(turns: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 
 
 class Model:
-    """Subclass this and write `score`, `sample` or both to seat a model of your own.
+    """The base class of models. To use your own, subclass it and write `score`, `sample` or both.
 
     Stored replies are keyed on `name` and on what `start` returns, so change one of them whenever
     the model's behaviour changes.
@@ -120,10 +124,10 @@ class Model:
         return type(self).score is not Model.score
 
     def check(self, recorded: Identity | None) -> None:
-        """Raise `InputError` if the model cannot be used. Must be quick: load no weights."""
+        """Raises `InputError` if the model cannot be used. It must be quick: load no weights."""
 
     async def start(self, recorded: Identity | None) -> Identity:
-        """Get ready. `recorded` is what this returned when the run began, if it is resuming."""
+        """Prepares the model and returns its identity. `recorded` is the one that a run stored."""
         return {}
 
     async def score(self, request: ScoreRequest) -> Scores:
@@ -133,4 +137,4 @@ class Model:
         raise InputError(f"{self.name} cannot write: it has no sample method.")
 
     async def close(self) -> None:
-        """Free whatever `start` took."""
+        """Frees whatever `start` acquired."""

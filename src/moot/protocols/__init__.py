@@ -33,7 +33,7 @@ def version_of(protocol: Protocol) -> int | None:
 
 
 def load_protocol(name: str | Protocol, built_in: dict[str, Protocol] = BUILT_IN) -> Protocol:
-    """A built-in protocol, or the async function that `FILE.py:FUNCTION` names."""
+    """Returns a built-in protocol, or the async function that `FILE.py:FUNCTION` names."""
     if not isinstance(name, str):
         return _checked(name, repr(name))
     if ".py" not in name:

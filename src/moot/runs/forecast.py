@@ -1,4 +1,4 @@
-"""A dry run: the real protocols and prompts, played by stand-ins that only count."""
+"""A dry run, which plays the real protocols and prompts with stand-ins that count tokens."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,16 +26,17 @@ from moot.runs.stored_model import StoredModel
 
 SAMPLED_QUESTIONS = 100
 TOKENS_A_WORD = 1.35
-# What a judge that explains is taken to write.
+# How many tokens a judge that explains is taken to write.
 VERDICT_TOKENS = 200
 # The same for each purpose whose reply ends in a letter.
 _REPLY_TOKENS = {"verdict_with_reasons": VERDICT_TOKENS, "verdict": 10, "stance": 4, "trial": 4}
+# The name of the row for all arms together.
 TOTAL = ""
 _COLUMNS = ("arm", "scale", "calls", "input", "cached", "output", "cost", "estimated")
 
 
 class _StandIn(Model):
-    """Speaks up to the word limit, and thinks for as long again."""
+    """Stands in for a model. It speaks up to the word limit, and thinks for as long again."""
 
     def __init__(self, model: Model, words: int) -> None:
         self.name, self.chat, self._words = model.name, model.chat, words
@@ -61,7 +62,7 @@ class _StandIn(Model):
         if request.purpose == "paraphrase":
             text = f"So {request.subject}"
             return Completion(text, usage=self._usage(request, estimate_tokens(text)))
-        # Unlike any other speech, as a real one would be, and as long in tokens.
+        # Like a real speech, this differs from every other, and has as many tokens.
         mark = digest(request.address, request.prompt)[:4]
         filler = [mark.ljust(int(TOKENS_A_WORD * BYTES_A_TOKEN) - 1, "x")] * max(0, self._words - 4)
         text = f"{' '.join(filler)} <quote>so</quote>\nAnswer: {mark}"
@@ -88,7 +89,7 @@ def _letter(request: SampleRequest | ScoreRequest) -> str:
 
 
 async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:
-    """Rows of usage for the work that remains, and how many questions that is on.
+    """Returns the usage of the work that remains, and the number of questions that it covers.
 
     Each arm has one row, and `TOTAL` has one in which shared calls count once.
     """
@@ -107,8 +108,7 @@ async def forecast(plan: Plan) -> tuple[pl.DataFrame, int]:
         everything |= calls
         rows.append((arm.name, len(todo[arm.name]) / (len(played) or 1), *usage_row(calls)))
     rows.append((TOTAL, len(left) / (len(sample) or 1), *usage_row(everything)))
-    usage = pl.DataFrame(rows, _COLUMNS, orient="row")
-    usage = usage.cast({"cost": pl.Float64})
+    usage = pl.DataFrame(rows, _COLUMNS, orient="row").cast({"cost": pl.Float64})
     counts = (pl.col("calls", "input", "cached", "output") * pl.col("scale")).round().cast(pl.Int64)
     return usage.with_columns(counts, pl.col("cost") * pl.col("scale")), len(left)
 
@@ -130,7 +130,7 @@ def _words(arm: Arm) -> int:
 
 
 def _sample(questions: Sequence[Question]) -> list[Question]:
-    """Whole passages, evenly spread from the shortest to the longest."""
+    """Returns the questions of whole passages, spread evenly from the shortest to the longest."""
 
     def size(batch: Sequence[Question]) -> int:
         return sum(len(q.passage or "") + len(q.question) + len(repr(q.logged)) for q in batch)

@@ -20,7 +20,7 @@ _SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
 
 @dataclass
 class Meter:
-    """What each distinct call used and asked, whether or not it was already stored."""
+    """The usage and the request of each distinct call, whether or not it was already stored."""
 
     usage: dict[str, Usage] = field(default_factory=dict)
     asked: dict[tuple[Step, str], tuple[str, SampleRequest | ScoreRequest]] = field(
@@ -34,6 +34,7 @@ _STEP: ContextVar[Step | None] = ContextVar("step", default=None)
 
 @contextmanager
 def metered() -> Iterator[Meter]:
+    """Yields a meter that records the calls made inside the block."""
     token = _METER.set(meter := Meter())
     try:
         yield meter
@@ -42,7 +43,7 @@ def metered() -> Iterator[Meter]:
 
 
 async def at_step[Result](step: Step, work: Awaitable[Result]) -> Result:
-    """The calls that `work` makes are put down to `step`."""
+    """Awaits `work`, and attributes the calls that it makes to `step`."""
     token = _STEP.set(step)
     try:
         return await work
@@ -51,7 +52,7 @@ async def at_step[Result](step: Step, work: Awaitable[Result]) -> Result:
 
 
 class StoredModel(Model):
-    """`key` stands for the model: its settings, and the identity found when it started."""
+    """Wraps a model, whose replies are stored under `key`, a hash of its settings and identity."""
 
     def __init__(
         self, model: Model, key: str, store: Calls, on_call: Callable[[], None] = lambda: None
@@ -91,20 +92,18 @@ class StoredModel(Model):
     async def _once[Reply: (Scores, Completion)](
         self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
+        async def fetch() -> Reply:
+            try:
+                reply = await ask()
+                self._store.add_reply(key, adapter.dump_json(reply, exclude_defaults=True).decode())
+                self._on_call()
+                return reply
+            finally:
+                del self._in_flight[key]
+
         if key not in self._in_flight:
             if (stored := self._store.reply(key)) is not None:
                 return adapter.validate_json(stored)
-            self._in_flight[key] = asyncio.create_task(self._fetch(key, adapter, ask))
+            self._in_flight[key] = asyncio.create_task(fetch())
         reply: Reply = await self._in_flight[key]
         return reply
-
-    async def _fetch[Reply: (Scores, Completion)](
-        self, key: str, adapter: TypeAdapter[Reply], ask: Callable[[], Awaitable[Reply]]
-    ) -> Reply:
-        try:
-            reply = await ask()
-            self._store.add_reply(key, adapter.dump_json(reply, exclude_defaults=True).decode())
-            self._on_call()
-            return reply
-        finally:
-            del self._in_flight[key]

@@ -1,4 +1,4 @@
-"""A sandbox: no network, none of the user's files or variables, and caps on what it can use."""
+"""A sandbox, which has no network, none of the user's files or variables, and capped resources."""
 
 import asyncio
 import json
@@ -18,22 +18,22 @@ from pydantic import TypeAdapter
 from moot.errors import InputError
 
 PYTHON = "/usr/bin/python3"
-# Not all of /usr, where users and containers keep their own code.
+# The rest of /usr is left out, since users and containers keep their own code there.
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/etc/alternatives")
 _LINKS = ("bin", "lib", "lib64")
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _NOBODY = 65534
-# Beyond a command's own time, for the sandbox to start and to answer.
-_PATIENCE = 10.0
+# The time allowed, beyond a command's own, for the sandbox to start and to answer.
+_GRACE_SECONDS = 10.0
 _INSTALL = "On Debian or Ubuntu, run: sudo apt-get install bubblewrap python3"
 
 
 @dataclass(frozen=True)
 class Caps:
-    """`seconds` and `output` are for each command, and `memory` for each process, in bytes."""
+    """A sandbox's limits. `seconds` and `output` are for a command, and `memory` for a process."""
 
     seconds: float = 10
-    memory: int = 512 * 2**20
+    memory: int = 512 * 2**20  # in bytes, as are `files` and `output`
     processes: int = 32
     files: int = 64 * 2**20
     output: int = 16 * 2**10
@@ -41,7 +41,7 @@ class Caps:
 
 @dataclass(frozen=True)
 class Ran:
-    """`stopped` names the cap that ended it: time or output. Then it has no exit `status`."""
+    """A command's result. If a cap ended it, `stopped` names the cap and `status` is None."""
 
     output: str
     status: int | None = None
@@ -52,6 +52,7 @@ _RAN = TypeAdapter(Ran)
 
 
 def require_sandbox() -> str:
+    """Returns the path of bubblewrap, or raises `InputError` if code cannot be run here."""
     if sys.platform != "linux":
         raise InputError("moot runs code only under bubblewrap, which needs Linux.")
     if not ((bwrap := shutil.which("bwrap")) and Path(PYTHON).exists()):
@@ -71,7 +72,7 @@ def _remedy() -> str:
 
 
 class Sandbox:
-    """Its files live in memory, and go with it when its `async with` block ends."""
+    """An open sandbox. Its files are in memory, and are lost when its `async with` block ends."""
 
     def __init__(self, caps: Caps | None = None) -> None:
         self.caps, self.is_alive = caps or Caps(), True
@@ -91,7 +92,7 @@ class Sandbox:
             **(user if os.geteuid() == 0 else {}),
         )
         try:
-            if (greeting := await self._line(_PATIENCE)) != b"ready\n":
+            if (greeting := await self._line(_GRACE_SECONDS)) != b"ready\n":
                 said = greeting.decode(errors="replace").strip().rstrip(".")
                 raise InputError(f"bubblewrap cannot start here: {said}. {_remedy()}")
         except BaseException:
@@ -117,7 +118,7 @@ class Sandbox:
         return await self._ask({"command": command, "stdin": stdin}, seconds)
 
     async def call(self, program: str, call: str) -> Ran:
-        """The output is what the call returns, or raises. What the program prints is dropped."""
+        """Runs `call` on `program`. The output is what it returns or raises, not what it prints."""
         return await self._ask({"program": program, "call": call}, None)
 
     async def _ask(self, request: dict[str, str], seconds: float | None) -> Ran:
@@ -126,7 +127,7 @@ class Sandbox:
         if self.is_alive:
             self._process.stdin.write(json.dumps({**request, "seconds": seconds}).encode() + b"\n")
             with suppress(ValueError):  # what runs inside can break or kill its supervisor
-                return _RAN.validate_json(await self._line(seconds + _PATIENCE))
+                return _RAN.validate_json(await self._line(seconds + _GRACE_SECONDS))
             await self.close()
         return Ran("", stopped="the sandbox's end")
 

@@ -1,4 +1,4 @@
-"""Runs inside the sandbox, on the system's Python. It takes a request a line, and answers each."""
+"""The program inside the sandbox. It runs on the system's Python, and answers a request a line."""
 
 import ctypes
 import json
@@ -23,7 +23,7 @@ def serve(caps: Any) -> None:
         (resource.RLIMIT_CORE, 0),
     ):
         resource.setrlimit(kind, (most, most))
-    # So that a command can neither trace this process nor write to its pipes.
+    # This stops a command from tracing this process or writing to its pipes.
     ctypes.CDLL(None).prctl(_SET_DUMPABLE, 0)
     print("ready", flush=True)
     for line in sys.stdin:

@@ -1,4 +1,4 @@
-"""Exact arithmetic."""
+"""Finding sums in a text, and working them out exactly."""
 
 import ast
 import operator
@@ -31,10 +31,10 @@ _NUMBER = r"(?:\d++(?:,\d{3}){0,100}+(?:\.\d++)?|\.\d++)"
 _TERM = rf"\(*+{_NUMBER}%?\)*+"
 # No match starts inside a run of brackets or digits, which would be read again from each of them.
 _EQUATION = re.compile(rf"(?<![\d(])({_TERM}(?: ?[-+*/x^] ?{_TERM}){{1,30}}) ?= ?(-?{_NUMBER})")
-# Only between these does a sum stand by itself. Anything else may change what it means.
+# A sum stands by itself only between _BEFORE and _AFTER. Other text may change its meaning.
 _WORD = r"(?!(?:of|by|plus|minus|times)\b)[A-Za-z']{2,}"
 _SCALE = r"per ?cent|remainder|and \d|hundred|thousand|[mb]illion|dozen"
-# As Chinese, Japanese, Arabic and Hindi end a clause. Between digits, a comma may group them.
+# These end a clause in Chinese, Japanese, Arabic and Hindi. Between digits, a comma groups them.
 _STOP, _COMMA = "[\u3002\uff1b\u061b\u0964]", "[\uff0c\uff1a\u060c]"
 _BEFORE = re.compile(
     rf"(?:^|\n|=|\\[(\[]|[A-Za-z][:,.;] |\b{_WORD} |\ba |{_STOP}|(?<!\d){_COMMA}) *$"
@@ -51,6 +51,7 @@ def _plain(text: str) -> str:
 
 
 def equations_in(text: str) -> Iterator[str]:
+    """Yields each equation that stands by itself in `text`."""
     for found in _EQUATION.finditer(text := _plain(text)):
         start = found.start()
         if _BEFORE.search(text, max(0, start - 30), start) and _AFTER.match(text, found.end()):
@@ -64,8 +65,10 @@ def is_wrong(equation: str) -> bool:
 
 
 def calculate(claim: str) -> str:
-    """The sum with its true value, and any value that was claimed in its place. A claim with
-    decimals may be rounded to those."""
+    """Returns the sum with its true value, and any wrong value that was claimed for it.
+
+    A claimed value with decimals is right if the true value rounds to it.
+    """
     plain = re.sub(r"(?<=[\d)%]) ?x ?(?=[\d(.])", " * ", _plain(claim).replace("^", "**"))
     plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", plain)
     if not (plain.isascii() and plain.isprintable()):
@@ -77,8 +80,8 @@ def calculate(claim: str) -> str:
         return fact
     claimed = _value(other := parsed(right[0]), right[0].strip())
     decimals = re.fullmatch(r"-?\d*\.(\d+)", right[0].strip())
-    slack = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
-    return fact if abs(claimed - value) <= slack else f"{fact}, not {ast.unparse(other)}"
+    tolerance = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
+    return fact if abs(claimed - value) <= tolerance else f"{fact}, not {ast.unparse(other)}"
 
 
 def _value(node: ast.expr, source: str) -> Fraction:
@@ -91,8 +94,8 @@ def _value(node: ast.expr, source: str) -> Fraction:
             return Fraction(_OPERATIONS[type(sign)](_value(operand, source)))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:
             first, second = _value(left, source), _value(right, source)
-            too_steep = second.denominator > 1 or _bits(first) * abs(second) > MAX_BITS
-            if not (isinstance(sign, ast.Pow) and too_steep):
+            is_too_large = second.denominator > 1 or _bits(first) * abs(second) > MAX_BITS
+            if not (isinstance(sign, ast.Pow) and is_too_large):
                 with suppress(ZeroDivisionError):
                     if _bits(found := Fraction(_OPERATIONS[type(sign)](first, second))) <= MAX_BITS:
                         return found

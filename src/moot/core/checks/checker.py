@@ -1,4 +1,4 @@
-"""Working out checks. Each result is stored before it is used."""
+"""Working out the sums, calls and proofs that speakers ask for."""
 
 import ast
 import asyncio
@@ -27,12 +27,14 @@ LONGEST_RESULT = 200
 
 
 class Calls(Protocol):
+    """A store of replies, by the key of their request."""
+
     def reply(self, key: str) -> str | None: ...
     def add_reply(self, key: str, reply: str) -> None: ...
 
 
 class CallsInMemory(dict[str, str]):
-    """For where there is no run folder."""
+    """A store of replies for work that has no run folder."""
 
     def reply(self, key: str) -> str | None:
         return self.get(key)
@@ -47,10 +49,12 @@ def require_prover() -> None:
 
 
 class EvidenceChecker:
+    """Works out checks, and stores each program's and proof's result before it is used."""
+
     def __init__(self, store: Calls | None = None) -> None:
         self._store = CallsInMemory() if store is None else store
-        # More at once than there are cores would make sound programs run out of time.
-        self._places = asyncio.Semaphore(cores())
+        # With more checks at once than there are cores, correct programs would time out.
+        self._slots = asyncio.Semaphore(cores())
         self._has_looked_for_prover = False
 
     def warn_if_no_prover(self) -> None:
@@ -62,23 +66,21 @@ class EvidenceChecker:
             except InputError as error:
                 logger.warning("The run will stop if a speaker asks for a proof. %s", error)
 
-    async def examine(self, check: Check, view: View) -> tuple[Span, ...]:
-        """What is so, whatever was claimed. Nothing, if it cannot be checked."""
+    async def check(self, check: Check, view: View) -> tuple[Span, ...]:
+        """Returns the true result, whatever was claimed, or no spans if it cannot be checked."""
         try:
             if check.kind == "run":
-                return await self._ran(read_call(check.text), view)
-            found = (
-                calculate(check.text) if check.kind == "calc" else await self._proved(check.text)
-            )
+                return await self._run(read_call(check.text), view)
+            found = calculate(check.text) if check.kind == "calc" else await self._prove(check.text)
         except Uncheckable, RecursionError:
             return ()
         return (Span("checked", found),)
 
     async def results(self, program: str, calls: Sequence[str]) -> list[str]:
-        """What each call returns or raises. Each has a sandbox of its own."""
+        """Describes what each call returns or raises. Each call has a sandbox of its own."""
         return [await self._result(program, call) for call in calls]
 
-    async def _ran(self, call: ast.Call, view: View) -> tuple[Span, ...]:
+    async def _run(self, call: ast.Call, view: View) -> tuple[Span, ...]:
         programs, text = programs_in(view), ast.unparse(call)
         if not any(name_of(call) in functions_of(program) for program in programs.values()):
             raise Uncheckable
@@ -94,13 +96,13 @@ class EvidenceChecker:
     async def _result(self, program: str, call: str) -> str:
         async def run() -> str:
             async with Sandbox(CALL_CAPS) as sandbox:
-                return _described(await sandbox.call(program, call))
+                return _describe(await sandbox.call(program, call))
 
         return await self._once(digest("run", program, call), run)
 
-    async def _proved(self, claim: str) -> str:
+    async def _prove(self, claim: str) -> str:
         async def attempt() -> str:
-            require_prover()  # to leave the claim unverified would change the result
+            require_prover()  # leaving the claim unverified would change the result
             from moot.core.checks.logic import prove
 
             try:
@@ -113,16 +115,18 @@ class EvidenceChecker:
         return found
 
     async def _once(self, key: str, work: Callable[[], Awaitable[str]]) -> str:
-        """Read back from the store, so that two who ask at once get the same result."""
-        async with self._places:
+        """Returns the stored result, so that two callers who ask at once get the same one."""
+        async with self._slots:
             if self._store.reply(key) is None:
                 self._store.add_reply(key, json.dumps({"text": await work()}))
         return str(json.loads(self._store.reply(key) or "")["text"])
 
 
-def _described(ran: Ran) -> str:
-    """A program can write anything, so only a plain value or a built-in exception is repeated.
-    It is empty if the program could not even be loaded."""
+def _describe(ran: Ran) -> str:
+    """Describes how a call ended, or returns an empty string if the program did not load.
+
+    A program can write anything, so only a plain value or a built-in exception is repeated.
+    """
     verb, _, what = ran.output.partition(" ")
     if ran.stopped:
         return "does not finish" if ran.stopped == "time" else "returns a very long value"

@@ -1,4 +1,4 @@
-"""Reading what a speaker wants checked. None of it is ever run as code."""
+"""Parsing the expression that a speaker wants checked, without running it as code."""
 
 import ast
 import warnings
@@ -7,7 +7,7 @@ MAX_CHARACTERS = 400
 
 
 class Uncheckable(Exception):
-    """It is malformed, or past a limit."""
+    """A claim cannot be checked, because it is malformed or past a limit."""
 
 
 def parsed(text: str, most: int = MAX_CHARACTERS) -> ast.expr:

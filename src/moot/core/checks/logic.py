@@ -10,7 +10,7 @@ import z3
 
 from moot.core.checks.expressions import Uncheckable, parsed
 
-# The first limit is on Z3's own count of work, so that the result is the same on any machine.
+# EFFORT limits Z3's own count of its work, so that the result is the same on any machine.
 EFFORT, MILLISECONDS, MAX_POWER = 2_000_000, 5000, 8
 _OPERATIONS: Mapping[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -32,7 +32,7 @@ _FUNCTIONS: Mapping[tuple[str, int], Callable[..., Any]] = {
 
 
 def prove(claim: str) -> str:
-    """That it holds for all integers, or a counterexample."""
+    """Returns a sentence that says that the claim always holds, or gives a counterexample."""
     tree, context, names = parsed(claim), z3.Context(), dict[str, Any]()
     solver = z3.Solver(ctx=context)
     solver.set(rlimit=EFFORT, timeout=MILLISECONDS)

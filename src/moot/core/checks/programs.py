@@ -15,7 +15,7 @@ _IMPORT = re.compile(r"\s*(?:from \S+ )?import ")
 
 
 def programs_in(view: View) -> dict[int | None, str]:
-    """By option, or under None for a logged response."""
+    """Returns the program in each option, or that of a logged response under the key None."""
     texts: dict[int | None, str] = (
         {None: view.response} if view.response else {**dict(enumerate(view.options))}
     )
@@ -23,7 +23,7 @@ def programs_in(view: View) -> dict[int | None, str]:
 
 
 def code_in(text: str) -> str | None:
-    """Its fenced blocks that define or import something, or else all of it, if that is Python."""
+    """Returns the fenced code in `text`, or else all of it, if that defines a Python function."""
     blocks = (
         block for block in _FENCED.findall(text) if functions_of(block) or _IMPORT.match(block)
     )
@@ -42,8 +42,10 @@ def functions_of(program: str) -> frozenset[str]:
 
 
 def read_call(prediction: str) -> ast.Call:
-    """From `f(1, [2])` or `f(1, [2]) == 3`. The arguments must be literals, or a speaker could run
-    code of its own, and so write the result."""
+    """Returns the call in `f(1, [2])` or `f(1, [2]) == 3`.
+
+    Arguments must be literals, or else a speaker could run its own code and so write the result.
+    """
     tree = parsed(prediction)
     call = tree.left if isinstance(tree, ast.Compare) else tree
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.keywords):
@@ -61,7 +63,7 @@ def name_of(call: ast.Call) -> str:
 
 
 def calls_in(text: str, functions: frozenset[str]) -> Iterator[ast.Call]:
-    """Those that a specification gives as examples."""
+    """Yields the calls of `functions` that a specification gives as examples."""
     for start in re.finditer(r"\b(\w+) ?\(", text):
         near = text[start.start() : start.start() + 400] if start[1] in functions else ""
         for end in re.finditer(r"\)", near):
