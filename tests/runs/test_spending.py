@@ -46,7 +46,7 @@ def test_costs_come_from_list_prices_with_caches_and_tiers(server):
 def test_an_unknown_price_is_unknown_and_not_zero(server):
     cost = expert("openai/mine").costs["expert"]
     assert (cost.dollars, cost.estimated) == (None, True)
-    with pytest.raises(InputError, match="--price openai/mine="):
+    with pytest.raises(InputError, match="needs the price of openai/mine"):
         expert("openai/mine", max_cost=1, out="capped")
     prices = {"openai/mine": {"input": 1, "output": 1}}
     assert expert("openai/mine", max_cost=1, prices=prices, out="capped").costs["expert"].dollars
