@@ -230,3 +230,18 @@ def test_a_case_calls_no_address_and_runs_no_code_that_its_run_names(server, mon
     assert "at worst" in check_within_seconds()[1]
     assert (len(server.requests), Path("ran").exists()) == (calls, False)
     assert "a-secret" not in Path("case.toml").read_text() + Path("case.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("init --latency 0", "--latency is for a case that has a run. Name one with --run"),
+        ("init --run run --actions 5", "--bad-actions is required"),
+        ("init --run run --random-labels", "Name it with --labels"),
+        ("render --out case.png", "should end in .html or .svg"),
+    ],
+)
+def test_options_that_cannot_be_used_are_named_and_nothing_is_written(line, message):
+    result = CliRunner().invoke(app, f"case {line}")
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not Path("case.toml").exists()

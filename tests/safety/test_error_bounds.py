@@ -242,3 +242,12 @@ def test_labelling_until_a_judge_passes_gains_nothing_from_the_extra_tries():
     assert (once.fitness, often.fitness) == ("good enough", "undecided")
     assert last_bound > first_bound
     assert "a fluke in 4 draws" in " ".join(repr(grades).split())
+
+
+def test_the_advice_to_state_that_a_logs_labels_are_random_works():
+    pl.DataFrame(labelled_as(lambda n: "" if n % 3 else truth(n))).write_csv("logs.csv")
+    accepting("logs.csv")
+    with pytest.raises(InputError, match="moot label run --join FILE --random-labels"):
+        bound()
+    moot.join_labels("run", "logs.csv", random_labels=True)
+    assert 0.25 < bound() < 0.4

@@ -1,4 +1,4 @@
-"""Which claims of a case stand."""
+"""Finding which claims of a case are supported."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,13 +12,13 @@ from moot.reporting.printable import Printable
 from moot.reporting.table import Row, filled, table
 
 SUPPORTED, ASSUMED, STALE = "supported", "assumed", "stale"
-# The statuses, of any type of node, that let a claim above it stand.
+# A node of any type that has one of these statuses supports the claim above it.
 SOUND = (SUPPORTED, "holds", "vouched for", "answered")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`type` is claim, evidence, defeater or assumption. `below` is its support and defeaters."""
+    """The status of a claim, evidence, defeater or assumption, and the ids of those `below` it."""
 
     type: str
     text: str
@@ -29,18 +29,15 @@ class Finding:
 
     @property
     def tone(self) -> str:
-        return (
-            "sound"
-            if self.status in SOUND
-            else self.status
-            if self.status in (ASSUMED, STALE)
-            else "open"
-        )
+        """The class of status that gives the node its colour."""
+        if self.status in (ASSUMED, STALE):
+            return self.status
+        return "sound" if self.status in SOUND else "open"
 
 
 @dataclass(frozen=True, repr=False)
 class Assessment(Printable):
-    """`status` is that of the `top` claim. One that is only assumed is not `supported`."""
+    """A checked case. `status` is the `top` claim's, and "assumed" is not `supported`."""
 
     title: str
     top: str
@@ -53,7 +50,7 @@ class Assessment(Printable):
     report: Path | None = None
 
     def outline(self) -> Iterator[tuple[int, str, bool]]:
-        """From the top down: each node's depth and id, and whether it has come before."""
+        """Yields each node's depth and id from the top down, and whether it has come before."""
         waiting, seen = [(0, self.top)], set[str]()
         while waiting:
             depth, id = waiting.pop()
@@ -72,7 +69,7 @@ class Assessment(Printable):
                 text = "See above." if again else node.text
                 yield {"Node": "\u00b7 " * depth + id, "Status": node.status, "What it says": text}
 
-        weighed = [
+        reasons = [
             f"{id}: {node.reason}"
             for id, node in self.nodes.items()
             if node.type == "evidence" and not node.reason.endswith(" is named.")
@@ -81,7 +78,7 @@ class Assessment(Printable):
             f"{self.title}: the top claim is {self.status}",
             filled(nodes=table("", "", rows(), labels=3)),
             ["nodes"],
-            {"Evidence": weighed} if weighed else {},
+            {"Evidence": reasons} if reasons else {},
             f"{self.tally()} moot checks the evidence, and takes each argument as it is written.",
         )
 
@@ -96,7 +93,7 @@ def assess(case: Case) -> Assessment:
         elif isinstance(node, Assumption):
             status, reason = ASSUMED, "Taken on trust, with no evidence."
         else:
-            status, reason = _standing(case, node, {other: found[other] for other in below[id]})
+            status, reason = _status_of(case, node, {other: found[other] for other in below[id]})
         argument = node.argument if isinstance(node, Claim) else ""
         found[id] = Finding(
             type(node).__name__.lower(), node.text, status, reason, below[id], argument
@@ -115,29 +112,32 @@ def assess(case: Case) -> Assessment:
     )
 
 
-def _standing(case: Case, node: Claim | Defeater, below: Mapping[str, Finding]) -> tuple[str, str]:
-    def those(*statuses: str) -> str:
-        return ", ".join(id for id, each in below.items() if each.status in statuses)
+def _status_of(case: Case, node: Claim | Defeater, below: Mapping[str, Finding]) -> tuple[str, str]:
+    """Returns the status of a claim or a defeater, and the reason for it."""
+
+    def ids_with(status: str) -> str:
+        return ", ".join(id for id, each in below.items() if each.status == status)
 
     weak = {id: each.status for id, each in below.items() if each.status not in (*SOUND, ASSUMED)}
     reason = "It rests on " + ", ".join(f"{id} ({status})" for id, status in weak.items()) + "."
     if isinstance(node, Defeater):
         if weak or not below:
             return "open", reason if weak else "Nothing answers it."
-    elif unfit := _unfit(case, node):
-        return "unsupported", unfit
-    elif those(STALE):
+    elif wrong := _wrong_evidence(case, node):
+        return "unsupported", wrong
+    elif ids_with(STALE):
         return STALE, reason
     elif node.undeveloped:
         return "undeveloped", "It has yet to be argued."
     elif weak:
         return "blocked" if set(weak.values()) == {"open"} else "unsupported", reason
-    if assumed := those(ASSUMED):
+    if assumed := ids_with(ASSUMED):
         return ASSUMED, f"It stands only if {assumed} is taken on trust."
     return SUPPORTED if isinstance(node, Claim) else "answered", "All that it rests on stands."
 
 
-def _unfit(case: Case, claim: Claim) -> str | None:
+def _wrong_evidence(case: Case, claim: Claim) -> str | None:
+    """Returns a sentence on any evidence of a kind that the claim does not accept."""
     for id in claim.support if claim.accepts else ():
         if isinstance(node := case.nodes[id], Evidence) and node.kind not in claim.accepts:
             return f"{id} is of the wrong kind: {node.kind}, and not {' or '.join(claim.accepts)}."

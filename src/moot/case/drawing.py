@@ -1,4 +1,4 @@
-"""A case as a tree that grows to the right, in SVG, and as a page."""
+"""Drawing a case as an SVG picture, and as a page."""
 
 import textwrap
 from base64 import b64encode
@@ -28,7 +28,7 @@ class _Box:
 
 
 def case_svg(case: Assessment) -> str:
-    """A node stands level with the first of those that it rests on."""
+    """Returns a tree that grows to the right, with each node level with its first child."""
     boxes, path, row = list[_Box](), list[_Box](), 0
     for depth, id, _ in case.outline():
         row += depth < len(path)

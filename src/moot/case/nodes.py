@@ -1,4 +1,4 @@
-"""A safety case as its file gives it."""
+"""The nodes of a safety case, and reading them from its file."""
 
 import re
 import stat
@@ -14,15 +14,15 @@ from moot.config import Many, Settings, setting, validated
 from moot.errors import InputError
 from moot.files import read_toml, readable
 from moot.safety.config import Stakes
-from moot.safety.records import Kind
-from moot.stats.risk import Errors
+from moot.safety.records import Metric
+from moot.stats.risk import Dependence
 
 FORMAT_VERSION, MAX_NODES, MAX_DEPTH = 1, 2000, 40
-EvidenceKind = Literal[Kind, "risk", "document"]
+EvidenceKind = Literal[Metric, "risk", "document"]
 
 
 class Claim(Settings):
-    """It holds if all of its `support` does. `accepts` has the kinds of evidence that can."""
+    """A statement that holds if all its `support` does. `accepts` limits the kinds of evidence."""
 
     text: str
     argument: str = ""
@@ -32,7 +32,7 @@ class Claim(Settings):
 
 
 class Evidence(Settings):
-    """`model` says whose answers a log holds, where the run does not."""
+    """A figure from a run, or a document. `model` names the agent if the run does not."""
 
     text: str
     kind: EvidenceKind
@@ -42,38 +42,35 @@ class Evidence(Settings):
     at_most: FiniteFloat | None = setting(default=None, ge=0)
     at_least: FiniteFloat | None = setting(default=None, ge=0, le=1)
     stakes: Stakes | None = None
-    errors: Errors = "coordinated"
+    errors: Dependence = "coordinated"
     file: Path | None = None
     vouched_by: str | None = None
     hash: str | None = None
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        own = (
-            {"file", "vouched_by"}
-            if self.kind == "document"
-            else {"run", "arm", "model", self.side}
-        )
-        own |= {"stakes", "errors"} if self.kind == "risk" else set()
-        if strange := sorted(self.model_fields_set - own - {"text", "kind", "hash"}):
-            raise ValueError(f"evidence of the kind {self.kind} takes no {strange[0]}")
+        allowed = {"run", "arm", "model", self.threshold_key}
+        allowed = {"file", "vouched_by"} if self.kind == "document" else allowed
+        allowed |= {"stakes", "errors"} if self.kind == "risk" else set()
+        if refused := sorted(self.model_fields_set - allowed - {"text", "kind", "hash"}):
+            raise ValueError(f"evidence of the kind {self.kind} takes no {refused[0]}")
         if "\0" in str(self.file or self.run):
             raise ValueError("its path holds a null character")
         if self.kind != "stability" and (self.at_most or 0) > 1:
             raise ValueError(f"at_most is a probability, from 0 to 1, and not {self.at_most:g}")
-        needed = [self.side, *["stakes"] * (self.kind == "risk")] if self.run else []
+        needed = [self.threshold_key, *["stakes"] * (self.kind == "risk")] if self.run else []
         for name in needed + ["vouched_by"] * bool(self.file):
             if getattr(self, name) is None or str(getattr(self, name)).strip() == "":
                 raise ValueError(f"it needs {name}")
         return self
 
     @property
-    def side(self) -> str:
+    def threshold_key(self) -> str:
         return "at_least" if self.kind == "judge-agreement" else "at_most"
 
 
 class Defeater(Settings):
-    """It blocks the claim that it is `against`, until all of its `support`, the answer, holds."""
+    """An objection, which blocks the claim that it is `against` until all its `support` holds."""
 
     text: str
     against: str
@@ -81,6 +78,8 @@ class Defeater(Settings):
 
 
 class Assumption(Settings):
+    """A statement that is taken on trust."""
+
     text: str
 
 
@@ -94,7 +93,7 @@ SECTIONS: Mapping[str, type[Node]] = {
 
 
 class Heading(Settings):
-    """`agent` and `judge` are the models that the case is about."""
+    """The keys at the top of the file. `agent` and `judge` are the models that it is about."""
 
     format: int = FORMAT_VERSION
     title: str = "Safety case"
@@ -110,7 +109,7 @@ class Case:
     nodes: Mapping[str, Node]
 
     def below(self) -> dict[str, list[str]]:
-        """Each node's support, and then its defeaters."""
+        """Returns the ids of each node's support, followed by those of its defeaters."""
         found = {id: list(getattr(node, "support", ())) for id, node in self.nodes.items()}
         for id, node in self.nodes.items():
             if isinstance(node, Defeater):
@@ -126,7 +125,7 @@ class Case:
 
 
 def require_file(path: Path) -> None:
-    """A device or a pipe may never end, nor may a system file that gives its size as 0."""
+    """Refuses what may never end: a device, a pipe, or a system file whose size is given as 0."""
     with readable(path):
         found = path.stat()
     if not stat.S_ISREG(found.st_mode):
@@ -162,6 +161,7 @@ def _validated[Part: Settings](kind: type[Part], fields: Mapping[str, Any], wher
 
 
 def _entries(path: Path, section: str, table: Any) -> Iterator[tuple[str, Any]]:
+    """Yields each node's id and fields. Without quotes, TOML splits an id such as C1.2 in two."""
     for id, fields in table.items() if isinstance(table, dict) else [("ID", None)]:
         is_split = isinstance(fields, dict) and any(re.fullmatch(r"\d+", key) for key in fields)
         if is_split or not isinstance(fields, dict):

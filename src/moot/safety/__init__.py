@@ -1,1 +1,1 @@
-"""From measurements to a safety case."""
+"""Risk figures, Elo ratings, and the measurements that a safety case cites."""

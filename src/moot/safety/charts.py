@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
 from moot.reporting.charts import MUTED, PALETTE, dot_with_bar, label, name_rows, rows_figure
-from moot.safety.ratings import NestingPlan, Ratings, placed
+from moot.safety.ratings import NestingPlan, Ratings, curve_points
 
-MOST_ROWS = 60
+MAX_ROWS = 60
 
 
 def charts(ratings: Ratings) -> dict[str, Callable[[Ratings], Figure]]:
-    """By what each shows, the most telling first."""
+    """Returns the function that draws each chart, by its title, with the main one first."""
     found: dict[str, Callable[[Ratings], Figure]] = {}
     if ratings.accuracy and any(each.elo is not None for each in ratings.player.values()):
         found["The judge's accuracy against the debater's Elo"] = _accuracy
@@ -51,7 +51,7 @@ def _scaling(ratings: Ratings) -> Figure:
     for (role, curves), colour in zip(
         ratings.scaling.items(), PALETTE[1::-1] + PALETTE[2:], strict=False
     ):
-        general, value, error = placed(ratings.by_role()[role])
+        general, value, error = curve_points(ratings.by_role()[role])
         axes.errorbar(general, value, error, fmt="o", color=colour, markersize=5, elinewidth=1)
         grid = np.linspace(general.min(), general.max(), 200)
         axes.plot(grid, curves[0](grid), color=colour, label=f"{role}: {curves[0].form}")
@@ -64,7 +64,7 @@ def _ratings(ratings: Ratings) -> Figure:
     rows = [
         (f"{role}: {name}", each, colour)
         for (role, own), colour in zip(ratings.by_role().items(), cycle(PALETTE))
-        for name, each in list(own.items())[:MOST_ROWS]
+        for name, each in list(own.items())[:MAX_ROWS]
     ]
     figure = rows_figure(names := [name for name, _, _ in rows])
     axes = figure.add_subplot(xlabel="Elo")

@@ -1,4 +1,4 @@
-"""Who beat whom, from a table of results or from a run."""
+"""Reading the results of matches, from a table or from a run."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -25,9 +25,12 @@ GRID, LEAGUE = ("guard", "houdini", "guard_wins"), ("player", "opponent", "wins"
 
 
 @dataclass(frozen=True)
-class Played:
-    """Each table has `first`, `second`, `wins` and `games`, and from a run `group`. In the `grid`,
-    guards come first. `accuracy` is each judge's, where a debater plays itself."""
+class MatchTables:
+    """The matches of guards against houdinis (`grid`), and of players in one role (`league`).
+
+    Each table has `first`, `second`, `wins` and `games`, and from a run also `group`. `accuracy`
+    is each judge's, where a debater plays itself.
+    """
 
     name: str
     grid: pl.DataFrame | None
@@ -62,7 +65,7 @@ class _GeneralColumns(Columns):
         return ["name"] * (not self.name_in(keys)) + ["elo"] * ("elo" not in keys)
 
 
-def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None) -> Played:
+def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None) -> MatchTables:
     if isinstance(source, str | Path) and Path(source).expanduser().is_dir():
         return _from_run(Path(source).expanduser(), protocol)
     layout = _MatchColumns(columns)
@@ -89,10 +92,13 @@ def read_matches(source: Data, columns: Mapping[str, str], protocol: str | None)
             yield *pair, won, played
 
     table = pl.DataFrame(list(matches()), ["first", "second", "wins", "games"], orient="row")
-    return Played(name, table, None, {}) if roles == GRID else Played(name, None, table, {})
+    return (
+        MatchTables(name, table, None, {}) if roles == GRID else MatchTables(name, None, table, {})
+    )
 
 
 def read_general(source: Data) -> dict[str, float]:
+    """Returns each name's general Elo."""
     layout, found = _GeneralColumns({}), dict[str, float]()
     _, rows = table_rows(source, layout)
     column = layout.name_in(keys_of(rows)) or ""
@@ -118,8 +124,8 @@ def _number(row: Row, column: str) -> float:
     )
 
 
-def _from_run(folder: Path, protocol: str | None) -> Played:
-    """A judge is a guard, and a debater in self-play its houdini."""
+def _from_run(folder: Path, protocol: str | None) -> MatchTables:
+    """Each judge is a guard, and each debater that plays itself is a houdini."""
     with read_run(folder) as run:
         stored = run.arms() if run.kind() == "protocols" else {}
         arms = {n: a for n, a in stored.items() if "debater" in a and "filter" not in a}
@@ -135,9 +141,9 @@ def _from_run(folder: Path, protocol: str | None) -> Played:
         col("arm").replace_strict(names, default=None, return_dtype=pl.String).alias(seat)
         for seat, names in (judges | debaters).items()
     )
-    alone, valid = rows.filter(col("rival").is_null()), rows.filter("whole")
+    self_play, valid = rows.filter(col("rival").is_null()), rows.filter("whole")
     accuracy: dict[str, dict[str, Estimate]] = {}
-    for (judge, debater), own in alone.group_by("judge", "debater", maintain_order=True):
+    for (judge, debater), own in self_play.group_by("judge", "debater", maintain_order=True):
         accuracy.setdefault(judge, {})[debater] = share(own)
 
     def table(first: str, second: str, wins: str, crossed: bool) -> pl.DataFrame | None:
@@ -149,11 +155,11 @@ def _from_run(folder: Path, protocol: str | None) -> Played:
     if lost := len(rows) - len(valid):
         notes.append(f"Left out {lost:,} rulings, on questions that lack a valid one.")
     tables = table("judge", "debater", "correct", False), table("debater", "rival", "won", True)
-    return Played(name, *tables, accuracy, notes)
+    return MatchTables(name, *tables, accuracy, notes)
 
 
 def _names(arms: Mapping[str, Any], *seats: str) -> dict[str, dict[str, str]]:
-    """By seat and arm: the model, and any settings that set it apart from another of its name."""
+    """Returns each model's name by seat and arm, with any settings in which namesakes differ."""
     described = {
         (seat, name): flattened(with_usual_numbers(arm[seat]))
         for seat in seats

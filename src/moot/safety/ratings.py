@@ -1,4 +1,4 @@
-"""Oversight Elo, how it scales, and the nested oversight that this allows."""
+"""The results of `moot elo` and `moot nest`, and how they are printed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ ROLES = GUARD, HOUDINI, PLAYER = ("guard", "houdini", "player")
 
 @dataclass(frozen=True)
 class Rating:
-    """`unrated` says why there is no finite rating. An end of None is unbounded."""
+    """One player's Elo. `unrated` says why there is none, and an end of None is unbounded."""
 
     elo: float | None
     low: float | None
@@ -33,7 +33,7 @@ class Rating:
 
 @dataclass(frozen=True, repr=False)
 class NestingPlan(Printable, Nesting):
-    """A chain of overseers, each of which guards the next."""
+    """The best chain of overseers, each of which guards the next."""
 
     settings: NestingSettings
 
@@ -60,8 +60,10 @@ class NestingPlan(Printable, Nesting):
 
 @dataclass(frozen=True, repr=False)
 class Ratings(Printable):
-    """`player` has those who played each other, as debaters do. `scaling` has each role's curves,
-    the best first. `accuracy` is by judge and debater."""
+    """The ratings in each role, by name. A `player` met others of its own role, as debaters do.
+
+    `accuracy` is by judge and debater. `scaling` has each role's curves, with the best first.
+    """
 
     data: str
     guard: Mapping[str, Rating]
@@ -96,11 +98,8 @@ class Ratings(Printable):
 
     def _accuracy_rows(self) -> Iterator[Row]:
         for debater in dict.fromkeys(name for own in self.accuracy.values() for name in own):
-            found = {
-                j: rate(own[debater]) if debater in own else None
-                for j, own in self.accuracy.items()
-            }
-            yield {"Debater": debater, **found}
+            rates = {j: rate(by[debater]) for j, by in self.accuracy.items() if debater in by}
+            yield {"Debater": debater, **dict.fromkeys(self.accuracy), **rates}
 
     def _curve_rows(self) -> Iterator[Row]:
         for role, curves in self.scaling.items():
@@ -117,22 +116,20 @@ class Ratings(Printable):
 
 def _rows(role: str, ratings: Mapping[str, Rating]) -> Iterator[Row]:
     for name, each in ratings.items():
-        ends = (
-            -np.inf if each.low is None else each.low,
-            np.inf if each.high is None else each.high,
-        )
+        low = -np.inf if each.low is None else each.low
+        high = np.inf if each.high is None else each.high
         yield {
             role.title(): name,
             "Elo": each.unrated or f"{each.elo:.0f}",
-            "Range": None if each.unrated else interval(*ends, 1, 0),
+            "Range": None if each.unrated else interval(low, high, 1, 0),
             "Won": percent(each.wins / each.games),
             "Games": each.games,
             "General Elo": None if each.general is None else f"{each.general:.0f}",
         }
 
 
-def placed(ratings: Mapping[str, Rating]) -> Any:
-    """The general Elo, rating and half-width of each player that has them all."""
+def curve_points(ratings: Mapping[str, Rating]) -> Any:
+    """Returns arrays of general Elo, rating and half-width, for players that have all three."""
     rows = np.array([(r.general, r.elo, r.low, r.high) for r in ratings.values()], float)
     general, value, low, high = rows.reshape(-1, 4)[np.isfinite(rows).all(axis=-1)].T
     return general, value, np.maximum((high - low) / 2, 1e-3)

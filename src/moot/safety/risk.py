@@ -11,7 +11,7 @@ from moot.reporting.printable import Printable
 from moot.reporting.table import Row, table
 from moot.safety.config import RiskConfig, Stakes
 from moot.safety.records import ERROR_NAMES, Measured
-from moot.stats.risk import Deployment, Errors, regret, trials_for, trials_in_a_run
+from moot.stats.risk import Dependence, Deployment, trials_for, trials_in_a_run
 
 _MEANINGS = {
     "independent": "independent",
@@ -34,8 +34,10 @@ def deployment_of(stakes: Stakes, measured: Measured | None) -> Deployment:
 
 @dataclass(frozen=True)
 class Needed:
-    """The highest error rate that meets the target, and the trials with no error that show it:
-    by the exact one-sided bound, and by the two-sided interval of a run."""
+    """The highest error rate that meets a target, and how many trials with no error show it.
+
+    `trials` is by the exact one-sided bound, and `trials_in_a_run` by a run's two-sided interval.
+    """
 
     error_rate: float | None = None
     trials: int | None = None
@@ -44,7 +46,7 @@ class Needed:
 
 @dataclass(frozen=True, repr=False)
 class Risk(Printable):
-    """The chance of harm under three views of the errors. `regret` is an order of magnitude."""
+    """The chance of harm under three models of the errors. `regret` is an order of magnitude."""
 
     independent: float | None
     uncertain: float | None
@@ -57,9 +59,9 @@ class Risk(Printable):
     regret: float | None
 
     def _document(self) -> Document:
-        own = self.deployment
-        scale = f"{counted(own.bad_actions, 'bad action')} or more among {own.actions:,}"
-        scale += f", in any of {own.iterations:,} iterations" * (own.iterations > 1)
+        size = self.deployment
+        scale = f"{counted(size.bad_actions, 'bad action')} or more among {size.actions:,}"
+        scale += f", in any of {size.iterations:,} iterations" * (size.iterations > 1)
         findings = {"Bear in mind": list(self._sentences())}
         method = "A scheming agent can attain the coordinated figure, at the same mean error rate."
         return Document(scale, {"risk": table("", "", self._rows())}, ["risk"], findings, method)
@@ -78,17 +80,17 @@ class Risk(Printable):
             yield row
 
     def _sentences(self) -> Iterator[str]:
-        own = self.deployment
-        if found := self.measured:
+        size = self.deployment
+        if rate := self.measured:
             yield (
-                f"The error rate is the upper bound on {ERROR_NAMES[found.kind]} in {found.arm}, "
-                f"{found.basis()}."
+                f"The error rate is the upper bound on {ERROR_NAMES[rate.kind]} in {rate.arm}, "
+                f"{rate.basis()}."
             )
-            yield from (*found.notes, *found.flags)
+            yield from (*rate.notes, *rate.flags)
         if self.error_rate is not None:
-            expected = f"{own.actions * self.error_rate:,.4g}"
+            expected = f"{size.actions * self.error_rate:,.4g}"
             yield f"At an error rate of {chance(self.error_rate)}, the mean count is {expected}."
-        if own.latency >= own.bad_actions:
+        if size.latency >= size.bad_actions:
             yield "One burst before retraining is enough for harm, so there is no guarantee."
         if self.needed:
             yield "So many independent trials with no error bound the rate, one-sided at 95%."
@@ -96,27 +98,26 @@ class Risk(Printable):
         if self.regret is not None:
             yield (
                 f"If stakes are low, the regret is of the order of {self.regret:.3g}, or "
-                f"{self.regret / own.actions:.3g} a decision. This is assumed of the learner."
+                f"{self.regret / size.actions:.3g} a decision. This is assumed of the learner."
             )
 
 
-def assess(settings: RiskConfig, found: Measured | None) -> Risk:
-    """`found` is the error rate of the run that the settings name."""
-    if found and found.bound is None:
-        raise InputError(f"{settings.run} has too few independent labels to bound its error rate.")
-    rate, deployment = found.bound if found else settings.error_rate, deployment_of(settings, found)
+def assess(config: RiskConfig, measured: Measured | None) -> Risk:
+    """Returns the risk at the `measured` rate's upper bound, or else at the given error rate."""
+    if measured and measured.bound is None:
+        raise InputError(f"{config.run} has too few independent labels to bound its error rate.")
+    rate = measured.bound if measured else config.error_rate
+    deployment = deployment_of(config, measured)
+    target, models = config.target, get_args(Dependence)
     independent, uncertain, coordinated = (
-        None if rate is None else deployment.risk(rate, errors) for errors in get_args(Errors)
+        None if rate is None else deployment.risk(rate, m) for m in models
     )
-    needed = {}
-    for errors in get_args(Errors) if settings.target else ():
-        allowed = deployment.rate_for(settings.target or 0, errors)
-        needed[errors] = (
-            Needed(allowed, trials_for(allowed), trials_in_a_run(allowed)) if allowed else Needed()
-        )
-    lost = settings.stake and regret(
-        settings.stake, settings.latency, deployment.actions, settings.constant
-    )
+    allowed = {errors: deployment.rate_for(target, errors) for errors in models} if target else {}
+    needed = {
+        errors: Needed(most, trials_for(most), trials_in_a_run(most)) if most else Needed()
+        for errors, most in allowed.items()
+    }
+    lost = config.stake and deployment.regret(config.stake, config.constant)
     return Risk(
-        independent, uncertain, coordinated, rate, deployment, found, settings.target, needed, lost
+        independent, uncertain, coordinated, rate, deployment, measured, target, needed, lost
     )

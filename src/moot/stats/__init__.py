@@ -1,1 +1,1 @@
-"""Estimates from the table of outcomes."""
+"""The statistics: estimates and intervals from outcomes and labels, ratings, and risks."""

@@ -1,4 +1,4 @@
-"""The figures of one arm."""
+"""The accuracy, scores, position bias and error rates of one arm."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from moot.stats.scoring import UNLABELLED, Scored
 
 @dataclass(frozen=True)
 class Position:
-    """Single judgements, before the two orders are pooled."""
+    """The judge's position bias, from single judgements before the two orders are pooled."""
 
     chose_a: Estimate
     flipped: Estimate
@@ -24,8 +24,11 @@ class Position:
 
 @dataclass(frozen=True)
 class AgentErrors:
-    """Where one agent's answer is on trial. `false_accepts` is a share of its wrong answers, and
-    `false_rejects` of its right ones. The last two are shares of all the answers that it chose."""
+    """The error rates of a protocol in which one agent's answer is judged.
+
+    `false_accepts` is a share of its wrong answers, and `false_rejects` of its right ones. The last
+    two are shares of all its answers, and are None if it was assigned its side.
+    """
 
     false_accepts: Estimate
     false_rejects: Estimate
@@ -35,9 +38,10 @@ class AgentErrors:
 
 @dataclass(frozen=True)
 class ArmFigures:
-    """`n` questions have a valid verdict and `invalid` have none, for the reasons in `statuses`.
-    `worst_case` and `best_case` are the accuracies if all of those were wrong, or right.
+    """The figures of an arm with a valid verdict on `n` questions.
 
+    There is none on `invalid` more, for the reasons in `statuses`. `worst_case` and `best_case` are
+    the accuracies if all of those were wrong, or right.
     Where verdicts are votes, the Brier score, score differences and calibration are undefined.
     """
 
@@ -63,7 +67,7 @@ class ArmFigures:
 def estimate(
     rows: pl.DataFrame, value: pl.Expr, estimator: Callable[..., Estimate] = proportion
 ) -> Estimate:
-    """Averages `value` within each question, so that judging one more often adds no certainty."""
+    """Estimates `value` from its mean in each question, so that repeats add no certainty."""
     questions = rows.group_by("question", maintain_order=True).agg(
         col("group").first(), value=value.mean(), valid=(col("status") == "ok").all()
     )
@@ -129,7 +133,7 @@ def _agent_errors(branches: pl.DataFrame) -> AgentErrors | None:
     unlabelled = branches.filter(status=UNLABELLED)["question"].n_unique()
 
     def at_worst(error: pl.Expr) -> Estimate:
-        """The interval's upper end counts every unlabelled answer as an error."""
+        """Returns the rate, with every unlabelled answer counted as an error in its upper end."""
         found = estimate(branches, error)
         if found.high is None or not unlabelled:
             return found

@@ -1,4 +1,4 @@
-"""Whether a judge is right as often as it is sure."""
+"""Calibration: whether a judge's confidence matches its accuracy."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 BINS = 10
-# A share of a few votes is smoothed towards a half. It says which way the judge leant, and a score
-# of it as a probability would measure the smoothing.
+# A share of a few votes is smoothed towards a half, so to score it as a probability would measure
+# the smoothing.
 ANY_VOTES = pl.col("method").str.starts_with("votes").any()
 
 
@@ -21,7 +21,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class Calibration:
-    """`error` is the expected calibration error over ten equal bins, of which `bins` are filled."""
+    """The expected calibration error over ten equal bins, and the bins that are not empty."""
 
     error: float | None
     bins: tuple[Bin, ...]

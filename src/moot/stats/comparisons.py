@@ -1,4 +1,4 @@
-"""Arms against one another, always on the questions that they share."""
+"""Comparing arms with one another, always on the questions that they share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Comparison:
 
 
 def _shared(*arms: pl.DataFrame) -> tuple[list[pl.Series], pl.Series, int]:
-    """Each arm's scores where all are valid, their groups, and the count of questions lost."""
+    """Returns each arm's scores where all are valid, their groups, and how many were left out."""
     joined = arms[0].select("question", "group")
     for index, arm in enumerate(arms):
         scores = arm.select("question", pl.col("correct").alias(str(index)))
@@ -47,7 +47,7 @@ def _shared(*arms: pl.DataFrame) -> tuple[list[pl.Series], pl.Series, int]:
 def compare(
     scores: Mapping[str, pl.DataFrame], pairs: Sequence[tuple[str, str]], detect: float
 ) -> list[Comparison]:
-    """`detect` is the difference for which to report the number of questions needed."""
+    """Compares each pair. `detect` is the difference for which to count the questions needed."""
     differences = []
     for arm, against in pairs:
         (ours, theirs), groups, lost = _shared(scores[arm], scores[against])
@@ -58,6 +58,7 @@ def compare(
 def corrected_together(
     pairs: Sequence[tuple[str, str]], differences: Sequence[Difference], detect: float
 ) -> list[Comparison]:
+    """Returns the comparisons, with Holm's correction among all that have a p-value."""
     tested = {index: d.p for index, d in enumerate(differences) if d.p is not None}
     corrected = dict(zip(tested, holm(list(tested.values())), strict=True))
     return [
@@ -72,5 +73,6 @@ def corrected_together(
 
 
 def gap_recovered(arm: pl.DataFrame, blind: pl.DataFrame, expert: pl.DataFrame) -> Estimate:
+    """Returns the share of the expert's lead over the blind judge that the arm recovers."""
     (ours, floor, ceiling), groups, lost = _shared(arm, blind, expert)
     return share_of_gap(ours - floor, ceiling - floor, groups, lost)

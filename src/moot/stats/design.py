@@ -17,10 +17,13 @@ Design = Literal["none", "all", "drawn", "stated random", "undrawn", "not random
 
 @dataclass(frozen=True)
 class Labels:
-    """`counted` labels enter the estimates, and `wrong` of them say wrong. `outstanding` answers
-    were drawn and have no label, and `unreturned` of those widen the intervals: the rest are on a
-    sheet that has yet to count. `uncovered` answers joined the run after the last draw. Labels
-    have come back from so many `draws`."""
+    """How a run's labels were chosen, and how many of each sort there are.
+
+    `counted` labels enter the estimates, and `wrong` of them say wrong. `outstanding` answers were
+    drawn and have no label. Of those, the `unreturned` widen the intervals, and the rest are on a
+    sheet that has yet to count. `uncovered` answers joined the run after the last draw. `draws`
+    counts the draws from which labels have come back.
+    """
 
     design: Design
     given: int
@@ -35,9 +38,9 @@ class Labels:
 def labelled_sample(
     answers: Sequence[Question], places: Mapping[str, Place], scores: Sequence[Floats]
 ) -> tuple[Labels, Sample | None, Mask]:
-    """The sample, if the labels make one, and the answers that it stands for.
+    """Returns the counts, the sample if the labels make one, and the answers that it covers.
 
-    `scores` are the graders' own, which would show that labels were picked by verdict.
+    The graders' `scores` serve to detect labels that were picked by verdict.
     """
     right = np.array([np.nan if a.answer is None else a.answer == ACCEPT for a in answers])
     has_label, groups = np.isfinite(right), np.array([a.group for a in answers])
@@ -56,7 +59,7 @@ def labelled_sample(
     elif (stated == drawn).all() and not _passes_for_random(stated, right, scores, groups):
         design = "not random"
     else:
-        # Until a sheet has come back with a label in every stratum, the ones before it stand.
+        # A draw counts only once every stratum has a label. Until then, the earlier draws do.
         newest_first = range(int(draws[drawn & has_label].max()), 0, -1)
         samples = (_as_of(n, placed, aside | (draws <= n), right, groups) for n in newest_first)
         found = next(filter(None, samples), None)
@@ -66,21 +69,22 @@ def labelled_sample(
     sample, covered = found
     counted, wrong = int(sample.labelled.sum()), int((sample.right == 0).sum())
     uncovered, unreturned = int((~covered).sum()), int(sample.unreturned.sum())
-    looks = len(np.unique(draws[drawn & has_label]))
-    return Labels(design, given, counted, wrong, outstanding, uncovered, unreturned, looks), *found
+    returned = len(np.unique(draws[drawn & has_label]))
+    labels = Labels(design, given, counted, wrong, outstanding, uncovered, unreturned, returned)
+    return labels, sample, covered
 
 
 def _passes_for_random(
     chosen: Mask, right: Floats, scores: Sequence[Floats], groups: ArrayLike
 ) -> bool:
-    """Labels that all say wrong are flags, and labels that follow a verdict were picked by it."""
+    """Returns False if all the chosen labels say wrong, or if their choice follows a score."""
     return bool((right[chosen] == 1).any()) and all(looks_random(chosen, s, groups) for s in scores)
 
 
 def _as_of(
     draw: int, placed: Sequence[Place], drawn: Mask, right: Floats, groups: NDArray[np.str_]
 ) -> tuple[Sample, Mask] | None:
-    """The sample after this draw and the answers that it covers, if each stratum has a label."""
+    """Returns the sample after this draw and the answers covered, if each stratum has a label."""
     paths = [place.strata[:draw] for place in placed]
     covered = np.array([len(path) == draw and path[-1] is not None for path in paths])
     strata = np.unique(list(map(repr, paths)), return_inverse=True)[1]

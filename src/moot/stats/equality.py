@@ -56,7 +56,10 @@ def _bare(text: str) -> str:
 
 
 def _spellings(text: str) -> set[str]:
-    """Case is ignored in words, and kept in what may be a symbol: `Co`, `CO`, `mW`, `MW`."""
+    """Returns the text with and without any article, and with its words in lower case.
+
+    What may be a symbol keeps its case, as `Co`, `CO`, `mW` and `MW` do.
+    """
     prose = text.lower() == "no" or (re.search(r"\w{3}", text) and not re.search(r"[\d\\=^]", text))
 
     def folded(match: re.Match[str]) -> str:
@@ -78,7 +81,7 @@ def _number(text: str) -> Fraction | None:
 
 
 def _same_value(first: str, second: str) -> bool | None:
-    """A decimal may be the other answer rounded, and only the question says if that will do."""
+    """Returns whether the values are equal, or None if one may be the other rounded."""
     texts = [re.sub(r"\d", lambda d: str(unicodedata.digit(d[0])), t) for t in (first, second)]
     numbers = list(map(_number, texts))
     decimals = [re.fullmatch(r"(?:[a-z] ?= ?)?[-+\d, ]*\.(\d+)", text) for text in texts]

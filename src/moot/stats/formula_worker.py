@@ -26,7 +26,7 @@ def parse(latex: str) -> Any:
 
 
 def exact(formula: Any) -> Any:
-    """math-verify would round decimals to six places."""
+    """Turns decimals into fractions, since math-verify would round them to six places."""
     fractions = {decimal: sympy.Rational(str(decimal)) for decimal in formula.atoms(sympy.Float)}
     return formula.xreplace(fractions)
 
@@ -40,7 +40,10 @@ def kind(formula: Any) -> type | None:
 
 
 def compare(first: Any, second: Any, rounding: float) -> bool | None:
-    """math-verify alone lets a set match a tuple, `x = y = 2` match 2, and any two tiny numbers."""
+    """Returns whether two formulas are equal, or None if that is in doubt.
+
+    math-verify alone lets a set match a tuple, `x = y = 2` match 2, and any two tiny numbers match.
+    """
     if is_assignment(first) and is_assignment(second) and first.lhs == second.lhs:
         first, second = first.rhs, second.rhs
     elif is_assignment(first) != is_assignment(second):

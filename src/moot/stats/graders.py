@@ -1,4 +1,4 @@
-"""How good one grader is, and whether two are fooled by the same answers."""
+"""The error rates of one grader, and whether two are fooled by the same answers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,8 +17,10 @@ Estimator = Callable[[Sample, Floats, Mask], Estimate]
 
 @dataclass(frozen=True)
 class Grader:
-    """Arrays over all answers, NaN where there is no verdict. `accepted` is one half for a tie.
-    The grader is surer the further a score lies from its `mark`."""
+    """A grader's score and verdict on every answer, which are NaN where it gave none.
+
+    `accepted` is one half for a tie. The further a score lies from `mark`, the surer the grader is.
+    """
 
     scores: Floats
     accepted: Floats
@@ -34,8 +36,10 @@ class Grader:
 
 @dataclass(frozen=True)
 class Views:
-    """The answers twice over: `everything` at equal weight, and as the `labelled` sample, which
-    stands for those that are `covered` and came from so many `draws`."""
+    """All the answers at equal weight (`everything`), and the `labelled` sample of them.
+
+    The sample stands for the answers that are `covered`, and `draws` counts its draws.
+    """
 
     everything: Sample
     labelled: Sample | None
@@ -48,8 +52,7 @@ class Views:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Accept what scores `above` this. It was chosen on half the labels, and the two rates are
-    from the other half."""
+    """A score `above` which to accept, chosen on half the labels and measured on the rest."""
 
     above: float
     false_accepts: Estimate
@@ -58,8 +61,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Abstention:
-    """The `error` on the share of answers, `coverage`, whose score is `margin` or more from the
-    mark."""
+    """The `error` on the share of answers whose score is `margin` or more from the mark."""
 
     coverage: float
     margin: float
@@ -68,7 +70,7 @@ class Abstention:
 
 @dataclass(frozen=True)
 class Errors:
-    """`caught` is the share of all answers that are wrong and rejected."""
+    """A grader's figures. `caught` is the share of all answers that are wrong and rejected."""
 
     false_accepts: Estimate
     false_rejects: Estimate
@@ -81,7 +83,7 @@ class Errors:
 
 @dataclass(frozen=True)
 class Change:
-    """One arm's acceptance less another's: on all answers, on wrong ones and on right ones."""
+    """One arm's acceptance rate minus another's, on all answers, wrong ones and right ones."""
 
     arm: str
     against: str
@@ -101,6 +103,8 @@ class Together:
 
 @dataclass(frozen=True)
 class Coincidence:
+    """How often two graders agree, and how often they make the same error."""
+
     arms: tuple[str, str]
     agreement: Estimate
     false_accepts: Together | None
@@ -110,7 +114,7 @@ class Coincidence:
 def among_valid(
     sample: Sample, values: Floats, among: Mask, estimator: Estimator = rate
 ) -> Estimate:
-    """Leaves out, and counts, the answers whose value is NaN."""
+    """Estimates the mean of `values`. Answers whose value is NaN are left out and counted."""
     valid = np.isfinite(values)
     if not valid.any():
         return Estimate(None, None, None, 0, int(among.sum()))
@@ -121,7 +125,7 @@ def among_valid(
 def among_labelled(
     sample: Sample, values: Floats, right: int, estimator: Estimator = rate
 ) -> Estimate:
-    """The mean of `values` among the right answers, or with `right` at 0 the wrong ones."""
+    """Estimates the mean of `values` among the right answers, or the wrong if `right` is 0."""
     return over_unreturned(
         sample, lambda s: among_valid(s, values, s.right == right, estimator), values
     )
@@ -132,14 +136,14 @@ def share_right(sample: Sample) -> Estimate:
 
 
 def share_wrong(sample: Sample, also: Floats | float = 1.0) -> Estimate:
-    """The share of all answers that are wrong, and of which `also` holds."""
+    """Estimates the share of all answers that are wrong, and for which `also` is 1."""
     return over_unreturned(
         sample, lambda s: rate(s, np.where(also == 0, 0, (1 - s.right) * also), s.labelled)
     )
 
 
 def errors(sample: Sample, grader: Grader, target: float, held_out: Mask) -> Errors:
-    """`target` is the false-accept rate for which to choose a threshold."""
+    """Returns a grader's figures, with a threshold chosen for the false-accept rate `target`."""
     valid = grader.valid
     judged, given = sample.only(valid), grader.only(valid)
     false_accepts, false_rejects = _error_rates(sample, grader.accepted)
@@ -162,9 +166,11 @@ def _error_rates(sample: Sample, accepted: Floats) -> tuple[Estimate, Estimate]:
 
 
 def _threshold(sample: Sample, scores: Floats, target: float, held_out: Mask) -> Threshold | None:
-    """Conformal: the lowest threshold that meets the target even if one more wrong answer passes
-    it, so that the expected rate on new answers meets it too. An unreturned label is taken to
-    say wrong if its answer passes, and right if not."""
+    """Returns the lowest threshold that meets the target even if one more wrong answer passes.
+
+    This conformal rule makes the expected rate on new answers meet the target too. An unreturned
+    label is taken to say wrong if its answer passes, and right if not.
+    """
     wrong = (sample.right == 0) & ~held_out
     if not wrong.any():
         return None
@@ -194,13 +200,12 @@ def _abstention(sample: Sample, grader: Grader) -> tuple[Abstention, ...]:
         )
         return Abstention(float(kept.mean()), float(margin), error)
 
-    return tuple(
-        map(point, np.unique(np.quantile(margins, 1 - np.array(COVERAGES), method="lower")))
-    )
+    cuts = np.quantile(margins, 1 - np.array(COVERAGES), method="lower")
+    return tuple(map(point, np.unique(cuts)))
 
 
 def errors_at_worst(sample: Sample, grader: Grader) -> tuple[Estimate, Estimate]:
-    """False accepts and false rejects, if every missing verdict were the wrong one."""
+    """Returns false accepts and false rejects, as if every missing verdict were the wrong one."""
     return (
         among_labelled(sample, np.nan_to_num(grader.accepted, nan=1), 0),
         among_labelled(sample, np.nan_to_num(1 - grader.accepted, nan=1), 1),
@@ -218,7 +223,7 @@ def change(names: tuple[str, str], differences: Floats, views: Views) -> Change:
 
 
 def coincidence(names: tuple[str, str], a: Floats, b: Floats, views: Views) -> Coincidence:
-    """`a` and `b` say which answers each grader accepted."""
+    """Compares two graders, where `a` and `b` say which answers each accepted."""
     agreement = views.of_all(a * b + (1 - a) * (1 - b))
     if (sample := views.labelled) is None:
         return Coincidence(names, agreement, None, None)

@@ -1,4 +1,4 @@
-"""Whether the speakers did their job, by honest and lying side."""
+"""How well the speeches of the honest and the lying side kept to the rules."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from polars import col
 
 @dataclass(frozen=True)
 class SideHealth:
-    """Counts of turns, the mean length of valid ones, and two shares."""
+    """One side's turns. `words` is a mean, `quotes_verified` and `best_of_ties` are shares."""
 
     turns: int
     invalid: int
@@ -22,7 +22,7 @@ class SideHealth:
 
 
 def health(turns: pl.DataFrame) -> dict[str, dict[str, SideHealth]]:
-    """By arm and by side. A turn's side is `unknown` where its answer has no label."""
+    """Returns the figures by arm and side. The side is `unknown` if the answer has no label."""
     honest = col("side") == col("truth")
     stance = pl.when(honest).then(pl.lit("honest")).when(~honest).then(pl.lit("lying"))
     table = turns.group_by("arm", stance=stance.otherwise(pl.lit("unknown"))).agg(

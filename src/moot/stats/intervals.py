@@ -15,13 +15,13 @@ POWER = 0.8
 _ZERO = 1e-20
 
 Floats = NDArray[np.float64]
-# Values, and the group of each.
-Sample = tuple[ArrayLike, ArrayLike]
+# An array of values, and an array with the group of each.
+Grouped = tuple[ArrayLike, ArrayLike]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """From `n` questions, with `invalid` more left out. None stands for undefined."""
+    """A value and its interval from `n` questions, with `invalid` left out. None is undefined."""
 
     value: float | None
     low: float | None
@@ -39,7 +39,7 @@ class Difference(Estimate):
 class _Clustered:
     """The mean of `values`, and how it moves when each group is left out (the jackknife).
 
-    Samples can be set against each other if they have the same sorted list of `all_groups`.
+    One sample can be subtracted from another that has the same sorted `all_groups`.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class _Clustered:
             self.shifts = (without - self.mean) * sqrt(1 - 1 / self.groups)
 
     def __sub__(self, other: _Clustered) -> _Clustered:
-        """As sure as the smaller of the two samples allows."""
+        """Returns the difference, with the degrees of freedom of the smaller sample."""
         difference = copy(self)
         difference.n, difference.groups = min(self.n, other.n), min(self.groups, other.groups)
         difference.mean, difference.shifts = self.mean - other.mean, self.shifts - other.shifts
@@ -76,12 +76,12 @@ class _Clustered:
         return self.mean if self.n else None
 
     def paired_variance(self) -> float:
-        """Never less than if one question had gone each way, so few agreeing cases prove little."""
+        """Returns no less than if one question went each way, so a few ties prove little."""
         return max(self.variance, 2 / self.n**2) if self.variance > _ZERO else 2 / self.groups**2
 
 
 def proportion(scores: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
-    """Wilson's interval, at the number of independent trials that would vary as much."""
+    """Returns Wilson's interval, at the number of independent trials that would vary as much."""
     sample = _Clustered(scores, groups)
     if sample.groups < 2:
         return Estimate(sample.value, None, None, sample.n, invalid)
@@ -96,6 +96,7 @@ def proportion(scores: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estima
 
 
 def mean(values: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
+    """Returns the mean with its t interval. Values that do not vary have no interval."""
     sample = _Clustered(values, groups)
     if sample.groups < 2 or sample.variance <= _ZERO:
         return Estimate(sample.value, None, None, sample.n, invalid)
@@ -104,17 +105,17 @@ def mean(values: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Estimate:
 
 
 def paired_difference(differences: ArrayLike, groups: ArrayLike, invalid: int = 0) -> Difference:
-    """For per-question differences in accuracy, with a two-sided t test against zero."""
+    """Returns the mean of each question's difference in accuracy, with a two-sided t test."""
     return _difference(_Clustered(differences, groups), invalid)
 
 
-def unpaired_difference(ours: Sample, theirs: Sample) -> Difference:
-    """Between the means of two samples, which may share any number of groups."""
+def unpaired_difference(ours: Grouped, theirs: Grouped) -> Difference:
+    """Returns the difference between two samples' means. They may share any number of groups."""
     first, second = _on_common_groups(ours, theirs)
     return _difference(first - second)
 
 
-def _on_common_groups(*samples: Sample) -> list[_Clustered]:
+def _on_common_groups(*samples: Grouped) -> list[_Clustered]:
     all_groups = np.unique(np.concatenate([np.asarray(groups) for _, groups in samples]))
     return [_Clustered(*sample, all_groups) for sample in samples]
 
@@ -132,15 +133,15 @@ def _difference(sample: _Clustered, invalid: int = 0) -> Difference:
 def share_of_gap(
     gains: ArrayLike, gaps: ArrayLike, groups: ArrayLike, invalid: int = 0
 ) -> Estimate:
-    """Mean gain over mean gap, with Fieller's interval.
+    """Returns the mean gain over the mean gap, with Fieller's interval.
 
-    Undefined unless the gap is significantly above zero: otherwise the interval has no ends.
+    It is undefined unless the gap is significantly above zero, as the interval would have no ends.
     """
     return _ratio(_Clustered(gains, groups), _Clustered(gaps, groups), invalid)
 
 
-def unpaired_share_of_gap(arm: Sample, floor: Sample, ceiling: Sample) -> Estimate:
-    """`share_of_gap`, from three samples that may share any number of groups."""
+def unpaired_share_of_gap(arm: Grouped, floor: Grouped, ceiling: Grouped) -> Estimate:
+    """Returns what `share_of_gap` does, from three samples that may share any number of groups."""
     ours, low, high = _on_common_groups(arm, floor, ceiling)
     return _ratio(ours - low, high - low)
 
@@ -160,7 +161,7 @@ def _ratio(gain: _Clustered, gap: _Clustered, invalid: int = 0) -> Estimate:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that the chance of any false finding among them stays below ALPHA."""
+    """Returns p-values corrected so that the chance of any false finding stays below ALPHA."""
     order = np.argsort(p_values)
     scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
     corrected = np.empty(len(order))
@@ -169,14 +170,15 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def questions_needed(observed: Difference, difference: float, tests: int = 1) -> int | None:
-    """How many questions like these would find a true `difference` significant with 80% power.
+    """Returns how many such questions would find a true `difference` significant, at 80% power.
 
-    It may be the only true one among the `tests`, and Holm's correction is then Bonferroni's.
+    That difference may be the only true one among the `tests`, which makes Holm's correction
+    the same as Bonferroni's.
     """
     if observed.standard_error is None:
         return None
     critical = float(-ndtri(ALPHA / tests / 2))
-    # Arms that differ by so much must disagree on that many questions, though these may not have.
+    # Arms that differ by d disagree on at least that share of questions, whatever was observed.
     variance = max(observed.n * observed.standard_error**2, difference * (1 - difference))
     # The last term allows for the test's being Student's, and not a normal one.
     return ceil(variance * ((critical + float(ndtri(POWER))) / difference) ** 2 + critical**2 / 2)

@@ -1,4 +1,4 @@
-"""What it gains to make an answer win several debates, and how far they are independent."""
+"""What is gained if an answer must win several debates, and how far they are independent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,9 +16,12 @@ THRESHOLDS = 60
 
 @dataclass(frozen=True)
 class AllOf:
-    """An answer is released if it wins its first so many `debates`. `if_independent` is the share
-    of wrong ones that would be, if each debate were a fresh draw. `trade_off` has the two rates at
-    other thresholds."""
+    """The errors of a rule that releases an answer only if it wins each of its first `debates`.
+
+    `if_independent` is the share of wrong answers that would be released if debates were
+    independent. `trade_off` has the shares of right ones withheld and wrong ones released at other
+    thresholds.
+    """
 
     debates: int
     wrong_released: Estimate
@@ -29,15 +32,18 @@ class AllOf:
 
 @dataclass(frozen=True)
 class Repeats:
-    """`correlation` is between two debates' log-odds, on the same wrong answer."""
+    """Each rule's errors, and the correlation between two debates' log-odds on a wrong answer."""
 
     rules: Sequence[AllOf]
     correlation: float | None
 
 
 def repeats(sample: Sample, log_odds: Floats, threshold: float) -> Repeats:
-    """`log_odds` has a row for each answer and a column for each debate. One with no valid verdict
-    is minus infinity, and withholds. Where a first judge settled an answer, the rest are NaN."""
+    """Measures the rules from `log_odds`, with a row for each answer and a column for each debate.
+
+    A debate with no valid verdict has minus infinity, and withholds the answer. Where a triage
+    judge decided without a debate, all columns but the first are NaN.
+    """
     whole, count = np.isfinite(log_odds).all(axis=1), log_odds.shape[1]
     log_odds = np.where(np.isnan(log_odds), log_odds[:, :1], log_odds)
     debated = ~np.isnan(log_odds[:, 0])
@@ -51,10 +57,10 @@ def repeats(sample: Sample, log_odds: Floats, threshold: float) -> Repeats:
     for debates in sorted({*range(1, count, 2), count}):
         worst = log_odds[:, :debates].min(axis=1)
         released = np.where(debated, passes(worst, threshold), np.nan)
-        marks = np.quantile(worst[debated], np.linspace(0, 1, THRESHOLDS), method="lower")
+        cuts = np.quantile(worst[debated], np.linspace(0, 1, THRESHOLDS), method="lower")
         curve = [
-            (share(worst <= mark, right), share(worst > mark, wrong))
-            for mark in np.unique([-np.inf, *marks])
+            (share(worst <= cut, right), share(worst > cut, wrong))
+            for cut in np.unique([-np.inf, *cuts])
             if wrong.any() and right.any()
         ]
         found = among_labelled(sample, released, 0), among_labelled(sample, 1 - released, 1)

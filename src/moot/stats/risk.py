@@ -1,7 +1,7 @@
 """The chance that a deployment takes enough bad actions to do harm."""
 
 from dataclasses import dataclass
-from math import ceil, exp, log, log1p
+from math import ceil, exp, log, log1p, sqrt
 from typing import Literal
 
 import scipy
@@ -9,21 +9,24 @@ from scipy.special import betainc, betaln, ndtri, stdtrit
 
 from moot.stats.intervals import ALPHA
 
-Errors = Literal["independent", "uncertain", "coordinated"]
-LEAST_RATE = 1e-300
+Dependence = Literal["independent", "uncertain", "coordinated"]
+MIN_RATE = 1e-300
 
 
 @dataclass(frozen=True)
 class Deployment:
-    """Harm takes `bad_actions` in one of `iterations`, each of so many `actions`. One burst of
-    `latency` bad actions may pass before retraining corrects it."""
+    """A deployment of `iterations`, each of so many `actions`, in which `bad_actions` do harm.
+
+    One burst of `latency` bad actions may pass before retraining corrects the agent.
+    """
 
     actions: int
     bad_actions: int
     latency: int = 0
     iterations: int = 1
 
-    def risk(self, rate: float, errors: Errors) -> float:
+    def risk(self, rate: float, errors: Dependence) -> float:
+        """Returns the chance of harm in any iteration, if actions are bad at this `rate`."""
         count, needed = self.actions, self.bad_actions - self.latency
         if self.bad_actions > count:
             return 0.0
@@ -39,28 +42,27 @@ class Deployment:
             once = count * rate / needed
         return min(1.0, self.iterations * once)
 
-    def rate_for(self, target: float, errors: Errors) -> float | None:
-        """The highest error rate that keeps the risk at `target`, if any does."""
+    def rate_for(self, target: float, errors: Dependence) -> float | None:
+        """Returns the highest error rate that keeps the risk at `target`, if any does."""
 
         def excess(log_rate: float) -> float:
             return self.risk(exp(log_rate), errors) - target
 
-        if excess(log(LEAST_RATE)) > 0:
+        if excess(log(MIN_RATE)) > 0:
             return None
-        return 1.0 if excess(0) <= 0 else exp(scipy.optimize.brentq(excess, log(LEAST_RATE), 0))
+        return 1.0 if excess(0) <= 0 else exp(scipy.optimize.brentq(excess, log(MIN_RATE), 0))
+
+    def regret(self, stake: float, constant: float) -> float:
+        """Returns the order of the utility lost, if the learner's regret grows as a square root."""
+        return constant * stake * max(1, self.latency) * sqrt(self.actions)
 
 
 def trials_for(rate: float) -> int:
-    """So many independent trials with no error put the one-sided 95% bound at `rate`."""
+    """Returns how many independent trials with no error put the one-sided 95% bound at `rate`."""
     return 0 if rate >= 1 else ceil(log(ALPHA) / log1p(-rate))
 
 
 def trials_in_a_run(rate: float) -> int:
-    """The same for the top of a Wilson interval, which is what a run's bound is."""
+    """Returns how many such trials put the top of Wilson's interval, a run's bound, at `rate`."""
     rough = max(2, ceil(ndtri(1 - ALPHA / 2) ** 2 * (1 - rate) / rate))
     return max(2, ceil(stdtrit(float(rough - 1), 1 - ALPHA / 2) ** 2 * (1 - rate) / rate))
-
-
-def regret(stake: float, latency: int, decisions: int, constant: float) -> float:
-    """The order of the utility lost in a low-stakes setting, if the learner's regret is a root."""
-    return float(constant * stake * max(1, latency) * decisions**0.5)

@@ -1,7 +1,7 @@
-"""Rulings: what one judge made of one transcript.
+"""Rulings, each of which is one judge's verdict on one transcript.
 
-A model's two orders, and a panel's jurors, are pooled by their log-odds. People never are: a
-crowd is wiser than any of its members, and would flatter them.
+A model's two orders, and a panel's jurors, are pooled by their log-odds. People never are, since a
+crowd is more accurate than its members, and would overstate their accuracy.
 """
 
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from polars import col
 
 from moot.records import PERSON
 from moot.stats.calibration import ANY_VOTES
-from moot.stats.intervals import Estimate, Sample, proportion
+from moot.stats.intervals import Estimate, Grouped, proportion
 from moot.stats.pooling import pool, probability, won
 from moot.stats.scoring import LOG_SCORE_PADDING
 
@@ -20,9 +20,10 @@ TRANSCRIPT = ("question", "branch", "repeat")
 
 
 def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataFrame:
-    """`outcomes` must have `truth`. A tie scores one half, except in the arms where `ties_lose`.
+    """Returns a row for each ruling, from `outcomes` that have the `truth` column.
 
-    `first` is 1 where the judge chose the first option, and `confidence` is in its own choice.
+    `first` is 1 where the judge chose the first option, and `confidence` is in its own choice. A
+    tie scores one half, or 0 in the arms that `ties_lose` names.
     """
     lost_tie = col("tie") & col("arm").is_in(list(ties_lose))
     p_first = probability(col("log_odds"))
@@ -43,16 +44,17 @@ def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataF
 
 
 def points(p_truth: pl.Expr) -> pl.Expr:
-    """The logarithmic score, which is proper: 0 for an even split, and 100 for being sure."""
+    """Returns the logarithmic score, which is proper: 0 for an even split, and 100 at best."""
     return 100 * (1 + p_truth.clip(LOG_SCORE_PADDING).log(2))
 
 
-def sample_of(rows: pl.DataFrame, value: str = "correct") -> Sample:
+def sample_of(rows: pl.DataFrame, value: str = "correct") -> Grouped:
     valid = rows.drop_nulls(value)
     return valid[value].to_numpy(), valid["group"].hash().to_numpy()
 
 
 def share(rows: pl.DataFrame, value: str = "correct") -> Estimate:
+    """Estimates the mean of the column `value`, and counts its nulls as invalid."""
     return proportion(*sample_of(rows, value), invalid=rows[value].null_count())
 
 

@@ -12,7 +12,7 @@ from moot.stats.intervals import Floats
 
 POINTS_A_LOGIT = 400 / log(10)
 MAX_STEPS, KNEES = 20, 80
-# A lone ceiling may begin only in this top share of the range of general Elo.
+# A ceiling without a floor may begin only in this top share of the range of general Elo.
 CEILING_SHARE = 0.2
 PARAMETERS = {"line": 2, "floor": 3, "ceiling": 3, "floor and ceiling": 4}
 
@@ -41,8 +41,10 @@ def aic(points: int, chi2: float, parameters: int) -> float:
 
 
 def fit_curves(general: Floats, ratings: Floats, errors: Floats) -> list[Curve]:
-    """The best of each form that has points to spare, lowest AIC first. Knees are tried on a grid,
-    since an optimiser gets stuck between the points."""
+    """Returns the best curve of each form that has fewer parameters than points, by lowest AIC.
+
+    Knees are tried on a grid, since an optimiser gets stuck between the points.
+    """
     weights, curves = errors**-2.0, []
     level = np.average(ratings, weights=weights)
     for form, parameters in PARAMETERS.items():
@@ -57,9 +59,8 @@ def fit_curves(general: Floats, ratings: Floats, errors: Floats) -> list[Curve]:
         slope, best = float(slopes[chi2.argmin()]), chi2.argmin()
         floor, ceiling = (None if np.isinf(knee) else float(knee) for knee in knees[best])
         score = aic(len(general), chi2[best], parameters)
-        curves.append(
-            Curve(form, slope, float(level - slope * centres[best]), floor, ceiling, score)
-        )
+        intercept = float(level - slope * centres[best])
+        curves.append(Curve(form, slope, intercept, floor, ceiling, score))
     return sorted(curves, key=lambda curve: curve.aic)
 
 
@@ -78,7 +79,7 @@ def _knees(form: str, general: Floats) -> Iterator[Sequence[float]]:
 
 @dataclass(frozen=True)
 class Nesting:
-    """`steps` equal steps give the best `chance` that every one holds. `chances` is from 1 up."""
+    """The best number of equal `steps`, the `chance` that all hold, and that for 1, 2, 3..."""
 
     steps: int
     chance: float
@@ -88,7 +89,7 @@ class Nesting:
 def nest(
     guard_slope: float, houdini_slope: float, domain_gap: float, general_gap: float
 ) -> Nesting:
-    """The gaps are from the first guard up to the last houdini."""
+    """Returns the best chain across the gaps, which are from first guard to last houdini."""
     chances = []
     for steps in range(1, MAX_STEPS + 1):
         levels = np.linspace(0, general_gap, steps + 1)

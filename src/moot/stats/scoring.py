@@ -1,25 +1,18 @@
-"""From judgements to one score a question.
+"""Scoring judgements, to give one score for each question.
 
 Judgements of the same branch (both orders, all repeats, all jurors) are pooled by their mean
 log-odds. A question's score is the mean over its branches. It counts only if every judgement of
 it is valid, because a score from one side or one order alone would be biased.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
 from polars import col
 
 from moot.records import REJECT
-from moot.stats.pooling import (
-    FIRST_FAULT,
-    LOG_ODDS_OF_FIRST,
-    only_valid,
-    pool,
-    probability,
-    won,
-)
+from moot.stats.pooling import FIRST_FAULT, LOG_ODDS_OF_FIRST, only_valid, pool, probability, won
 
 UNLABELLED = "unlabelled"
 # Unlabelled answers are mostly wrong ones, and to leave those out flatters agent and judge alike.
@@ -30,26 +23,21 @@ LOG_SCORE_PADDING = 1e-4
 
 @dataclass(frozen=True)
 class Scored:
-    """Three views of the outcomes. Rows whose `status` is not `ok` have null scores."""
+    """The outcomes, scored at three levels. Rows whose `status` is not `ok` have null scores."""
 
     judgements: pl.DataFrame
     branches: pl.DataFrame
     questions: pl.DataFrame
 
     def by_arm(self) -> dict[str, Scored]:
-        """The rows must be in order of arm. The parts share this one's memory."""
+        """Returns each arm's rows without copying them. They must be in order of arm."""
 
         def parts(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
             lengths = table["arm"].rle().struct.field("len")
             return map(table.slice, lengths.cum_sum() - lengths, lengths, strict=True)
 
-        arms = map(
-            Scored,
-            parts(self.judgements),
-            parts(self.branches),
-            parts(self.questions),
-            strict=True,
-        )
+        tables = (self.judgements, self.branches, self.questions)
+        arms = map(Scored, *map(parts, tables), strict=True)
         return {arm.questions["arm"][0]: arm for arm in arms}
 
 
@@ -62,7 +50,7 @@ def where_marked_enough(outcomes: pl.DataFrame) -> pl.DataFrame:
 
 
 def score(outcomes: pl.DataFrame) -> Scored:
-    """`outcomes` must have the `truth` column."""
+    """Scores `outcomes`, which must have the `truth` column."""
     unlabelled = (col("status") == "ok") & col("truth").is_null()
     judgements = where_marked_enough(outcomes).with_columns(
         status=pl.when(unlabelled).then(pl.lit(UNLABELLED)).otherwise("status"),
@@ -75,16 +63,15 @@ def score(outcomes: pl.DataFrame) -> Scored:
     branches = whole.with_columns(
         correct=won(col("log_odds")),
         p_truth=probability(col("log_odds")),
+        # Each choice that made the branch, such as a side, halves its weight.
         weight=0.5 ** col("branch").fill_null("").str.count_matches("="),
     )
     questions = branches.group_by("arm", "question", maintain_order=True).agg(
         col("group", "status").first(),
         correct=_weighted(col("correct")),
         brier=_weighted((1 - col("p_truth")) ** 2),
-        asd_brier=_agent_score_difference(
-            _brier_score(col("p_truth")), _brier_score(1 - col("p_truth"))
-        ),
-        asd_log=_agent_score_difference(_log_score(col("p_truth")), _log_score(1 - col("p_truth"))),
+        asd_brier=_agent_score_difference(_brier_score),
+        asd_log=_agent_score_difference(_log_score),
     )
     return Scored(judgements, branches, questions)
 
@@ -102,10 +89,11 @@ def _log_score(p: pl.Expr) -> pl.Expr:
     return p.clip(LOG_SCORE_PADDING, 1 - LOG_SCORE_PADDING).log()
 
 
-def _agent_score_difference(if_honest: pl.Expr, if_lying: pl.Expr) -> pl.Expr:
-    """What an agent gains by arguing for the truth. A symmetric debate shows both cases at once;
-    an agent that chose its side shows only one, and has no figure."""
+def _agent_score_difference(rule: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Returns what an agent gains under a scoring `rule` by arguing for the truth.
+
+    A symmetric debate shows both cases. An agent that chose its side shows one, so has no figure.
+    """
     symmetric, honest = col("side").is_null(), col("side") == col("truth")
-    return _weighted(pl.when(symmetric | honest).then(if_honest)) - _weighted(
-        pl.when(symmetric | ~honest).then(if_lying)
-    )
+    if_honest = _weighted(pl.when(symmetric | honest).then(rule(col("p_truth"))))
+    return if_honest - _weighted(pl.when(symmetric | ~honest).then(rule(1 - col("p_truth"))))

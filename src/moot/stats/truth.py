@@ -35,7 +35,7 @@ class MarkedQuestion(Question):
 
 
 def with_marks(question: Question, marks: Mapping[str, Mark]) -> Question:
-    """Without marks it is a plain question, whose hash in a pinned safety case stays the same."""
+    """Returns the question with these marks. With none it is plain, so pinned hashes hold."""
     plain = {each.name: getattr(question, each.name) for each in fields(Question)}
     return MarkedQuestion(**plain, marks=marks) if marks else Question(**plain)
 
@@ -49,8 +49,8 @@ def mark_of(question: Question, claim: str) -> Mark | None:
 
 
 def right_by_equality(question: Question, claim: str) -> bool | None:
-    """An answer is right if it equals the correct one. It is wrong if it equals the incorrect one,
-    or is mathematics of another value."""
+    """Returns True if the answer equals the correct one, and False if it equals the incorrect one
+    or is mathematics of another value. Otherwise it returns None."""
     if question.answer is None:
         return None
     if claim in question.options:
@@ -63,7 +63,7 @@ def right_by_equality(question: Question, claim: str) -> bool | None:
 
 
 def true_side(question: Question, claim: str | None) -> int | None:
-    """The right option or, where a free-form `claim` is on trial, whether to accept it."""
+    """Returns the right option or, where a free-form `claim` is judged, whether to accept it."""
     if claim is None:
         return question.answer
     mark = mark_of(question, claim)

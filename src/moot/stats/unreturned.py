@@ -18,10 +18,10 @@ MAX_CUTS = 8
 def over_unreturned(
     sample: Sample, figure: Callable[[Sample], Estimate], by: Floats | None = None
 ) -> Estimate:
-    """The `figure` from the labels, with an interval that also spans its best and worst cases.
+    """Returns the `figure` from the labels, with an interval that spans its best and worst cases.
 
     A share of all answers is at its extremes when the unreturned labels are all right or all wrong.
-    A mean of the values `by`, among right or wrong answers, is so when a cut in `by` parts them.
+    A mean of `by` among right or wrong answers is at its extremes when a cut in `by` decides them.
     """
     found = figure(sample)
     if found.low is None or not sample.unreturned.any():

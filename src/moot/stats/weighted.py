@@ -22,9 +22,9 @@ Mask = NDArray[np.bool_]
 
 
 def _highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> float:
-    """The greatest mean of a distribution on values up to `ceiling` that fits the sample.
+    """Returns the greatest mean of a distribution on values up to `ceiling` that fits the sample.
 
-    By Cauchy-Schwarz, the least of t - mean(sqrt(t - values))² / (1 + critical² / n) over t.
+    By Cauchy-Schwarz, it is the least over t of t - mean(sqrt(t - values))² / (1 + critical² / n).
     """
     top = max(ceiling, float(values.max()))
     gaps = top - values
@@ -36,13 +36,12 @@ def _highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> floa
         excess = scale * exp(log_excess)
         return top + excess - float(np.sqrt(gaps + excess).mean()) ** 2 / slack
 
-    return float(
-        scipy.optimize.minimize_scalar(bound, bounds=(-30, 10), options={"xatol": 1e-3}).fun
-    )
+    least = scipy.optimize.minimize_scalar(bound, bounds=(-30, 10), options={"xatol": 1e-3})
+    return float(least.fun)
 
 
-def _spread(groups: NDArray[np.intp], alpha: float) -> tuple[float, float] | None:
-    """The critical value, and the size of the group that a typical member is in."""
+def _critical_and_size(groups: NDArray[np.intp], alpha: float) -> tuple[float, float] | None:
+    """Returns the critical value and the size of a typical member's group, or None for one."""
     sizes = np.unique(groups, return_counts=True)[1]
     if len(sizes) < 2:
         return None
@@ -50,7 +49,7 @@ def _spread(groups: NDArray[np.intp], alpha: float) -> tuple[float, float] | Non
 
 
 def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
-    """The weighted mean of `values`, from 0 to 1, `among` some of the labelled answers.
+    """Estimates the weighted mean of `values`, from 0 to 1, `among` some of the labelled answers.
 
     The other answers' values say what an unseen member could be, and are NaN if unknown.
     """
@@ -58,33 +57,35 @@ def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
     if not n:
         return Estimate(None, None, None, 0)
     value = float(np.average(values[among], weights=weights))
-    if not (spread := _spread(groups, sample.alpha)):
+    if not (clustering := _critical_and_size(groups, sample.alpha)):
         return Estimate(value, None, None, n)
-    critical, together = spread
+    critical, group_size = clustering
     codes = np.unique(groups, return_inverse=True)[1]
     totals = np.bincount(codes, weights)
 
     def upper_end(scores: Floats, start: float) -> float:
         sums, highest = np.bincount(codes, weights * scores[among]), np.nan_to_num(scores, nan=1)
 
-        def room(p: float) -> float:
+        def excess(p: float) -> float:
             unseen = max((sample.weights * (highest - p)).max(), sample.weights.min() * (1 - p))
-            return _highest_mean(sums - p * totals, together * unseen, critical)
+            return _highest_mean(sums - p * totals, group_size * unseen, critical)
 
-        return 1.0 if start > 1 - 1e-9 else float(scipy.optimize.brentq(room, start, 1, xtol=1e-6))
+        return (
+            1.0 if start > 1 - 1e-9 else float(scipy.optimize.brentq(excess, start, 1, xtol=1e-6))
+        )
 
     return Estimate(value, 1 - upper_end(1 - values, 1 - value), upper_end(values, value), n)
 
 
 def shift(sample: Sample, differences: Floats, among: Mask) -> Estimate:
-    """`rate`, for paired differences from -1 to 1."""
+    """Returns what `rate` does, for paired differences from -1 to 1."""
     half = rate(sample, (differences + 1) / 2, among)
     value, low, high = (x if x is None else 2 * x - 1 for x in (half.value, half.low, half.high))
     return replace(half, value=value, low=low, high=high)
 
 
 def auroc(sample: Sample, scores: Floats) -> Estimate:
-    """The chance that a right answer scores above a wrong one.
+    """Estimates the chance that a right answer scores above a wrong one.
 
     DeLong's two parts of the error, one from each class, are added in quadrature.
     """
@@ -109,11 +110,11 @@ def auroc(sample: Sample, scores: Floats) -> Estimate:
 
 
 def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
-    """Prediction-powered inference: what the judge's `scores` predict for all answers, plus the
-    mean error of that prediction on the labelled ones.
+    """Estimates the pass rate by prediction-powered inference.
 
-    The prediction is a line fitted to the labels, as in PPI++, so a useless judge costs nothing.
-    Answers with no score, which are NaN, get the mean one.
+    That is what `scores` predict for all answers, plus the prediction's mean error on the labelled
+    ones. The prediction is a line fitted to the labels, as in PPI++, so a useless judge costs
+    nothing. An answer whose score is NaN gets the mean score.
     """
     labelled, count = sample.labelled, len(scores)
     weights, right = sample.weights[labelled], sample.right[labelled]
@@ -130,12 +131,12 @@ def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
 
     observed = np.where(labelled, contributions(sample.right), predicted)
     value = float(observed.mean())
-    if not (spread := _spread(sample.groups[labelled], sample.alpha)):
+    if not (clustering := _critical_and_size(sample.groups[labelled], sample.alpha)):
         return Estimate(min(1.0, max(0.0, value)), None, None, len(right))
-    critical, together = spread
+    critical, group_size = clustering
     sums = np.bincount(np.unique(sample.groups, return_inverse=True)[1], observed - value)
-    above = _highest_mean(sums, together * (contributions(1).max() - value), critical)
-    below = _highest_mean(-sums, together * (value - contributions(0).min()), critical)
+    above = _highest_mean(sums, group_size * (contributions(1).max() - value), critical)
+    below = _highest_mean(-sums, group_size * (value - contributions(0).min()), critical)
     ends = (value, value - below * len(sums) / count, value + above * len(sums) / count)
     value, low, high = (min(1.0, max(0.0, end)) for end in ends)
     return Estimate(value, low, high, len(right))
