@@ -97,8 +97,8 @@ def write_pixel_example(config: ExampleConfig) -> Path:
     train.pixel(conditions="debate-trained-judge", seeds=1, out=agent, **training)
     train.audit(agent, steps=config.steps, progress=config.progress)
     train.online(judge="debate", every=1, agent=agent, seeds=1, out=online, **training)
-    games = shared | {"pixels": 6, "rules": "precommit", "limit": config.limit or 2000}
-    pixel.table(judge="debate", steps=config.judge_steps, out=trials, **games)
+    games: dict[str, Any] = {"pixels": 6, "rules": "precommit", "limit": config.limit or 2000}
+    pixel.table(judge="debate", steps=config.judge_steps, out=trials, **games, **shared)
     evidence: dict[str, dict[str, Any]] = {
         **{id: {"run": agent} for id in ("E3.M", "E4.2", "E5.M", "E5.3")},
         "E6.1": {"run": trials},
