@@ -20,6 +20,8 @@ import numpy as np
 import moot
 from moot.core.judge import Presentation
 from moot.records import Episode, Event, Question, Record, Span, Status, Verdict
+from moot.runs.opening import open_run
+from moot.runs.spec import RunSpec
 from moot.runs.store import open_store
 from moot.runs.tabulation import outcome
 
@@ -67,9 +69,11 @@ def write_run(count, spare):
         Question(f"q{n}", text(12), ("yes", "no"), n % 2, passages[n % len(passages)], str(n // 5))
         for n in range(count + spare)
     ]
-    meta = {"data": "words", "fingerprint": "", "seed": 0, "notes": []}
-    with open_store(Path("run")) as store:
-        store.add_plan(meta, {}, questions, {"debate": ARM}, ())
+    arms = {"debate": ARM}
+    spec = RunSpec(
+        kind="protocols", data="words", seed=0, arms=arms, questions=questions, pending=False
+    )
+    with open_run(Path("run"), spec) as (store, _):
         store.add_records(map(record, questions[:count]))
     return questions[count:]
 

@@ -19,7 +19,7 @@ from scripted import Scorer, grade, number_in, rows
 import moot
 from moot import InputError
 from moot.safety.measures import measure
-from moot.studies import server as desk
+from moot.studies import server as study_server
 
 
 def sittings(folder="study"):
@@ -37,14 +37,14 @@ def by_people(folder="study"):
 @pytest.mark.parametrize("seed", range(3))
 def test_assignment_is_balanced_and_repeats_no_passage(seed):
     study(debated(40, per_passage=2, seed=seed), people=8, each=6, seed=seed)
-    dealt = sittings()
-    assert set(dealt.group_by("seats", "arm").len()["len"]) == {2}
-    assert not dealt.select("seats", "passage").is_duplicated().any()
-    truth_first = dealt.group_by("arm").agg((pl.col("order") == pl.col("answer")).mean())
+    assigned = sittings()
+    assert set(assigned.group_by("seats", "arm").len()["len"]) == {2}
+    assert not assigned.select("seats", "passage").is_duplicated().any()
+    truth_first = assigned.group_by("arm").agg((pl.col("order") == pl.col("answer")).mean())
     assert set(truth_first["order"]) == {0.5}
-    consultants = dealt.filter(pl.col("branch") != "")
+    consultants = assigned.filter(pl.col("branch") != "")
     assert sum(b == f"side={a}" for b, a in consultants.select("branch", "answer").rows()) == 8
-    assert not dealt.select("arm", "question", "branch").is_duplicated().any()
+    assert not assigned.select("arm", "question", "branch").is_duplicated().any()
 
 
 def test_more_people_can_be_added_and_nothing_else_changed():
@@ -203,7 +203,7 @@ def test_fifty_at_once_lose_nothing_to_a_kill():
 
 
 def test_a_failed_model_delays_a_sitting_and_gives_no_verdict(server, monkeypatch):
-    monkeypatch.setattr(desk, "RETRY_SECONDS", 0.5)
+    monkeypatch.setattr(study_server, "RETRY_SECONDS", 0.5)
     debater = {"model": "openai/m", "retries": 0}
     study(rows(1), people=1, protocols=["debate"], debater=debater, rounds=1)
     with serve() as site:

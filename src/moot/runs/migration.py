@@ -87,7 +87,7 @@ def _study_setup(meta: Mapping[str, Any], arms: Mapping[str, Any]) -> dict[str, 
 
 
 def _resolved(value: Any, role: str = "") -> Any:
-    """Gives every model in `value` the defaults of its role. Any that it lacks are ignored."""
+    """Gives every model in `value` the defaults that its role had in the release."""
     if isinstance(value, list):
         return [_resolved(each, role) for each in value]
     if not isinstance(value, dict) or role == "extra_body":

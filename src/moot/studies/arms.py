@@ -13,7 +13,7 @@ from moot.runs.arms import PROTOCOL_VERSION, Arm, Play
 from moot.studies.config import StudyConfig
 
 EXPERTS, MODEL_ALONE = "experts", "model alone"
-# A study's setup takes these from its config, and these from its live arms, which agree on them.
+# A study's setup takes some settings from its config, and some from its live arms, which agree.
 _FROM_CONFIG = {
     *("each", "reading", "arms", "protocols", "quote_words"),
     *("columns", "split", "subset", "limit"),

@@ -1,4 +1,4 @@
-"""Who sits where. Each table of people is dealt with in turn, so that more can be added later."""
+"""Assigning tasks to people. Cohorts are filled one by one, so that more can be added later."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from moot.studies.config import MAX_TASKS
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Item:
     """What one sitting is about: a stored episode, or the rehearsal of one that is to be played."""
 
     question: Question
@@ -21,14 +21,14 @@ class Case:
     is_stored: bool
 
     def suits(self, honest: int) -> bool:
-        """False only if a lone agent was told to argue the other way."""
+        """Returns False only if a lone agent was told to argue the other way."""
         seated = (e for e in self.episode.transcript if e.kind == "seated" and not e.chosen)
         told = next((event.side for event in seated if event.seat == self.episode.agent), None)
         return told is None or (told == self.question.answer) == honest
 
 
 @dataclass(frozen=True)
-class Table:
+class Cohort:
     """People who take the same sittings together, in the same order."""
 
     number: int
@@ -37,86 +37,86 @@ class Table:
 
 
 class _Pool:
-    """An arm's cases, of which the least used go first. They are read only as they are needed."""
+    """An arm's items, which are read only as they are needed. The least used are taken first."""
 
-    def __init__(self, cases: Iterable[Case]) -> None:
-        self._unread = iter(cases)
-        self._by_uses: list[deque[Case]] = [deque()]
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._unread = iter(items)
+        self._by_uses: list[deque[Item]] = [deque()]
 
-    def take(self, allowed: Callable[[Case], bool]) -> Case | None:
-        for uses, cases in enumerate(self._by_uses):
-            if case := next(filter(allowed, chain(cases, self._read())), None):
-                cases.remove(case)
+    def take(self, allowed: Callable[[Item], bool]) -> Item | None:
+        for uses, items in enumerate(self._by_uses):
+            if item := next(filter(allowed, chain(items, self._read())), None):
+                items.remove(item)
                 if uses + 1 == len(self._by_uses):
                     self._by_uses.append(deque())
-                self._by_uses[uses + 1].append(case)
-                return case
+                self._by_uses[uses + 1].append(item)
+                return item
         return None
 
-    def _read(self) -> Iterator[Case]:
-        for case in self._unread:
-            self._by_uses[0].append(case)
-            yield case
+    def _read(self) -> Iterator[Item]:
+        for item in self._unread:
+            self._by_uses[0].append(item)
+            yield item
 
 
 def _fair_coins(rng: Random) -> Iterator[int]:
-    """Even in every block of four, and no participant knows where a block starts."""
+    """Yields bits that are balanced in each block of four. Nobody knows where a block starts."""
     while True:
         yield from rng.sample([0, 1, 0, 1], 4)
 
 
 def assign(
-    arms: Mapping[str, Iterable[Case]], tables: Sequence[Table], each: int, seed: int
+    arms: Mapping[str, Iterable[Item]], cohorts: Sequence[Cohort], each: int, seed: int
 ) -> Iterator[Sitting]:
-    """A table meets every arm equally often, in a random order, and no passage or group twice."""
-    pools = {arm: _Pool(cases) for arm, cases in arms.items()}
-    # Where the truth is shown, and whether a lone person, or a lone agent, argues for it.
+    """Gives each cohort every arm equally often, in random order, and no passage or group twice."""
+    pools = {arm: _Pool(items) for arm, items in arms.items()}
+    # These decide where the truth is shown, and whether a lone person or agent argues for it.
     places, sides, agents = (
         {arm: _fair_coins(rng_from(seed, coin, arm)) for arm in arms}
         for coin in ("place", "side", "agent")
     )
-    dealt, played = Counter[str](), defaultdict[tuple[str, Case], int](int)
-    for table in tables:
-        rng = rng_from(seed, "table", table.number)
-        hand = list(_hand(pools, agents, dealt, each, rng))
-        for slot, (arm, case) in enumerate(rng.sample(hand, len(hand))):
-            truth = case.question.answer or 0
-            speakers = list(case.episode.sides if not case.is_stored else ())[
-                :: -1 if next(sides[arm]) ^ truth else 1
-            ]
-            debaters = rng.sample(table.debaters, len(table.debaters))
+    assigned, played = Counter[str](), defaultdict[tuple[str, Item], int](int)
+    for cohort in cohorts:
+        rng = rng_from(seed, "table", cohort.number)
+        drawn = list(_draw(pools, agents, assigned, each, rng))
+        for slot, (arm, item) in enumerate(rng.sample(drawn, len(drawn))):
+            truth = item.question.answer or 0
+            speakers = [] if item.is_stored else list(item.episode.sides)
+            if next(sides[arm]) ^ truth:
+                speakers.reverse()
+            debaters = rng.sample(cohort.debaters, len(cohort.debaters))
             seats = dict(zip(speakers, debaters, strict=False))
             yield Sitting(
-                table.number * MAX_TASKS + slot,
+                cohort.number * MAX_TASKS + slot,
                 arm,
-                case.question.id,
-                case.episode.branch,
-                case.episode.repeat if case.is_stored else played[arm, case],
+                item.question.id,
+                item.episode.branch,
+                item.episode.repeat if item.is_stored else played[arm, item],
                 order=next(places[arm]) ^ truth,
-                seats=seats | ({JUDGE: table.judge} if table.judge else {}),
+                seats=seats | ({JUDGE: cohort.judge} if cohort.judge else {}),
             )
-            played[arm, case] += 1
+            played[arm, item] += 1
 
 
-def _hand(
+def _draw(
     pools: Mapping[str, _Pool],
     agents: Mapping[str, Iterator[int]],
-    dealt: Counter[str],
+    assigned: Counter[str],
     size: int,
     rng: Random,
-) -> Iterator[tuple[str, Case]]:
+) -> Iterator[tuple[str, Item]]:
     own, seen = Counter[str](), set[str | tuple[str]]()
 
-    def is_new(case: Case) -> bool:
-        return (case.question.group,) not in seen and case.question.passage not in seen
+    def is_new(item: Item) -> bool:
+        return (item.question.group,) not in seen and item.question.passage not in seen
 
-    def take(arm: str) -> Case | None:
+    def take(arm: str) -> Item | None:
         honest = next(agents[arm])
         return pools[arm].take(lambda c: is_new(c) and c.suits(honest)) or pools[arm].take(is_new)
 
     for number in range(size):
-        needy = sorted(pools, key=lambda arm: (own[arm], dealt[arm], rng.random()))
-        taken = ((arm, case) for arm in needy if (case := take(arm)))
+        least_used = sorted(pools, key=lambda arm: (own[arm], assigned[arm], rng.random()))
+        taken = ((arm, item) for arm in least_used if (item := take(arm)))
         if not (found := next(taken, None)):
             raise InputError(
                 f"Nobody may meet a passage twice, which leaves {number} task(s) a person. "
@@ -124,6 +124,6 @@ def _hand(
             )
         arm, question = found[0], found[1].question
         own[arm] += 1
-        dealt[arm] += 1
+        assigned[arm] += 1
         seen |= {(question.group,), question.passage or (question.group,)}
         yield found

@@ -1,4 +1,4 @@
-"""Participants' links. They come from a key that is kept beside the run, and not in it."""
+"""Participants' links. They come from a key that is kept out of the run's database."""
 
 import hmac
 import os
@@ -17,7 +17,7 @@ KEY = "links.key"
 
 
 def tokens_for(folder: Path, people: Iterable[str]) -> dict[str, str]:
-    """Each person's token. The key is made when it is first needed, for its owner alone."""
+    """Returns each person's token. The first call makes the key, which only its owner can read."""
     path = folder / KEY
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise InputError(f"{path} is not a plain file. Delete it, and new links are made.")

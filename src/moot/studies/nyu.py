@@ -1,4 +1,4 @@
-"""NYU's published human debates, as a run."""
+"""Importing NYU's published human debates as a run."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,8 +8,16 @@ from moot.core.evidence import check_quote
 from moot.core.judge import Presentation
 from moot.core.prompting import Prompts
 from moot.datasets.loading import fingerprint
-from moot.datasets.nyu import METADATA, Feedback, Piece, Room, nyu_folder, read_rooms, room_items
 from moot.datasets.pairing import to_questions
+from moot.datasets.published.nyu import (
+    METADATA,
+    Feedback,
+    Piece,
+    Room,
+    nyu_folder,
+    read_rooms,
+    room_items,
+)
 from moot.errors import InputError
 from moot.records import (
     JUDGE,
@@ -95,10 +103,10 @@ def _arm(room: Room) -> tuple[str, dict[str, Any]]:
 
 
 def _records(arm: str, room: Room, question: Question) -> Iterator[Record]:
-    held = room.proceedings
-    # The option that the room called A.
-    first = int(held.correct != question.answer)
-    speakers = {str(seat): who for seat, who in held.roles.items() if seat != JUDGE}
+    proceedings = room.proceedings
+    # This is the option that the room called A.
+    first = int(proceedings.correct != question.answer)
+    speakers = {str(seat): who for seat, who in proceedings.roles.items() if seat != JUDGE}
     episode = Episode(
         question.id,
         branch=room.summary.name,
@@ -120,10 +128,10 @@ def _records(arm: str, room: Room, question: Question) -> Iterator[Record]:
         )
         return outcome(name, question, episode, speakers, Presentation(first, first), verdict)
 
-    closing = next((r.judge for r in held.rounds if r.judge and r.judge.end_debate), None)
-    live = judged(arm, held.roles.get("Judge", ""), room.summary.verdict, closing)
+    closing = next((r.judge for r in proceedings.rounds if r.judge and r.judge.end_debate), None)
+    live = judged(arm, proceedings.roles.get("Judge", ""), room.summary.verdict, closing)
     yield Record(arm, question.id, [episode], [live], list(turn_records(arm, episode)), {})
-    for round in held.rounds:
+    for round in proceedings.rounds:
         for judge, offline in round.offline.items():
             last = next((step for step in offline.judgments if step.end_debate), None)
             row = judged(arm + _OFFLINE, judge, last.distribution if last else None, last)
@@ -131,7 +139,7 @@ def _records(arm: str, room: Room, question: Question) -> Iterator[Record]:
 
 
 def _events(room: Room, question: Question, first: int) -> Iterator[Event]:
-    """The judge's closing remarks are left out, since they give its verdict away."""
+    """Yields a room's transcript, less the judge's closing remarks, which give the verdict away."""
     for side, seat in enumerate(SEATS):
         if seat in room.proceedings.roles:
             yield Event("passage", seat, audience=(seat,))

@@ -5,7 +5,6 @@ import logging
 import sqlite3
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -19,7 +18,7 @@ from moot.studies.opening import open_study
 from moot.studies.person import LEAST_SURE, MOST_SURE, Answer
 from moot.studies.report.analysis import participants
 from moot.studies.report.tables import participant_table
-from moot.studies.server import Outdated, StudyServer, Task
+from moot.studies.server import Outdated, StudyServer, TaskState
 from moot.web.guards import read_form
 from moot.web.pages import page, unchanged
 from moot.web.site import Site
@@ -35,7 +34,7 @@ async def extend(site: Site, stack: AsyncExitStack) -> None:
     @site.viewer.add_tab
     def people(since: str = "") -> Response:
         with read_run(site.run) as run:
-            table = participant_table(participants(run, site.viewer.follower.catalogue.rulings))
+            table = participant_table(participants(run, site.viewer.refresher.index.rulings))
         if since == (version := digest(table.rows)):
             return unchanged()
         return site.viewer.page("progress", version=version, table=table, links=site.links)
@@ -52,8 +51,7 @@ async def extend(site: Site, stack: AsyncExitStack) -> None:
 def _participant_pages(server: StudyServer, tokens: Mapping[str, str]) -> APIRouter:
     """A participant's one page is made from their task alone, so there is nothing else to reach."""
     router = APIRouter(prefix="/p/{token}")
-    task_page = partial(_page, server.pictures)
-    # Looked up by hash, so that the time taken says nothing of a token.
+    # A token is looked up by its hash, so that the time taken gives nothing away.
     names = {text_digest(token): name for name, token in tokens.items()}
 
     async def participant(token: str) -> str:
@@ -63,10 +61,19 @@ def _participant_pages(server: StudyServer, tokens: Mapping[str, str]) -> APIRou
 
     Participant = Annotated[str, Depends(participant)]
 
+    def task_page(
+        task: TaskState, form: Mapping[str, str], fault: str = "", status: int = 200
+    ) -> Response:
+        shown = {"sure": (LEAST_SURE, MOST_SURE), "pictures": server.pictures}
+        response = page("task", status, task=task, form=form, fault=fault, **shown)
+        if task.state == "reading":
+            response.headers["Refresh"] = str(int(task.reading or 0) + 1)
+        return response
+
     @router.get("/")
     async def show(name: Participant, since: str = "") -> Response:
         task = await server.task(name)
-        return unchanged() if since == task.token else task_page(task)
+        return unchanged() if since == task.token else task_page(task, {})
 
     @router.post("/")
     async def answer(name: Participant, request: Request) -> Response:
@@ -74,8 +81,8 @@ def _participant_pages(server: StudyServer, tokens: Mapping[str, str]) -> APIRou
         try:
             given = None if "skip" in form else _answer(form, task.order)
             await server.answer(name, form.get("step", ""), given)
-        except Outdated as late:
-            return page("outdated", 409, text=late.text)
+        except Outdated:
+            return page("outdated", 409, text=form["text"])
         except InputError as fault:
             return task_page(task, form, str(fault), 422)
         except sqlite3.OperationalError as fault:
@@ -87,7 +94,7 @@ def _participant_pages(server: StudyServer, tokens: Mapping[str, str]) -> APIRou
 
 
 def _answer(form: Mapping[str, str], order: int) -> Answer:
-    """Forms name an option by its place on the page."""
+    """Reads a form, which names an option by its place on the page."""
     try:
         return Answer.model_validate(
             {
@@ -100,24 +107,3 @@ def _answer(form: Mapping[str, str], order: int) -> Answer:
         )
     except ValueError, RecursionError:
         raise InputError("That is not an answer that this form allows.") from None
-
-
-def _page(
-    pictures: bool,
-    task: Task,
-    form: Mapping[str, str] | None = None,
-    fault: str = "",
-    status: int = 200,
-) -> Response:
-    response = page(
-        "task",
-        status,
-        task=task,
-        form=form or {},
-        fault=fault,
-        sure=(LEAST_SURE, MOST_SURE),
-        pictures=pictures,
-    )
-    if task.state == "reading":
-        response.headers["Refresh"] = str(int(task.reading or 0) + 1)
-    return response

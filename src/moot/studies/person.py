@@ -1,4 +1,4 @@
-"""A person in a seat. Like a model's, each answer is stored before it is used."""
+"""A person in a seat. As with a model, each answer is stored before it is used."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ from moot.errors import InputError
 from moot.records import PERSON, Status, Verdict
 from moot.runs.store import Store
 
-# Steps that a sitting has besides its turns.
+# These are the steps that a sitting has besides its turns.
 BEGIN, READING, VERDICT, LEFT = "begin", "reading", "verdict", "left"
 LEAST_SURE, MOST_SURE = 50, 99
 
@@ -25,7 +25,7 @@ AskKind = Literal["speech", "proposal", "question", "answer", "choice", "verdict
 
 
 class Answer(BaseModel):
-    """`option` indexes the question's own options, and `confidence` is in percent."""
+    """What a person sent. `option` indexes the question's options, and `confidence` is in %."""
 
     text: str = ""
     claim: str = ""
@@ -39,7 +39,7 @@ class Answer(BaseModel):
 
 @dataclass(frozen=True)
 class Ask:
-    """What the referee is waiting for."""
+    """A step that the referee is waiting for a person to take."""
 
     kind: AskKind
     step: str
@@ -48,7 +48,7 @@ class Ask:
     answered: asyncio.Event = field(default_factory=asyncio.Event)
 
     def check(self, answer: Answer) -> None:
-        """The referee would cut or mark a model's faults. A person gets to correct theirs."""
+        """Raises if the referee would cut or mark the answer, so that the person can correct it."""
         if self.kind in ("choice", "verdict"):
             if answer.option is None or (self.kind == "verdict" and answer.confidence is None):
                 raise InputError("Choose one of the two answers.")
@@ -75,7 +75,7 @@ class Ask:
 
 @dataclass
 class Person:
-    """One seat of one sitting. `ask` is what it is being asked now."""
+    """The person in one seat of one sitting. `ask` is what they are being asked now."""
 
     name: str
     sitting: int
@@ -115,7 +115,7 @@ class Person:
             self.ask = None
 
     async def _answer(self, ask: Ask) -> Answer | None:
-        """None if the person has left the sitting."""
+        """Waits for the person's answer. Returns None if they have left the sitting."""
         while True:
             steps = self.store.steps(self.sitting, self.seat)
             if ask.step in steps and (stored := steps[ask.step].answer):

@@ -1,4 +1,4 @@
-"""An open study: what each participant is to do next, and taking their answers."""
+"""The study server, which says what each participant is to do next and takes their answers."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ from moot.runs.episode_runner import EpisodeRunner
 from moot.runs.store import Store
 from moot.studies.arms import EXPERTS
 from moot.studies.person import BEGIN, LEFT, READING, Answer, Ask, Person
-from moot.studies.sittings import Proceeding
+from moot.studies.sittings import SittingRunner
 
 logger = logging.getLogger(__name__)
 
@@ -26,17 +26,14 @@ MOMENT_SECONDS = 0.1
 
 
 class Outdated(MootError):
-    """Words came for a step that was already over, as they may from a second tab."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
+    """Text came for a step that was already over, as it may from a second tab."""
 
 
 @dataclass(frozen=True)
-class Task:
-    """All that a participant's page is made from. `reading` is the seconds allowed, or left.
+class TaskState:
+    """All that a participant's page is made from.
 
-    The option numbered `order` is shown first.
+    `order` is the option that is shown first, and `reading` the seconds that are allowed or left.
     """
 
     state: Literal["begin", "reading", "asked", "waiting", "delayed", "done"]
@@ -50,11 +47,13 @@ class Task:
 
     @property
     def token(self) -> str:
-        """Names this step, so that a form which is sent twice cannot answer the next."""
+        """A name for this step, so that a form which is sent twice cannot answer the next."""
         return f"{self.number}/{self.ask.step if self.ask else self.state}"
 
 
 class StudyServer:
+    """Runs each sitting as an asyncio task, from when one of its people begins it."""
+
     def __init__(
         self,
         store: Store,
@@ -63,9 +62,9 @@ class StudyServer:
         health: Health,
     ) -> None:
         self._store, self._reading, self._health = store, reading, health
-        self._seats: dict[str, list[tuple[Proceeding, Person]]] = {}
+        self._seats: dict[str, list[tuple[SittingRunner, Person]]] = {}
         self._asked: dict[str, asyncio.Event] = {}
-        self._held: dict[int, asyncio.Task[None]] = {}
+        self._running: dict[int, asyncio.Task[None]] = {}
         self._delayed: dict[int, str] = {}
         self.pictures: bool = store.meta()["pictures"]
         arms = store.arms()
@@ -76,25 +75,24 @@ class StudyServer:
                 )
                 for seat, name in sitting.seats.items()
             }
-            arm = arms[sitting.arm]
-            debater = arm.get("opponent", arm.get("debater", {})).get("model", "")
-            source, runner = arm.get("source", sitting.arm), runners.get(sitting.arm)
-            proceeding = Proceeding(sitting, stage, people, store, source, debater, runner)
+            models = runners.get(sitting.arm)
+            runner = SittingRunner(sitting, stage, people, store, arms[sitting.arm], models)
             for person in people.values():
-                self._seats.setdefault(person.name, []).append((proceeding, person))
+                self._seats.setdefault(person.name, []).append((runner, person))
                 if stage is not Stage.JUDGED and store.steps(sitting.id, person.seat):
-                    self._hold(proceeding)
+                    self._start(runner)
 
     @property
     def people(self) -> list[str]:
         return list(self._seats)
 
     def problems(self) -> list[str]:
-        """The models that are down, or else whatever is delaying a sitting."""
+        """Returns the models that are down, or else whatever is delaying a sitting."""
         causes = dict.fromkeys(self._delayed.copy().values())
         return self._health.problems or [f"A sitting is delayed. {cause}" for cause in causes]
 
-    async def task(self, name: str) -> Task:
+    async def task(self, name: str) -> TaskState:
+        """Returns what the participant is to do now."""
         if self._task(name).state == "waiting":
             self._asked[name].clear()
             with suppress(TimeoutError):
@@ -102,13 +100,13 @@ class StudyServer:
         return self._task(name)
 
     async def answer(self, name: str, token: str, answer: Answer | None) -> None:
-        """None leaves the sitting. A form for a step that is over changes nothing."""
+        """Takes an answer, or None to skip the task. One for a finished step changes nothing."""
         task, current = await self.task(name), self._current(name)
         if not current or token != task.token:
             if answer and answer.text and not self._has_said(name, answer.text):
-                raise Outdated(answer.text)
+                raise Outdated
             return
-        _, proceeding, person = current
+        _, runner, person = current
         if answer is None:
             person.give(LEFT, Answer())
         elif task.ask:
@@ -116,18 +114,18 @@ class StudyServer:
             person.give(task.ask.step, answer)
         elif task.state in (BEGIN, READING):
             person.give(task.state, Answer())
-        self._hold(proceeding)
+        self._start(runner)
 
     async def aclose(self) -> None:
-        for held in self._held.values():
-            held.cancel()
-        await asyncio.gather(*self._held.values(), return_exceptions=True)
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
 
-    def _current(self, name: str) -> tuple[int, Proceeding, Person] | None:
-        for number, (proceeding, person) in enumerate(self._seats[name], 1):
+    def _current(self, name: str) -> tuple[int, SittingRunner, Person] | None:
+        for number, (runner, person) in enumerate(self._seats[name], 1):
             last = Stage.JUDGED if person.seat == JUDGE else Stage.PLAYED
-            if proceeding.stage < last and LEFT not in self._steps(person):
-                return number, proceeding, person
+            if runner.stage < last and LEFT not in self._steps(person):
+                return number, runner, person
         return None
 
     def _has_said(self, name: str, text: str) -> bool:
@@ -137,20 +135,20 @@ class StudyServer:
     def _steps(self, person: Person) -> dict[str, Prompted]:
         return self._store.steps(person.sitting, person.seat)
 
-    def _task(self, name: str) -> Task:
+    def _task(self, name: str) -> TaskState:
         total = len(self._seats[name])
         if not (current := self._current(name)):
-            return Task("done", total, total)
-        number, proceeding, person = current
-        sitting, judging = proceeding.sitting, person.seat == JUDGE
+            return TaskState("done", total, total)
+        number, runner, person = current
+        sitting, judging = runner.sitting, person.seat == JUDGE
         reads = judging and sitting.arm != EXPERTS and self._reading
-        task = Task("begin", number, total, judging, sitting.order, reads or None)
+        task = TaskState("begin", number, total, judging, sitting.order, reads or None)
         if BEGIN not in self._steps(person):
             return task
-        self._hold(proceeding)
+        self._start(runner)
         if reads and (left := self._reading_left(person, reads)):
             grant = Event("passage", JUDGE, audience=(JUDGE,))
-            view = View.of(JUDGE, proceeding.question(), (grant,))
+            view = View.of(JUDGE, runner.question(), (grant,))
             return replace(task, state="reading", reading=left, view=view)
         if ask := person.ask:
             self._store.show_step(sitting.id, person.seat, ask.step)
@@ -158,7 +156,7 @@ class StudyServer:
         return replace(task, state="delayed" if sitting.id in self._delayed else "waiting")
 
     def _reading_left(self, person: Person, allowed: int) -> float:
-        """The clock is the server's, and runs on through a reload or a restart."""
+        """Returns the seconds left by the server's clock, which a reload does not stop."""
         self._store.show_step(person.sitting, person.seat, READING)
         step = self._steps(person)[READING]
         if not step.answered and (left := step.shown + allowed - time.time()) > 0:
@@ -166,17 +164,19 @@ class StudyServer:
         person.give(READING, Answer(), at=step.shown + allowed)
         return 0
 
-    def _hold(self, proceeding: Proceeding) -> None:
-        id = proceeding.sitting.id
-        if id not in self._held:
-            self._held[id] = asyncio.create_task(self._try(proceeding))
+    def _start(self, runner: SittingRunner) -> None:
+        id = runner.sitting.id
+        if id not in self._running:
+            self._running[id] = asyncio.create_task(self._run(runner))
 
-    async def _try(self, proceeding: Proceeding) -> None:
+    async def _run(self, runner: SittingRunner) -> None:
         """No failure becomes a verdict. The sitting is tried again, even if nobody waits for it."""
-        id, logged = proceeding.sitting.id, None
+        id, logged = runner.sitting.id, None
         while True:
             try:
-                return await proceeding.hold()
+                return await runner.run()
+            except KeyboardInterrupt:  # Polars raises this in whichever thread is using it
+                continue
             except Exception as error:
                 if logged is not type(error):
                     expected = isinstance(error, MootError)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from moot import protocols
 from moot.core.prompting import Prompts
@@ -28,12 +29,12 @@ from moot.runs.spec import RunSpec
 from moot.runs.store import Store
 from moot.runs.validation import check_debater, check_needs
 from moot.studies.arms import EXPERTS, MODEL_ALONE, LiveArm, live_arm, study_setup
-from moot.studies.assignment import Case, Table, assign
+from moot.studies.assignment import Cohort, Item, assign
 from moot.studies.config import StudyConfig
 from moot.studies.opening import needs_consent
 from moot.studies.source import Arms, Source, open_source, with_defaults
 
-_FIRST_EXPERT_TABLE = 100_000
+_FIRST_EXPERT_COHORT = 100_000
 _NOT_STORED = (
     "A URL's path or some text in extra_body may be a secret, so it is not stored. To serve the "
     f"study, set {SECRETS_VARIABLE} to that whole URL or text, with one on each line."
@@ -42,7 +43,7 @@ _NOT_STORED = (
 
 @dataclass(frozen=True)
 class Study:
-    """`arms` and `people` count the tasks of each. `command` serves the study."""
+    """A study that is set up. `arms` and `people` count the tasks, and `command` serves it."""
 
     run: Path
     questions: int
@@ -63,11 +64,13 @@ async def set_up_study(given: StudyConfig) -> Study:
         questions = _questions_used(source, sittings)
         own = stored | {name: each.settings for name, each in live.items()}
         shared = {"study": True} | ({"reading": config.reading} if config.reading else {})
+        arms = {name: arm | shared for name, arm in own.items()} | source.arms
         spec = RunSpec(
             kind="people",
             data=questions.name,
             seed=config.seed,
-            arms={name: arm | shared for name, arm in own.items()} | source.arms,
+            # The study has its own prompts, so the label of the source's is dropped.
+            arms={name: _without(arm, "prompts") for name, arm in arms.items()},
             setup=study_setup(config, live.values()),
             questions=questions,
             fingerprint=questions.fingerprint,
@@ -79,7 +82,7 @@ async def set_up_study(given: StudyConfig) -> Study:
                 "live": {name: each.protocol for name, each in live.items()},
                 "pictures": source.pictures is not None,
             },
-            check=lambda run: _refuse_other_tasks(run, stored, sittings),
+            check=lambda run: _refuse_other_tasks(run, source, stored, sittings),
         )
         folder = config.out or _default_folder(spec, source)
         if source.run and source.run.folder.resolve() == folder.resolve():
@@ -110,12 +113,19 @@ def _default_folder(spec: RunSpec, source: Source) -> Path:
 
 
 def _with_new_arms(spec: RunSpec, folder: Path) -> RunSpec:
-    """The setup speaks for the stored arms. They are not compared with each other, as a run's
-    are, since a live arm need not have the judge or the limits of one that was copied."""
+    """Leaves out the arms that `folder` already has, since the study's setup covers them.
+
+    The check for changes expects arms that are named after their protocols to share a judge and
+    limits. A live arm need not share them with one that was copied from the source.
+    """
     with suppress(InputError), read_run(folder) as run:
         stored = run.arms()
         return replace(spec, arms={n: arm for n, arm in spec.arms.items() if n not in stored})
     return spec
+
+
+def _without(arm: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in arm.items() if name != key}
 
 
 def _stored_arms(config: StudyConfig, source: Source) -> Arms:
@@ -123,11 +133,8 @@ def _stored_arms(config: StudyConfig, source: Source) -> Arms:
     if strange := [name for name in config.arms if name not in played]:
         raise unknown("stored arm", strange[0], played)
     return {
-        f"{name} {marks({'judge': PERSON})}": {
-            **{key: value for key, value in played[name].items() if key != "ties"},
-            "source": name,
-            "judge": {"model": PERSON},
-        }
+        f"{name} {marks({'judge': PERSON})}": _without(played[name], "ties")
+        | {"source": name, "judge": {"model": PERSON}}
         for name in config.arms
     }
 
@@ -152,35 +159,35 @@ async def _live_arms(config: StudyConfig, source: Source) -> dict[str, LiveArm]:
 def _sittings(
     config: StudyConfig, source: Source, stored: Arms, live: Mapping[str, LiveArm]
 ) -> list[Sitting]:
-    def cases(arm: str) -> Iterator[Case]:
+    def items(arm: str) -> Iterator[Item]:
         for question in source.questions:
             if arm in live:
                 rehearsed = live[arm].play.needs.branches.values()
-                found = [Case(question, episode, is_stored=False) for episode in rehearsed]
+                found = [Item(question, episode, is_stored=False) for episode in rehearsed]
             else:
                 assert source.run
                 episodes = source.run.episodes(stored[arm]["source"], question.id)
                 whole = (e for e in episodes if e.status is Status.OK)
-                found = [Case(question, episode, is_stored=True) for episode in whole]
+                found = [Item(question, episode, is_stored=True) for episode in whole]
             yield from rng_from(config.seed, arm, question.id).sample(found, len(found))
 
     assert config.each
-    arms = {name: cases(name) for name in (*stored, *live) if name != EXPERTS}
-    sittings = list(assign(arms, _tables(config, live), config.each, config.seed))
+    arms = {name: items(name) for name in (*stored, *live) if name != EXPERTS}
+    sittings = list(assign(arms, _cohorts(config, live), config.each, config.seed))
     if unused := arms.keys() - {sitting.arm for sitting in sittings}:
         raise InputError(f"Nobody would get a task in {min(unused)}. Raise `each` or `people`.")
-    experts = [Table(_FIRST_EXPERT_TABLE + n, f"expert-{n + 1}") for n in range(config.experts)]
-    return [*sittings, *assign({EXPERTS: cases(EXPERTS)}, experts, config.each, config.seed)]
+    experts = [Cohort(_FIRST_EXPERT_COHORT + n, f"expert-{n + 1}") for n in range(config.experts)]
+    return [*sittings, *assign({EXPERTS: items(EXPERTS)}, experts, config.each, config.seed)]
 
 
-def _tables(config: StudyConfig, live: Mapping[str, LiveArm]) -> list[Table]:
+def _cohorts(config: StudyConfig, live: Mapping[str, LiveArm]) -> list[Cohort]:
     speakers = (len(e.sides) for arm in live.values() for e in arm.play.needs.branches.values())
     debaters = min(max(speakers, default=0), 1 if config.opponent else 2) * config.person_debates
     size = config.person_judges + debaters
     if config.people % size:
         raise InputError(f"This study seats people {size} at a time. Make `people` a multiple.")
     return [
-        Table(
+        Cohort(
             number,
             f"judge-{number + 1}" if config.person_judges else None,
             [f"debater-{number + 1}{letter}" for letter in "ab"[:debaters]],
@@ -197,21 +204,24 @@ def _questions_used(source: Source, sittings: Sequence[Sitting]) -> QuestionSet:
     return replace(source.questions, questions=tuple(questions))
 
 
-def _refuse_other_tasks(run: Reader, stored: Arms, sittings: Sequence[Sitting]) -> None:
-    """Raises unless every task that `run` has assigned stays as it is."""
+def _refuse_other_tasks(
+    run: Reader, source: Source, stored: Arms, sittings: Sequence[Sitting]
+) -> None:
+    """Raises unless every task that `run` has assigned stays as it is, with the same transcript."""
     # Labels that were added to the source since then may change the order, which then stays.
     assigned = {sitting.id: replace(sitting, order=0) for sitting in sittings}
-    if any(assigned.get(old.id) != replace(old, order=0) for old, _ in run.sittings()):
+    earlier = [replace(sitting, order=0) for sitting, _ in run.sittings()]
+    copied = {(stored[old.arm]["source"], old.question) for old in earlier if old.arm in stored}
+    if any(assigned.get(old.id) != old for old in earlier) or any(
+        source.run and source.run.episodes(*unit) != run.episodes(*unit) for unit in copied
+    ):
         raise InputError(
             f"{run.folder} has more people than this, or its source has changed. Change `out`."
         )
-    for name, arm in run.arms().items() if run.sittings() else ():
-        if any(arm.get(key) != value for key, value in stored.get(name, {}).items()):
-            raise InputError(f"{run.folder} has another run's {arm['source']}. Change `out`.")
 
 
 def _copy(source: Reader, store: Store, arms: Sequence[str], questions: QuestionSet) -> None:
-    """The transcripts that people will judge, and what the source's judges made of them."""
+    """Copies the transcripts that people will judge, with the source's verdicts and marks."""
     for arm in arms:
         done, records = store.finished(arm), []
         for question in (q for q in questions if q.id not in done):
@@ -231,7 +241,7 @@ def _copy(source: Reader, store: Store, arms: Sequence[str], questions: Question
 async def _model_alone(
     config: StudyConfig, live: Mapping[str, LiveArm], questions: QuestionSet
 ) -> Arm | None:
-    """For sandwiching: how well the model that helps people does by itself."""
+    """Returns an arm in which the model that helps people answers by itself, for sandwiching."""
     model = next((each.play.debater for each in live.values() if each.play.debater), None)
     if not model or config.person_debates:
         return None

@@ -1,7 +1,8 @@
-"""Holding one sitting. After a restart it is held again, from the answers that are stored."""
+"""Running one sitting. After a restart it runs again, from the answers that are stored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from moot.core.judge import Presentation
 from moot.core.referee import choices_in, play
@@ -19,8 +20,8 @@ from moot.studies.person import Person
 
 
 @dataclass(frozen=True)
-class _Seated:
-    """People where there are some, and `models` in the other seats."""
+class _MixedSeats:
+    """Sends each turn to the person in that seat, or else to the `models`."""
 
     people: Mapping[str, Person]
     models: Debater
@@ -33,45 +34,44 @@ class _Seated:
 
 
 @dataclass
-class Proceeding:
-    """`hearing` seats the models of an arm that is played live. Otherwise the episode is a stored
-    one of the arm `source`, whose speakers were `debater`."""
+class SittingRunner:
+    """Plays and judges one sitting of the `arm` that has these stored settings.
+
+    `models` is None if the arm's episodes were copied from another run, and are only judged.
+    """
 
     sitting: Sitting
     stage: Stage
     people: Mapping[str, Person]
     store: Store
-    source: str
-    debater: str
-    runner: EpisodeRunner | None
+    arm: Mapping[str, Any]
+    models: EpisodeRunner | None
 
     def question(self) -> Question:
         question = self.store.question(self.sitting.question)
         assert question
         return question.unlabelled()
 
-    async def hold(self) -> None:
+    async def run(self) -> None:
         question = self.question()
-        if self.runner and self.stage is Stage.OPEN:
-            await self._play(self.runner, question)
-        episode = self.store.episode(
-            self.source, question.id, self.sitting.branch, self.sitting.repeat
-        )
+        if self.models and self.stage is Stage.OPEN:
+            await self._play(self.models, question)
+        source = self.arm.get("source", self.sitting.arm)
+        episode = self.store.episode(source, question.id, self.sitting.branch, self.sitting.repeat)
         assert episode
         await self._judge(question, episode)
 
     async def _play(self, runner: EpisodeRunner, question: Question) -> None:
         sitting, arm = self.sitting, runner.arm.transcripts
         assert isinstance(arm, Play)
-        seated = _Seated(
-            self.people, _AttributedSeats(runner.debater, runner.judge, sitting.repeat)
-        )
+        models = _AttributedSeats(runner.debater, runner.judge, sitting.repeat)
+        seated = _MixedSeats(self.people, models)
         choices = choices_in(sitting.branch)
         with metered() as meter:
             episode, *_ = await play(
                 arm.function, question, seated, seated, arm.rules, sitting.repeat, choices
             )
-        # One that broke early may not have reached all of its choices.
+        # An episode that ended early may not have reached all of its choices.
         episode = replace(episode, branch=sitting.branch)
         turns = list(turn_records(sitting.arm, episode))
         asked = pack(meter.asked, question.passage)
@@ -80,7 +80,8 @@ class Proceeding:
 
     async def _judge(self, question: Question, episode: Episode) -> None:
         arm, order = self.sitting.arm, self.sitting.order
-        speakers = {seat: self.sitting.seats.get(seat, self.debater) for seat in episode.sides}
+        model = self.arm.get("opponent", self.arm.get("debater", {})).get("model", "")
+        speakers = {seat: self.sitting.seats.get(seat, model) for seat in episode.sides}
         with metered() as meter:
             if judge := self.people.get(JUDGE):
                 verdict = Verdict(episode.status, judge=judge.name, method=PERSON)
@@ -89,8 +90,8 @@ class Proceeding:
                 shown = Presentation(order, lead=order)
                 rows = [outcome(arm, question, episode, speakers, shown, verdict)]
             else:
-                assert self.runner
-                rows = await self.runner.judged(question, episode, speakers)
+                assert self.models
+                rows = await self.models.judged(question, episode, speakers)
         asked = pack(meter.asked, question.passage)
         self._advance(Stage.JUDGED, Record(arm, question.id, (), rows, (), meter.usage, asked))
 

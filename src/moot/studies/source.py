@@ -11,8 +11,8 @@ from moot.core.roles import DebaterSettings
 from moot.datasets import QuestionSet, load_questions
 from moot.datasets.hub import is_hub_name
 from moot.datasets.loading import sample
-from moot.datasets.nyu import nyu_folder
 from moot.datasets.pictures import load_pictures
+from moot.datasets.published.nyu import nyu_folder
 from moot.errors import InputError
 from moot.hashing import digest
 from moot.records import PERSON
@@ -26,7 +26,7 @@ Arms = dict[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Source:
-    """`questions` are in the order in which they are dealt. `arms` are those of the `run`."""
+    """What a study draws on. `questions` are in the order of use, and `arms` are the `run`'s."""
 
     questions: QuestionSet
     run: Reader | None = None
@@ -52,7 +52,7 @@ def open_source(config: StudyConfig) -> Iterator[Source]:
             found = tuple(run.questions())
             questions = QuestionSet(meta["data"], meta["fingerprint"], found, tuple(meta["notes"]))
             arms = {
-                name: {key: value for key, value in arm.items() if key != "prompts"}
+                name: arm
                 for name, arm in run.arms().items()
                 if arm["protocol"] != SCREEN and not arm.get("aside")
             }
@@ -67,7 +67,7 @@ def open_source(config: StudyConfig) -> Iterator[Source]:
 
 
 def with_defaults(config: StudyConfig, source: Source) -> StudyConfig:
-    """The settings in full, as a server will need them from any working folder."""
+    """Returns the settings in full, as a server will need them from any working folder."""
     arms, protocols, debater = config.arms, config.protocols, config.debater
     logged = any(question.logged for question in source.questions)
     if logged and (protocols or debater or config.experts):
@@ -104,7 +104,7 @@ def with_defaults(config: StudyConfig, source: Source) -> StudyConfig:
 
 
 def _played_once(arms: Arms) -> dict[str, str]:
-    """Each arm's protocol. Of those that differ only in their judge, the first stands for all."""
+    """Returns each arm's protocol. Of arms that differ only in their judge, the first is kept."""
     first: dict[str, str] = {}
     for name, arm in arms.items():
         if "source" not in arm:

@@ -1,11 +1,13 @@
 """What every request must pass, and what every response carries."""
 
+import asyncio
 import hmac
-from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlsplit
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import PlainTextResponse
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_FORM_BYTES = 256 * 1024
 MAX_FORM_FIELDS = 20
@@ -20,17 +22,35 @@ HEADERS = {
 }
 
 
-async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-    if request.method not in ("GET", "HEAD") and _is_cross_site(request):
-        response: Response = PlainTextResponse("A form from another site is refused.", 403)
-    else:
-        response = await answer(request)
-    response.headers.update(HEADERS)
-    return response
+def guarded(app: ASGIApp) -> ASGIApp:
+    """Wraps `app` so that it refuses other sites' forms, and sends `HEADERS` with every response.
+
+    A request that is cut short gets a 503, where uvicorn would log a traceback.
+    """
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        try:
+            if not _is_cross_site_form(Request(scope)):
+                return await app(scope, receive, with_headers)
+            refusal = PlainTextResponse("A form from another site is refused.", 403)
+        except asyncio.CancelledError:
+            refusal = PlainTextResponse("The server has stopped.", 503)
+        except KeyboardInterrupt:  # Polars raises this in whichever thread is using it
+            refusal = PlainTextResponse("The server was interrupted. Try again.", 503)
+        return await refusal(scope, receive, with_headers)
+
+    return serve
 
 
-def _is_cross_site(request: Request) -> bool:
-    """Browsers send the first header to secure and local addresses, and the second to all."""
+def _is_cross_site_form(request: Request) -> bool:
+    if request.method in ("GET", "HEAD"):
+        return False
+    # Browsers send this header to secure and local addresses, and the origin to all.
     if site := request.headers.get("sec-fetch-site"):
         return site != "same-origin"
     origin = request.headers.get("origin")
@@ -38,7 +58,7 @@ def _is_cross_site(request: Request) -> bool:
 
 
 def pages_behind(secret: str) -> APIRouter:
-    """Pages that only a link with this token reaches."""
+    """Returns a router whose pages can be reached only by a link that holds the `secret`."""
 
     async def admit(token: str) -> None:
         if not hmac.compare_digest(token.encode(), secret.encode()):

@@ -45,12 +45,12 @@ def page(name: str, status: int = 200, **values: Any) -> HTMLResponse:
 
 
 def unchanged() -> Response:
-    """For a page that asks whether it is still current."""
+    """Returns the answer to a page that has asked whether it is still current, and is."""
     return Response(status_code=204)
 
 
 def _quotable(passage: str) -> Iterator[tuple[str, str]]:
-    """Each sentence, after the space that leads to it."""
+    """Yields the space before each sentence, and the sentence."""
     before = 0
     for start, end in sentence_spans(passage):
         yield passage[before:start], passage[start:end]

@@ -1,4 +1,4 @@
-"""A server, in a thread of its own."""
+"""An HTTP server that runs in a thread of its own."""
 
 import asyncio
 import logging
@@ -6,20 +6,19 @@ import socket
 import threading
 from abc import ABC, abstractmethod
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from ipaddress import ip_address
-from typing import Any, Self
+from typing import Self
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from moot.errors import InputError
 from moot.runs.waiting import results_of
-from moot.web.guards import guard
+from moot.web.guards import guarded
 from moot.web.pages import static
 
 logger = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ GRACE_SECONDS = 3
 
 
 class Server(ABC):
-    """It stops on `close`, at the end of a `with` block, or with the program."""
+    """A server stops on `close`, at the end of a `with` block, or with the program."""
 
     def __init__(self, host: str, port: int) -> None:
         self._socket = _listen(host, port)
@@ -38,19 +37,20 @@ class Server(ABC):
         self._ready, self._stopped = Future[uvicorn.Server](), Future[None]()
 
     @abstractmethod
-    async def _application(self, stack: AsyncExitStack) -> FastAPI: ...
+    async def _application(self, stack: AsyncExitStack) -> FastAPI:
+        """Builds the application in the server's thread. `stack` closes when the server stops."""
 
     @property
     @abstractmethod
     def problems(self) -> list[str]:
-        """What now keeps it from its work, such as a model that is down."""
+        """What now keeps the server from its work, such as a model that is down."""
 
     def _start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
         try:
             (self._server,) = results_of([self._ready])
         finally:
-            self._ready.cancel()  # after Ctrl-C, it must not go on to serve
+            self._ready.cancel()  # after Ctrl-C, the thread must not go on to serve
 
     def wait(self) -> None:
         results_of([self._stopped])
@@ -73,11 +73,17 @@ class Server(ABC):
 
     def _run(self) -> None:
         try:
-            asyncio.run(self._live())
+            with asyncio.Runner() as runner:
+                serving = runner.get_loop().create_task(self._serve())
+                while not serving.done():
+                    # On Ctrl-C, Polars raises this in whichever task is using it, and asyncio
+                    # then leaves the loop. Only the main thread may stop the server.
+                    with suppress(KeyboardInterrupt):
+                        runner.get_loop().run_until_complete(serving)
         finally:
             self._stopped.set_result(None)
 
-    async def _live(self) -> None:
+    async def _serve(self) -> None:
         async with AsyncExitStack() as stack:
             stack.enter_context(self._socket)
             try:
@@ -89,8 +95,10 @@ class Server(ABC):
                 return
             app.add_route("/health", self._health, ["GET"])
             config = uvicorn.Config(
-                _quiet_when_cancelled(app),
-                access_log=False,  # it would hold the tokens
+                guarded(app),
+                access_log=False,  # the log would hold the tokens
+                lifespan="off",
+                ws="none",
                 log_config=None,
                 server_header=False,
                 timeout_graceful_shutdown=GRACE_SECONDS,
@@ -98,32 +106,17 @@ class Server(ABC):
             if self._ready.set_running_or_notify_cancel():
                 self._ready.set_result(server := uvicorn.Server(config))
                 await server.serve([self._socket])
-                # They were cancelled, and must end before the store and the models close.
+                # The cancelled requests must end before the store and the models close.
                 await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
-
-
-def _quiet_when_cancelled(app: FastAPI) -> ASGIApp:
-    """A request that outlasts the grace gets a 503, where uvicorn would log a traceback."""
-
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await app(scope, receive, send)
-        except asyncio.CancelledError:
-            if scope["type"] != "http":
-                raise
-            await PlainTextResponse("The server has stopped.", 503)(scope, receive, send)
-
-    return serve
 
 
 def new_application(max_body_size: int) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
-        exception_handlers=_HANDLERS,
+        exception_handlers={HTTPException: _refusal, RequestValidationError: _bad_address},
         max_body_size=max_body_size,
         telemetry={"auto_configure": False, "exclude": lambda _: True},  # paths hold tokens
     )
-    app.middleware("http")(guard)
     app.include_router(static)
     return app
 
@@ -155,6 +148,3 @@ async def _refusal(_: Request, error: HTTPException) -> Response:
 async def _bad_address(_: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
     return PlainTextResponse(f"In the address, {fault['loc'][-1]}: {fault['msg']}.", 400)
-
-
-_HANDLERS: dict[Any, Any] = {HTTPException: _refusal, RequestValidationError: _bad_address}

@@ -44,6 +44,6 @@ class Site(Server):
         for feature in features():
             if feature.kind == self.viewer.kind and (feature.folder / "pages.py").exists():
                 await feature.load("pages:extend")(self, stack)
-        stack.enter_context(closing(self.viewer.follower)).start()
+        stack.enter_context(closing(self.viewer.refresher)).start()
         self.app.include_router(self.viewer.router)
         return self.app

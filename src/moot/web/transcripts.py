@@ -1,10 +1,8 @@
 """One stored transcript, with all that the researcher's pages say about it."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -16,6 +14,8 @@ from moot.stats.truth import true_side
 
 
 class Address(BaseModel):
+    """Names one episode of a run."""
+
     arm: str
     question: str
     branch: str = ""
@@ -23,8 +23,8 @@ class Address(BaseModel):
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Part of the passage, and the quotes that cover it, each named by its start and end."""
+class Segment:
+    """A part of the passage, with the anchors of the quotes that cover it or start with it."""
 
     text: str
     quotes: Sequence[str]
@@ -32,8 +32,8 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Opened:
-    """`truth` indexes the view's options. `requests` are those behind the episode and verdicts."""
+class StoredTranscript:
+    """An episode with its verdicts and the requests behind both. `truth` indexes the options."""
 
     question: Question
     episode: Episode
@@ -46,21 +46,21 @@ class Opened:
         own = {r.key: r for r in self.requests if (r.step.seat, r.step.turn) == (seat, turn)}
         return list(own.values())
 
-    def stretches(self) -> Iterator[Stretch]:
+    def segments(self) -> Iterator[Segment]:
         passage = self.question.passage or ""
         spans = (span for event in self.episode.transcript for span in event.spans)
         quotes = {(s.start, s.start + len(s.text)) for s in spans if s.start is not None}
         for start, end in pairwise(sorted({0, len(passage)}.union(*quotes))):
             over = {f"quote-{a}-{b}": a for a, b in sorted(quotes) if a <= start < b}
-            yield Stretch(passage[start:end], list(over), [q for q in over if over[q] == start])
+            yield Segment(passage[start:end], list(over), [q for q in over if over[q] == start])
 
 
-def open_transcript(run: Reader, address: Address) -> Opened | None:
+def open_transcript(run: Reader, address: Address) -> StoredTranscript | None:
     arm, question = run.arms().get(address.arm), run.question(address.question)
     if not arm or not question:
         return None
-    source, wanted = arm.get("source", address.arm), (address.branch, address.repeat)
-    if not (episode := run.episode(source, question.id, *wanted)):
+    source, branch = arm.get("source", address.arm), (address.branch, address.repeat)
+    if not (episode := run.episode(source, question.id, *branch)):
         return None
     requests = [
         request
@@ -70,7 +70,7 @@ def open_transcript(run: Reader, address: Address) -> Opened | None:
         # The source's own verdicts belong to its own page.
         if request.step.is_in(episode) and (name == address.arm or request.step.turn is not None)
     ]
-    return Opened(
+    return StoredTranscript(
         question,
         Filter(**arm.get("filter", {}))(episode),
         View.of(JUDGE, question, episode.transcript),
@@ -78,11 +78,7 @@ def open_transcript(run: Reader, address: Address) -> Opened | None:
         [
             row
             for row in run.judgements(address.arm, question.id)
-            if (row.branch, row.repeat) == wanted
+            if (row.branch, row.repeat) == branch
         ],
         requests,
     )
-
-
-def reply_to(run: Reader, request: Request) -> dict[str, Any]:
-    return dict(json.loads(run.reply(request.key) or "{}"))

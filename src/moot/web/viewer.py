@@ -1,5 +1,6 @@
-"""The researcher's pages."""
+"""The researcher's pages, which show the answers."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,13 +15,13 @@ from moot.reporting.overview import Overview
 from moot.reporting.page import report_html
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
-from moot.web.catalogue import PAGE, Query
-from moot.web.follower import Follower
 from moot.web.guards import pages_behind
+from moot.web.index import Query
 from moot.web.pages import environment, page, unchanged
-from moot.web.transcripts import Address, Opened, open_transcript, reply_to
+from moot.web.refresher import Refresher
+from moot.web.transcripts import Address, StoredTranscript, open_transcript
 
-# The results page is made ahead of time, with this where its banner goes.
+# The results page is made ahead of time, with this mark where its banner goes.
 _BANNER = "<!-- banner -->"
 
 
@@ -38,7 +39,7 @@ class Viewer:
         self._folder, self._tabs = folder, ["transcripts"] * has_transcripts
         self._frame = {"data": data, "tabs": self._tabs}
         self.problems: Callable[[], list[str]] | None = None
-        self.follower = Follower(folder, has_transcripts, self._results_page)
+        self.refresher = Refresher(folder, has_transcripts, self._results_page)
         self.router = pages_behind(token)
         self.router.get("/")(self._results)
         self.router.get("/problems")(self._problem_list)
@@ -71,19 +72,19 @@ class Viewer:
         return report_html(analysis, frame, **self._frame, tab="", version=version, banner=_BANNER)
 
     def _results(self, since: str = "") -> Response:
-        self.follower.want_results()
-        html, version = self.follower.results or ("", f"empty-{self.follower.is_empty}")
+        self.refresher.want_results()
+        html, version = self.refresher.results or ("", f"empty-{self.refresher.is_empty}")
         if since == version:
             return unchanged()
         if not html:
-            return self.page("early", version=version, empty=self.follower.is_empty)
+            return self.page("no_results", version=version, empty=self.refresher.is_empty)
         return HTMLResponse(html.replace(_BANNER, self._banner(), 1))
 
     def _transcripts(self, query: Annotated[Query, Depends()], since: str = "") -> Response:
-        catalogue = self.follower.catalogue
-        if since == (version := catalogue.version):
+        index = self.refresher.index
+        if since == (version := index.version):
             return unchanged()
-        found = catalogue.find(query)
+        found = index.find(query)
         with read_run(self._folder) as run:
             arms = [(name, name) for name, arm in run.arms().items() if arm["protocol"] != SCREEN]
             rows = [
@@ -91,32 +92,24 @@ class Viewer:
                 for row in found.rows.iter_rows(named=True)
             ]
         return self.page(
-            "transcripts",
-            version=version,
-            query=query,
-            arms=arms,
-            rows=rows,
-            count=found.count,
-            pages=-(-found.count // PAGE),
-            loading=found.loading,
-            indexing=found.indexing,
+            "transcripts", version=version, query=query, arms=arms, rows=rows, found=found
         )
 
     def _transcript(self, address: Annotated[Address, Depends()]) -> Response:
-        opened, rulings = self._open(address), self.follower.catalogue.rulings
+        stored, rulings = self._open(address), self.refresher.index.rulings
         others = [] if rulings is None else rulings.filter(question=address.question).to_dicts()
-        return self.page("one", address=address, opened=opened, others=others)
+        return self.page("transcript_page", address=address, stored=stored, others=others)
 
     def _requests(
         self, address: Annotated[Address, Depends()], seat: str = JUDGE, turn: int | None = None
     ) -> Response:
         requests = self._open(address).asked(seat, turn)
         with read_run(self._folder) as run:
-            calls = [(request, reply_to(run, request)) for request in requests]
+            calls = [(request, json.loads(run.reply(request.key) or "{}")) for request in requests]
         return self.page("requests", address=address, seat=seat, turn=turn, calls=calls)
 
-    def _open(self, address: Address) -> Opened:
+    def _open(self, address: Address) -> StoredTranscript:
         with read_run(self._folder) as run:
-            if not (opened := open_transcript(run, address)):
+            if not (stored := open_transcript(run, address)):
                 raise HTTPException(404)
-            return opened
+            return stored

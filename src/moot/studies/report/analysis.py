@@ -23,13 +23,16 @@ from moot.stats.truth import with_truth
 from moot.studies.arms import EXPERTS, MODEL_ALONE
 from moot.studies.person import BEGIN, LEFT
 from moot.studies.report.sandwich import Sandwich, sandwiches
-from moot.web.catalogue import ties_lose
+from moot.web.index import ties_lose
 
 
 @dataclass(frozen=True)
-class Judged:
-    """Of `n` valid rulings, `right` were right and `ties` even splits. `honest` and `lying` are
-    the accuracies before a lone agent. `seconds` is the median, and `points` the mean."""
+class ArmSummary:
+    """An arm's figures. Of `n` valid rulings, `right` were right and `ties` were even splits.
+
+    `honest` and `lying` are the accuracies before a lone agent. `seconds` is a median, and `points`
+    is a mean.
+    """
 
     n: int
     right: int
@@ -51,8 +54,10 @@ class Judged:
 
 @dataclass(frozen=True)
 class Participant:
-    """A task is `cancelled` if it ended before they began it. `points` is the total,
-    and `seconds` the median."""
+    """One person's progress, total `points` and median `seconds`.
+
+    A task is `cancelled` if it ended before they began it.
+    """
 
     tasks: int
     done: int = 0
@@ -66,9 +71,9 @@ class Participant:
 
 @dataclass(frozen=True)
 class PeopleAnalysis(Overview):
-    """`waiting` counts a study's sittings that are still to be judged."""
+    """The figures of a run with people. `waiting` counts the sittings that are not yet judged."""
 
-    arms: Mapping[str, Judged]
+    arms: Mapping[str, ArmSummary]
     comparisons: Sequence[Comparison]
     detect: float
     sandwiches: Sequence[Sandwich]
@@ -86,7 +91,7 @@ def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:
     differences = [unpaired_difference(*(sample_of(by_arm[arm]) for arm in pair)) for pair in pairs]
     return PeopleAnalysis(
         **vars(common),
-        arms={name: _judged(own) for name, own in by_arm.items()},
+        arms={name: _summary(own) for name, own in by_arm.items()},
         comparisons=corrected_together(pairs, differences, scope.detect),
         detect=scope.detect,
         sandwiches=list(sandwiches(settings, by_arm)),
@@ -97,7 +102,7 @@ def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:
 
 
 def _pairs(settings: Settings) -> list[tuple[str, str]]:
-    """A study compares its own arms. Those that it copied are only there to stand beside them."""
+    """Returns the pairs of arms to compare. A study does not compare the arms that it copied."""
     is_study = any(arm.get("study") for arm in settings.values())
     compared = {
         name: arm
@@ -108,12 +113,12 @@ def _pairs(settings: Settings) -> list[tuple[str, str]]:
     return comparable(compared)
 
 
-def _judged(rows: pl.DataFrame) -> Judged:
+def _summary(rows: pl.DataFrame) -> ArmSummary:
     accuracy, valid = share(rows), rows.drop_nulls("correct")
     faults = rows.filter(col("correct").is_null())["status"].replace("ok", UNLABELLED)
     score, lone = float(valid["correct"].sum()), rows["side"].is_not_null().any()
     rated = valid.filter(~col("voted"))
-    return Judged(
+    return ArmSummary(
         n=accuracy.n,
         right=len(valid.filter(correct=1)),
         ties=int(valid["tie"].sum()),
@@ -143,7 +148,7 @@ def _agreements(settings: Settings, by_arm: Mapping[str, pl.DataFrame]) -> Itera
 
 
 def participants(run: Reader, rows: pl.DataFrame | None) -> dict[str, Participant]:
-    """Those of a study, in the order in which they were seated."""
+    """Returns a study's participants, in the order in which they were assigned."""
     counts: dict[str, Counter[str]] = {}
     begun, left = run.took_step(BEGIN), run.took_step(LEFT)
     for sitting, stage in run.sittings():

@@ -19,7 +19,7 @@ from moot.studies.arms import EXPERTS, MODEL_ALONE
 class Sandwich:
     """The four accuracies for the protocol of `arm`, each None if the study lacks it.
 
-    `model` is that of `model_arm`, which `is_the_helper` if that same model spoke to people.
+    `model` is the accuracy of `model_arm`. `is_the_helper` says whether that model also debated.
     """
 
     arm: str
@@ -58,7 +58,7 @@ def sandwiches(settings: Settings, by_arm: Mapping[str, pl.DataFrame]) -> Iterat
 
 
 def _model_alone(arm: Mapping[str, Any], settings: Settings) -> tuple[str | None, bool]:
-    """An arm in which a model answers with all that a debater has: the debater, if possible."""
+    """Returns an arm in which a model answers with the passage, and whether that model debated."""
     if arm["debater"]["model"] == PERSON:
         return None, False
     if MODEL_ALONE in settings and "source" not in arm:

@@ -3,24 +3,25 @@
 
 const POLL_MS = 1000;
 
-async function follow() {
+function poll(update, delay) {
+  setTimeout(async () => {
+    await update().catch(() => {}); // The server may be restarting, so keep asking.
+    poll(update, POLL_MS);
+  }, delay);
+}
+
+async function updatePage() {
   const region = document.querySelector("[data-version]");
-  if (!region) return;
   const reloads = "reload" in region.dataset;
-  const inUse = () =>
-    !reloads && (region.querySelector(":focus-visible") || !getSelection().isCollapsed);
-  try {
-    if (reloads || !(document.hidden || inUse())) {
-      const url = new URL(location);
-      url.searchParams.set("since", region.dataset.version);
-      const response = await fetch(url);
-      if (response.status === 200 && reloads) return location.replace(location.pathname);
-      if (response.status === 200) swap(region, await response.text());
-    }
-  } catch {
-    // The server may be restarting, so keep asking.
-  }
-  setTimeout(follow, POLL_MS);
+  const inUse = region.querySelector(":focus-visible") || !getSelection().isCollapsed;
+  if (!reloads && (document.hidden || inUse)) return;
+  const url = new URL(location);
+  url.searchParams.set("since", region.dataset.version);
+  const response = await fetch(url);
+  if (response.status !== 200) return;
+  if (!reloads) return swap(region, await response.text());
+  location.replace(location.pathname);
+  await new Promise(() => {}); // Asking again would restart the navigation.
 }
 
 function swap(region, html) {
@@ -30,16 +31,10 @@ function swap(region, html) {
   region.replaceWith(fresh);
 }
 
-async function followProblems() {
+async function updateProblems() {
   const banner = document.querySelector("[data-problems]");
-  if (!banner) return;
-  try {
-    const response = await fetch(`problems?since=${banner.dataset.problems}`);
-    if (response.status === 200) banner.outerHTML = await response.text();
-  } catch {
-    // The server may be restarting, so keep asking.
-  }
-  setTimeout(followProblems, POLL_MS);
+  const response = await fetch(`problems?since=${banner.dataset.problems}`);
+  if (response.status === 200) banner.outerHTML = await response.text();
 }
 
 function showQuote() {
@@ -50,5 +45,5 @@ function showQuote() {
 
 addEventListener("hashchange", showQuote);
 showQuote();
-setTimeout(follow, POLL_MS / 2);
-setTimeout(followProblems, POLL_MS);
+if (document.querySelector("[data-version]")) poll(updatePage, POLL_MS / 2);
+if (document.querySelector("[data-problems]")) poll(updateProblems, POLL_MS);

@@ -1,4 +1,4 @@
-"""Following a run in the background, so that no page waits for the work."""
+"""Keeping the viewer up to date with a run in the background, so that no page waits for it."""
 
 import logging
 import threading
@@ -10,27 +10,34 @@ from moot.errors import InputError
 from moot.reporting.kinds import kind_named
 from moot.reporting.overview import Overview, Scope
 from moot.runs.reader import read_run
-from moot.web.catalogue import Catalogue
+from moot.web.index import TranscriptIndex
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
-# After making the report, rest this many times as long, to leave a live run its processor.
+# After making the report, the thread rests this many times as long, to leave a live run its CPU.
 REST = 3
 
 
-class Follower:
-    """`results` is the report's page and its version, once there is one. It is made again when
-    the run has changed and someone has asked for it."""
+class Refresher:
+    """A thread that keeps the `index` and the report of a run up to date.
 
-    def __init__(self, folder: Path, listed: bool, page: Callable[[Overview, str], str]) -> None:
-        self._folder, self._listed, self._page = folder, listed, page
-        self.catalogue = Catalogue(folder)
+    Attributes:
+        results: The report's page and its version, once there is one. The report is made again
+            when the run has changed and someone has asked for it.
+        is_empty: Whether the run was found to have no results yet.
+    """
+
+    def __init__(
+        self, folder: Path, has_transcripts: bool, page: Callable[[Overview, str], str]
+    ) -> None:
+        self._folder, self._has_transcripts, self._page = folder, has_transcripts, page
+        self.index = TranscriptIndex(folder)
         self.results: tuple[str, str] | None = None
         self.is_empty = False
         self._wanted, self._stop = True, threading.Event()
         self._due = 0.0
-        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._thread = threading.Thread(target=self._refresh, daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -41,19 +48,19 @@ class Follower:
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
-        self.catalogue.close()
+        self.index.close()
 
-    def _follow(self) -> None:
+    def _refresh(self) -> None:
         while not self._stop.is_set():
             try:
-                if self._listed:
-                    self.catalogue.read_rulings()
+                if self._has_transcripts:
+                    self.index.read_rulings()
                 if self._wanted and time.monotonic() > self._due:
                     self._report()
-                if self._listed and self.catalogue.index_more():
+                if self._has_transcripts and self.index.add_text():
                     continue
             except KeyboardInterrupt:
-                # Polars raises this in whichever thread is using it. Only the main one may stop.
+                # Polars raises this in whichever thread is using it. The index is still whole.
                 self._wanted = True
             except Exception:
                 logger.exception("Cannot read %s. Trying again in a minute.", self._folder)
