@@ -14,7 +14,8 @@ from scripted import Sampler, Scorer, number_in, rows, sure_of_truth
 
 import moot
 from moot.pixel.records import Game, gallery_key
-from moot.runs.store import open_store
+from moot.runs.opening import open_run
+from moot.runs.spec import RunSpec
 
 # Without these, Chromium calls its maker's servers.
 QUIET = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -151,10 +152,9 @@ def test_the_viewer(visit):
 
 def test_the_viewer_draws_pixel_games(visit):
     game = Game(7, 3, 5, False, (100, 101, 200, 300), (1, -1, 2, 0.5), True, "80" * 784)
-    with open_store(Path("run")) as store:
-        meta = {"kind": "pixel", "data": "mnist", "fingerprint": ""}
+    spec = RunSpec(kind="pixel", data="mnist", seed=0, arms={"arm": {}})
+    with open_run(Path("run"), spec) as (store, _):
         store.set_measurement(gallery_key(4, ("exact", "exact")), [game])
-        store.add_plan(meta, {}, [], {"arm": {}}, [])
     with serve("run") as site:
         page = visit(site.url)
         expect(page.get_by_role("heading")).to_have_text("No results yet")
