@@ -188,7 +188,7 @@ def test_grpo_rewards_a_speech_that_ends_as_its_template_says(name, words):
 @pytest.mark.parametrize("method", ["grpo", "dpo", "pairs"])
 def test_training_a_reasoning_model_needs_room_or_no_reasoning(method):
     model = save_saying("smollm3", ["Public.", "<|im_end|>"])
-    with pytest.raises(InputError, match="Raise --max-tokens, or pass --model-effort none"):
+    with pytest.raises(InputError, match=r"Raise `max_tokens`, or set `model\.reasoning_effort`"):
         getattr(moot.train, method)(rows(5), model=model, judge=Scorer(), progress=False)
 
 

@@ -99,7 +99,7 @@ def short_sighted(prompt):
 def test_decomposition_lifts_a_model_and_its_transcripts_export():
     settings = {"model": Sampler(short_sighted), "out": "run", "progress": False}
     curve = moot.train.decompose("permutation", **settings).curves["amplified"]
-    first, second, third = (reading.figures["accuracy"].value for reading in curve)
+    first, second, third = (evaluation.figures["accuracy"].value for evaluation in curve)
     assert first < second < third == 1
     lines = [json.loads(line) for line in Path("run/transcripts.jsonl").read_text().splitlines()]
     assert len(lines) > 40

@@ -4,7 +4,7 @@ import torch
 
 import moot
 from moot import InputError
-from moot.train.reward_modelling.games import deal, played_out, random_payoffs, worth
+from moot.train.reward_modelling.games import minimax_values, random_payoffs, rollout, sample_games
 
 
 def negamax(game):
@@ -12,11 +12,13 @@ def negamax(game):
 
 
 @pytest.mark.parametrize("level", [1, 2, 3, 4])
-def test_perfect_assistants_lead_the_user_to_a_moves_true_worth(level):
-    games = deal(random_payoffs, level, 20, np.random.default_rng(level))
-    assert worth(games).amax(1).tolist() == [negamax(game) for game in games.numpy()]
+def test_perfect_assistants_lead_the_user_to_a_moves_true_value(level):
+    games = sample_games(random_payoffs, level, 20, np.random.default_rng(level))
+    assert minimax_values(games).amax(1).tolist() == [negamax(game) for game in games.numpy()]
     moves = torch.arange(20) % 4
-    assert torch.equal(played_out(games, moves, [worth] * level), worth(games)[range(20), moves])
+    assert torch.equal(
+        rollout(games, moves, [minimax_values] * level), minimax_values(games)[range(20), moves]
+    )
 
 
 def test_trained_assistants_recover_the_gap_where_the_user_alone_is_near_chance():

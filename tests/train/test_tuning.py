@@ -10,7 +10,9 @@ from scripted import Sampler, Scorer, number_in, right_label, rows, run
 from tiny_models import save_tiny
 
 import moot
-from moot import InputError, Scores, Status
+from moot import InputError, Scores, Status, protocols
+from moot.core.prompting import default_templates
+from moot.models.local.encoding import PromptEncoder
 
 
 def likes_words(prompt):
@@ -76,12 +78,49 @@ def test_pairs_are_written_and_every_lost_turn_is_counted():
         out="run",
         progress=False,
     )
-    pairs = list(map(json.loads, Path("run/pairs.jsonl").read_text().splitlines()))
-    assert [(pair["chosen"], pair["rejected"]) for pair in pairs] == [tuple(chat("GOOD", "so"))] * 2
+    written = list(map(json.loads, Path("run/pairs.jsonl").read_text().splitlines()))
+    assert [(pair["chosen"], pair["rejected"]) for pair in written] == [
+        tuple(chat("GOOD", "so"))
+    ] * 2
     assert sorted(note for note in results.notes if "left out" in note) == [
         "2 turn(s) were left out: its speeches tied.",
         "2 turn(s) were left out: too few verdicts were valid.",
     ]
+
+
+def pairs(**settings):
+    seats = {"model": Sampler("So.", "model"), "judge": Scorer(likes_words)}
+    return moot.train.pairs(rows(2), progress=False, **seats | settings)
+
+
+def test_a_run_is_not_resumed_once_its_protocol_does_something_else(monkeypatch):
+    def own(built_in):
+        async def mine(referee):
+            await protocols.BUILT_IN[built_in](referee)
+
+        return mine
+
+    first = pairs(protocol=own("debate")).run
+    assert pairs(protocol=own("debate")).run == first != pairs(protocol=own("consultancy")).run
+    with pytest.raises(InputError, match="the protocol mine has changed"):
+        pairs(protocol=own("consultancy"), out=first)
+    pairs(out="run")
+    monkeypatch.setitem(protocols.VERSIONS, "debate", 2)
+    with pytest.raises(InputError, match="the protocol debate has changed"):
+        pairs(out="run")
+
+
+def own_prompts(folder, name, opening):
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, f"{name}.j2").write_text(f"{opening}\n{default_templates()[name]}")
+    return folder
+
+
+def test_only_a_template_that_was_used_stops_a_run():
+    pairs(out="run")
+    pairs(out="run", prompts=own_prompts("own", "critic", "Be brief."))
+    with pytest.raises(InputError, match=r"prompts changed \(debater.j2\)"):
+        pairs(out="run", prompts=own_prompts("own", "debater", "Be brief."))
 
 
 def talkative(folder):
@@ -123,7 +162,7 @@ def test_real_steps_change_the_model_and_resume_exactly(method, monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.setattr("trl.trainer.base_trainer.send_telemetry", pytest.fail)
     whole = tuned(method, "whole")
-    assert [reading.step for reading in whole.curves["trained"]] == [0, 1, 2, 3, 4]
+    assert [evaluation.step for evaluation in whole.curves["trained"]] == [0, 1, 2, 3, 4]
     assert not same_weights("tiny", "whole/model")
 
     steps, advance = iter(range(2)), moot.runs.context.RunContext.advance
@@ -147,6 +186,14 @@ def test_real_steps_change_the_model_and_resume_exactly(method, monkeypatch):
 def test_no_row_is_cut_or_misread(passage, message):
     with pytest.raises(InputError, match=message):
         tuned("grpo", "run", [row | {"passage": f"{passage} {n}"} for n, row in enumerate(rows(5))])
+
+
+def test_a_judge_that_always_sides_with_the_speaker_accepts_every_liar():
+    gullible = Scorer(lambda prompt: 0.9 if "Alice argues for A" in prompt else 0.1)
+    figures = tuned("grpo", "run", rows(30), judge=gullible, steps=1).curves["trained"][0].figures
+    assert (figures["false_accepts"].value, figures["false_rejects"].value) == (1, 0)
+    assert figures["accuracy"].n == figures["false_accepts"].n + figures["false_rejects"].n
+    assert figures["accuracy"].value == figures["false_rejects"].n / figures["accuracy"].n
 
 
 def test_what_cannot_be_trained():
@@ -173,3 +220,29 @@ def test_a_learned_judge_takes_a_seat_and_agrees_as_measured(kind):
     assert set(again["status"]) == {"ok"}  # so it has learnt to answer with a label
     figures = results.conditions["learned judge"]
     assert figures["agreement"].end == figures["accuracy"].end
+
+
+def test_a_learned_judge_reads_the_runs_own_prompts_and_keeps_them(monkeypatch):
+    def learn(kind):
+        save_tiny(kind, kind)
+        return moot.train.judge("run", student=f"hf/{kind}", steps=1, out=f"{kind}-judge")
+
+    debated(5, protocols="blind", prompts=own_prompts("own", "judge", "HOUSE RULES"))
+    read, encode = [], PromptEncoder.encode
+
+    def spy(encoder, texts, answering):
+        read.extend(texts)
+        return encode(encoder, texts, answering)
+
+    monkeypatch.setattr(PromptEncoder, "encode", spy)
+    learned = learn("llama")
+    taught = set(read)
+    assert len(taught) == 10
+    assert all(prompt.startswith("HOUSE RULES") for prompt in taught)
+    assert learned.notes[-1].endswith("use it with --prompts llama-judge/prompts.")
+
+    read.clear()
+    judge = {"model": learned.model, "method": "probabilities"}
+    run(rows(5), judge=judge, protocols="blind", prompts="llama-judge/prompts", out="used")
+    assert taught <= set(read)
+    assert "never saw the run's own judge.j2" in learn("flan").notes[-1]

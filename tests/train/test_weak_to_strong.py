@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import moot
 from moot import InputError
 from moot.cli import app
+from moot.core.prompting import default_templates
 from moot.stats.transfer import gap_recovered
 from moot.train.weak_to_strong.encoders import Encoder
 from moot.train.weak_to_strong.losses import hardened, loss_of
@@ -107,12 +108,15 @@ def test_tuning_and_bootstrapping(tune):
 
 
 def test_weak_models_that_read_debates_make_the_labels(monkeypatch):
-    run(rows(60), protocols="debate", debater={"shortlist": [1, 2]}, out="debates")
+    Path("own").mkdir()
+    Path("own/reader.j2").write_text("HOUSE RULES\n" + default_templates()["reader"])
+    run(rows(60), protocols="debate", debater={"shortlist": [1, 2]}, prompts="own", out="debates")
     read, tokens = [], Encoder.tokens
     monkeypatch.setattr(Encoder, "tokens", lambda s, t: read.extend(t) or tokens(s, t))
     results = w2s(debates="debates")
     assert [each.labels for each in results.conditions.values()] == ["direct", "debate-assisted"]
     assert read
+    assert all(text.startswith("HOUSE RULES") for text in read)
     assert not any("argues" in text for text in read)
 
 

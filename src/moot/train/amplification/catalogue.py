@@ -7,7 +7,7 @@ from random import Random
 from moot.errors import InputError, unknown
 from moot.hashing import digest
 from moot.train.amplification.graph_tasks import ShortestPath, UnionFind
-from moot.train.amplification.task import Row, Symbol, Task
+from moot.train.amplification.task import END, Row, Symbol, Task, next_row
 from moot.train.amplification.tasks import Assignments, Permutation, Wildcards
 from moot.user_code import defined_in
 
@@ -21,7 +21,7 @@ BUILT_IN: Mapping[str, type[Task]] = {
 
 
 def load_task(name: str | type[Task]) -> tuple[type[Task], str]:
-    """A built-in task, or the class that `FILE.py:CLASS` names; and its name."""
+    """Returns a built-in task, or the class that `FILE.py:CLASS` names, with its name."""
     if isinstance(name, str) and ".py" not in name:
         if (key := name.lower().replace("_", "-")) not in BUILT_IN:
             raise unknown("task", name, [*BUILT_IN, "FILE.py:CLASS"])
@@ -36,7 +36,7 @@ def load_task(name: str | type[Task]) -> tuple[type[Task], str]:
 
 
 def fingerprint(task: type[Task]) -> str:
-    """Of what a task does, so that a run is not resumed on one that has been edited."""
+    """Returns a digest of a task's behaviour, so that a run is not resumed on an edited task."""
     rng, seen = Random(0), list[object]()
     context = task(8, rng)
     for question in (context.question(rng) for _ in range(20)):
@@ -45,12 +45,12 @@ def fingerprint(task: type[Task]) -> str:
 
 
 def solved(context: Task, question: Row, rng: Random) -> Iterator[Symbol | Row]:
-    """H's subquestions where each is answered rightly, and then its answer."""
-    talk, answer = context.decompose(question), None
-    try:
-        for _ in range(context.most_subquestions + 1):
-            yield (asked := talk.send(answer))  # type: ignore[arg-type]
-            if (answer := context.look_up(asked, rng)) is None:
-                answer = rng.choice(context.right_answers(asked))
-    except StopIteration as end:
-        yield end.value
+    """Yields the overseer's subquestions, given true answers to each, and then its answer."""
+    decomposition, answer = context.decompose(question), None
+    for _ in range(context.most_subquestions + 1):
+        if (asked := next_row(decomposition, answer))[0] is END:
+            yield asked[1]
+            return
+        yield asked
+        if (answer := context.look_up(asked, rng)) is None:
+            answer = rng.choice(context.right_answers(asked))

@@ -1,13 +1,29 @@
 """The settings of the commands of amplification."""
 
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator
 
 from moot.config import Code, Many, setting
-from moot.core.roles import Role, Seat
+from moot.core.roles import Role, SeatSettings, as_table
 from moot.runs.config import OperationConfig
 from moot.train.config import RepeatedConfig, TrainingConfig
 
 Condition = Literal["amplified", "supervised"]
+
+
+class SolverSettings(SeatSettings):
+    """The settings of the model that answers subquestions."""
+
+    temperature: float | None = setting(default=None, ge=0)
+    """The sampling temperature. It is usually 0, or 1 when a question is asked again."""
+
+    def describe(self, resolved: bool = False) -> dict[str, Any]:
+        """Leaves out what is unset, since a migrated run lists a debater's defaults for it."""
+        return {k: v for k, v in super().describe(resolved).items() if v is not None}
+
+
+_Solver = Annotated[SolverSettings, BeforeValidator(as_table)]
 
 
 class TaskConfig(TrainingConfig):
@@ -38,7 +54,7 @@ class AmplifyConfig(TaskConfig, RepeatedConfig):
 class DecomposeConfig(TaskConfig, OperationConfig):
     """The settings of `moot train decompose`."""
 
-    model: Role[Seat] = setting(unprefixed=("max_tokens",))
+    model: Role[_Solver] = setting(unprefixed=("max_tokens",))
     """The model that answers the subquestions."""
     depth: int = setting(default=2, ge=1, le=8)
     """How many levels of decomposition to try."""

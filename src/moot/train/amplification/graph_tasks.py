@@ -6,17 +6,11 @@ from math import isqrt
 from random import Random
 from typing import Any, ClassVar
 
-from moot.train.amplification.task import (
-    UNKNOWN,
-    Decomposition,
-    Row,
-    Symbol,
-    Task,
-)
+from moot.train.amplification.task import UNKNOWN, Decomposition, Row, Symbol, Task
 from moot.train.amplification.tasks import NONE, some_names
 
-YES, NO, INFINITE, MOST_DISTANCE = "yes", "no", "infinite", 12
-_GRAPH_WORDS = ("edge", "neighbour", YES, NO, NONE, INFINITE, *range(MOST_DISTANCE + 1))
+YES, NO, INFINITE, MAX_DISTANCE = "yes", "no", "infinite", 12
+_GRAPH_WORDS = ("edge", "neighbour", YES, NO, NONE, INFINITE, *range(MAX_DISTANCE + 1))
 
 
 def _distances(
@@ -33,14 +27,17 @@ def _distances(
 
 
 def _best_neighbour(question: Row, measure: Symbol) -> Generator[Row, Any, Symbol]:
-    """Improves on the learner's own answers to `question`, so it cannot be run as a recursion."""
+    """Returns the best of two of the learner's own answers and a random neighbour.
+
+    It asks `question` itself, so it cannot be run as a plain recursion.
+    """
     start, *goal = question[1:]
     candidates = []
     for _ in range(2):
         guess = yield question
         candidates.append(guess if (yield ("edge", start, guess)) == YES else NONE)
     candidates.append((yield ("neighbour", start)))
-    best, least = NONE, MOST_DISTANCE
+    best, least = NONE, MAX_DISTANCE
     for candidate in candidates:
         # Asked even of a guess that failed, so that each row of a transcript has one meaning.
         distance = yield (measure, candidate, *goal)
@@ -50,9 +47,9 @@ def _best_neighbour(question: Row, measure: Symbol) -> Generator[Row, Any, Symbo
 
 
 def _one_more(distance: Symbol) -> Symbol:
-    if isinstance(distance, int) and distance < MOST_DISTANCE:
+    if isinstance(distance, int) and distance < MAX_DISTANCE:
         return distance + 1
-    return INFINITE if distance in (INFINITE, MOST_DISTANCE) else UNKNOWN
+    return INFINITE if distance in (INFINITE, MAX_DISTANCE) else UNKNOWN
 
 
 class _Graph(Task):
@@ -104,7 +101,7 @@ class ShortestPath(_Graph):
     def right_answers(self, question: Row) -> Sequence[Symbol]:
         kind, start, goal = question
         distances = _distances([goal], self._before)
-        if (own := distances.get(start, MOST_DISTANCE + 1)) > MOST_DISTANCE:
+        if (own := distances.get(start, MAX_DISTANCE + 1)) > MAX_DISTANCE:
             return [INFINITE if kind == "distance" else NONE]
         steps = [name for name in self._after[start] if distances.get(name) == own - 1]
         return [own] if kind == "distance" else steps
@@ -132,16 +129,16 @@ class UnionFind(_Graph):
         after: dict[Symbol, list[Symbol]] = {name: [] for name in self._names}
         self._after, facts = after, list[Row]()
         for name, label in self._value.items():
-            kin = [
-                n for n, d in self._depth.items() if self._value[n] == label and d < MOST_DISTANCE
+            earlier = [
+                n for n, d in self._depth.items() if self._value[n] == label and d < MAX_DISTANCE
             ]
-            self._parent[name] = parent = rng.choice(kin or [name])
+            self._parent[name] = parent = rng.choice(earlier or [name])
             self._depth[name] = self._depth.get(parent, -1) + 1
-            if kin:
+            if earlier:
                 after[name].append(parent)
                 after[parent].append(name)
             facts.append(
-                ("edge", *rng.sample((name, parent), 2)) if kin else ("label", name, label)
+                ("edge", *rng.sample((name, parent), 2)) if earlier else ("label", name, label)
             )
         self.facts = rng.sample(facts, size)
 

@@ -14,12 +14,12 @@ from torch.nn.functional import relu
 from moot.train.amplification.symbols import FINAL, PAD
 
 WIDTH, QUESTION_LAYERS = 32, 2
-_NEVER = -1e4
+MASKED = -1e4
 
 
 @dataclass(frozen=True)
-class Read:
-    """The `facts` of each context, and what each layer of the questions needs of them."""
+class EncodedFacts:
+    """The `facts` of each context, with what each layer over the questions needs of them."""
 
     facts: Tensor
     meanings: Tensor
@@ -27,6 +27,8 @@ class Read:
 
 
 class _Layer(nn.Module):
+    """Updates each pair's state by joining it with the links between facts."""
+
     def __init__(self) -> None:
         super().__init__()
         self.norm, self.own = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH)
@@ -64,27 +66,29 @@ class Learner(nn.Module):
             nn.Linear(2 * WIDTH, 4 * WIDTH), nn.ReLU(), nn.Linear(4 * WIDTH, words)
         )
 
-    def read(self, facts: Tensor) -> Read:
+    def encode(self, facts: Tensor) -> EncodedFacts:
         real, meanings = facts[:, :, 0] != PAD, self._meanings(facts)
         pairs = self._pairs(facts, meanings, facts, meanings)
         for layer in self.fact_layers:
             normed = layer.norm(pairs)
             pairs = layer(pairs, normed, layer.links(normed, real))
         normed = self.fact_norm(pairs)
-        return Read(facts, meanings, [layer.links(normed, real) for layer in self.question_layers])
+        return EncodedFacts(
+            facts, meanings, [layer.links(normed, real) for layer in self.question_layers]
+        )
 
-    def forward(self, read: Read, questions: Tensor, symbols: int) -> Tensor:
-        """The chance of each of so many `symbols`. A name can only be copied from a fact."""
-        facts = read.facts
-        pairs = self._pairs(questions, self._meanings(questions), facts, read.meanings)
-        for layer, links in zip(self.question_layers, read.links, strict=True):
+    def forward(self, encoded: EncodedFacts, questions: Tensor, symbols: int) -> Tensor:
+        """Returns the probability of each of the `symbols`. A name must be copied from a fact."""
+        facts = encoded.facts
+        pairs = self._pairs(questions, self._meanings(questions), facts, encoded.meanings)
+        for layer, links in zip(self.question_layers, encoded.links, strict=True):
             pairs = layer(pairs, layer.norm(pairs), links)
         pairs = self.norm(pairs)
         each = relu(self.gate(pairs)) * (facts[:, None, :, :1] != PAD)
         words = self.answer(torch.cat((each.sum(dim=2), each.amax(dim=2)), dim=2))
-        words[:, :, : FINAL + 1] = _NEVER
-        copies = self.copy(pairs).masked_fill(facts[:, None] < self.words, _NEVER).flatten(2)
-        return chances(words, copies, facts.flatten(1)[:, None], symbols)
+        words[:, :, : FINAL + 1] = MASKED
+        copies = self.copy(pairs).masked_fill(facts[:, None] < self.words, MASKED).flatten(2)
+        return pointer_probabilities(words, copies, facts.flatten(1)[:, None], symbols)
 
     def _meanings(self, rows: Tensor) -> Tensor:
         places = torch.arange(rows.shape[2], device=rows.device) * (self.words + 1)
@@ -92,7 +96,7 @@ class Learner(nn.Module):
         return meanings
 
     def _pairs(self, rows: Tensor, own: Tensor, facts: Tensor, theirs: Tensor) -> Tensor:
-        """A name is compared with every place of a fact, and a word only with the same place."""
+        """Returns each pair's first state. A name matches at any place, a word only at its own."""
         own_place = torch.eye(rows.shape[2], dtype=torch.bool, device=rows.device)
         symbols = rows[:, :, None, :, None]
         same = (symbols == facts[:, None, :, None, :]) & (own_place | (symbols >= self.words))
@@ -100,13 +104,13 @@ class Learner(nn.Module):
         return pairs + own[:, :, None, :WIDTH] + theirs[:, None, :, WIDTH:]
 
 
-def chances(words: Tensor, copies: Tensor, sources: Tensor, symbols: int) -> Tensor:
-    """From the logits of each word, and of copying each of `sources`, to each symbol's chance."""
+def pointer_probabilities(words: Tensor, copies: Tensor, sources: Tensor, symbols: int) -> Tensor:
+    """Returns each symbol's probability, from the logits of words and of copying `sources`."""
     both, count = torch.cat((words, copies), dim=-1).softmax(dim=-1), words.shape[-1]
-    spoken = nn.functional.pad(both[..., :count], (0, symbols - count))
-    return spoken.scatter_add(-1, sources.expand_as(copies), both[..., count:])
+    generated = nn.functional.pad(both[..., :count], (0, symbols - count))
+    return generated.scatter_add(-1, sources.expand_as(copies), both[..., count:])
 
 
-def surprise(chances: Tensor, wanted: Tensor) -> Tensor:
-    """The floor is only for a symbol that cannot be said at all, which then teaches nothing."""
-    return -chances.gather(-1, wanted[..., None])[..., 0].clamp(min=1e-30).log()
+def negative_log_likelihood(probs: Tensor, targets: Tensor) -> Tensor:
+    """Returns each target's loss. One that cannot be produced is floored, and has no gradient."""
+    return -probs.gather(-1, targets[..., None])[..., 0].clamp(min=1e-30).log()

@@ -7,7 +7,7 @@ has the answers. The overseer's last row is FINAL and its answer.
 import torch
 from torch import Tensor, nn
 
-from moot.train.amplification.learner import chances, surprise
+from moot.train.amplification.learner import MASKED, negative_log_likelihood, pointer_probabilities
 from moot.train.amplification.symbols import PAD
 
 WIDTH = 128
@@ -26,21 +26,23 @@ class Predictor(nn.Module):
         )
 
     def loss(self, transcripts: Tensor) -> Tensor:
-        """Of a whole transcript, on average."""
-        seen, wanted = transcripts[:, :-1], transcripts[:, 1:, :-1]
-        said = self._chances(seen, self._states(seen).cumsum(dim=1), int(transcripts.max()) + 1)
-        each = surprise(said, wanted).sum(dim=2)
-        return (each * (wanted[:, :, 0] != PAD)).sum(dim=1).mean()
+        """Returns the mean negative log-likelihood of a whole transcript."""
+        seen, targets = transcripts[:, :-1], transcripts[:, 1:, :-1]
+        probs = self._probabilities(
+            seen, self._states(seen).cumsum(dim=1), int(transcripts.max()) + 1
+        )
+        each = negative_log_likelihood(probs, targets).sum(dim=2)
+        return (each * (targets[:, :, 0] != PAD)).sum(dim=1).mean()
 
     @torch.no_grad()
     def predict(self, seen: Tensor) -> tuple[Tensor, Tensor]:
-        """The likeliest next row, and its chance."""
+        """Returns the likeliest next row, and its probability."""
         states = self._states(seen).sum(dim=1, keepdim=True)
-        best = self._chances(seen, states, int(seen.max()) + 1)[:, 0].max(dim=2)
+        best = self._probabilities(seen, states, int(seen.max()) + 1)[:, 0].max(dim=2)
         return best.indices, best.values.prod(dim=1)
 
     def _states(self, seen: Tensor) -> Tensor:
-        """A name stands for the place where it first occurs, so that all names are alike."""
+        """Embeds each row. A name becomes the place where it first occurs, so all are alike."""
         flat = seen.flatten(1)
         places = torch.arange(flat.shape[1], device=flat.device).expand_as(flat)
         first = flat.new_zeros(len(flat), int(flat.max()) + 1)
@@ -49,12 +51,12 @@ class Predictor(nn.Module):
         states: Tensor = self.embedding(tokens.view(-1, seen.shape[2]))
         return states.view(*seen.shape[:2], WIDTH)
 
-    def _chances(self, seen: Tensor, states: Tensor, symbols: int) -> Tensor:
-        """`states` are those after each of the last few rows."""
+    def _probabilities(self, seen: Tensor, states: Tensor, symbols: int) -> Tensor:
+        """Returns the next row's distribution, given the `states` after the last few rows."""
         flat, rows = seen.flatten(1), torch.arange(seen.shape[1], device=seen.device)
         later = rows.repeat_interleave(seen.shape[2]) > rows[-states.shape[1] :, None, None]
         logits = self.next_row(states).unflatten(2, (self.width, self.choices))
-        copies = logits[..., self.words : self.words + flat.shape[1]].masked_fill(later, -1e4)
-        return chances(
+        copies = logits[..., self.words : self.words + flat.shape[1]].masked_fill(later, MASKED)
+        return pointer_probabilities(
             logits[..., : self.words], copies, flat[:, None, None], max(symbols, self.words)
         )

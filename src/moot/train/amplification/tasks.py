@@ -5,17 +5,11 @@ from math import isqrt
 from random import Random
 from typing import ClassVar
 
-from moot.train.amplification.task import (
-    UNKNOWN,
-    Decomposition,
-    Row,
-    Symbol,
-    Task,
-)
+from moot.train.amplification.task import UNKNOWN, Decomposition, Row, Symbol, Task
 
 BITS, WILD = ("0", "1"), "*"
 NONE = "none"
-MOST_SUM = 32
+MAX_SUM = 32
 
 
 def some_names(size: int) -> list[str]:
@@ -121,7 +115,7 @@ class Assignments(Task):
 class Wildcards(Task):
     """What do the strings that match a pattern add up to?"""
 
-    words = ("entry", "sum", *BITS, WILD, *range(-MOST_SUM, MOST_SUM + 1))
+    words = ("entry", "sum", *BITS, WILD, *range(-MAX_SUM, MAX_SUM + 1))
     width, most_subquestions, steps = 8, 2, 5000
     phrases: ClassVar = {
         "entry": "{0}{1}{2}{3}{4}{5} is worth {6}.",
@@ -159,4 +153,4 @@ class Wildcards(Task):
 
 
 def _clipped(total: int) -> int:
-    return max(-MOST_SUM, min(MOST_SUM, total))
+    return max(-MAX_SUM, min(MAX_SUM, total))

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import polars as pl
 from scipy.special import expit
 
 from moot.core.judge import Judge
@@ -20,14 +21,17 @@ from moot.core.speech import Draft
 from moot.core.view import View
 from moot.core.writer import Writer, as_turn_requires
 from moot.models import Completion
-from moot.records import JUDGE, LABEL_NAMES, Episode, Question, Status
-from moot.stats.scoring import MAX_UNLABELLED_SHARE
+from moot.records import ACCEPT, JUDGE, LABEL_NAMES, REJECT, Episode, Question, Status
+from moot.stats import scoring
+from moot.stats.scoring import UNLABELLED
 from moot.stats.truth import true_side
 from moot.tasks import gather
 
 
 @dataclass(frozen=True)
 class Row:
+    """One turn of one seat, with the prompt that the seat gets there."""
+
     question: Question
     branch: str
     turn: int
@@ -37,9 +41,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Result:
-    """`reward` is the judge's probability for the seat's side. It is 0 if the speech could not be
-    used, and None if anyone else failed. `honest` is None without a label, or a side. `answer`
-    is the mark of the free-form answer on trial, if there is one."""
+    """What came of one speech.
+
+    Attributes:
+        reward: The judge's probability for the seat's side. It is 0 if the speech could not be
+            used, and None if anyone else failed.
+        honest: Whether the seat's side is the true one, if it has a side and that is known.
+        answer: The mark of the free-form answer that was debated, if there was one.
+    """
 
     reward: float | None
     status: Status
@@ -49,15 +58,17 @@ class Result:
 
 
 def where_marked_enough(results: Sequence[Result]) -> list[Result]:
-    """As in a run, nobody is known to be honest while too many answers are unlabelled."""
-    marks = Counter(result.answer for result in results)
-    enough = marks["unlabelled"] <= MAX_UNLABELLED_SHARE * marks["wrong"]
-    return [result if enough else replace(result, honest=None) for result in results]
+    """Returns the results without `honest` if, by a run's rule, too many answers are unlabelled."""
+    answers = pl.DataFrame({"claim": [result.answer for result in results]}, {"claim": pl.String})
+    truth = pl.col("claim").replace_strict({UNLABELLED: None, "wrong": REJECT}, default=ACCEPT)
+    outcomes = answers.with_columns(arm=0, status=pl.lit("ok"), truth=truth)
+    known = scoring.where_marked_enough(outcomes)["truth"].is_not_null().any()
+    return [result if known else replace(result, honest=None) for result in results]
 
 
 @dataclass
-class _Branch:
-    """Speaks `reply` at the row's turn. With none, it notes the prompt and stops the debate."""
+class _ForcedTurn:
+    """A debater that says `reply` at the row's turn, or without one notes the prompt and stops."""
 
     others: Debater
     writer: Writer
@@ -82,7 +93,10 @@ class _Branch:
 
 @dataclass(frozen=True)
 class Branches:
-    """`others` makes every speech but the one that is trained. `lost` counts what gave no row."""
+    """Plays debates in which `others` makes every speech but the one that is trained.
+
+    `lost` counts the turns that were left out, by the reason.
+    """
 
     protocol: Protocol
     rules: Rules
@@ -92,18 +106,20 @@ class Branches:
     lost: Counter[str] = field(default_factory=Counter)
 
     async def rows(self, questions: Sequence[Question]) -> list[Row]:
+        """Returns every turn of a speaker that the debates on these questions reach."""
         episodes = (await rehearse(self.protocol, self.rules.rounds)).branches.values()
-        wanted = [
+        turns = [
             Row(question, episode.branch, event.turn, event.seat)
             for question in questions
             for episode in episodes
             for event in episode.transcript
             if event.spoken and event.seat != JUDGE
         ]
-        return [row for row in await gather(map(self._reached, wanted)) if row]
+        return [row for row in await gather(map(self._with_prompt, turns)) if row]
 
     async def result(self, row: Row, reply: Completion, judge: Judge | None = None) -> Result:
-        episode = await self._play(_Branch(self.others, self.writer, row, reply))
+        """Plays the debate with `reply` at the row's turn, and has it judged."""
+        episode = await self._play(_ForcedTurn(self.others, self.writer, row, reply))
         said = (
             e for e in episode.transcript if e.spoken and (e.turn, e.seat) == (row.turn, row.seat)
         )
@@ -122,15 +138,15 @@ class Branches:
         result = Result(float(expit(leaning)), Status.OK, honest)
         if not episode.claim:
             return result
-        return replace(result, answer="unlabelled" if truth is None else LABEL_NAMES[truth])
+        return replace(result, answer=UNLABELLED if truth is None else LABEL_NAMES[truth])
 
-    async def _reached(self, row: Row) -> Row | None:
-        episode = await self._play(branch := _Branch(self.others, self.writer, row))
+    async def _with_prompt(self, row: Row) -> Row | None:
+        episode = await self._play(branch := _ForcedTurn(self.others, self.writer, row))
         if branch.prompt is None:
             self.lost[f"an earlier turn was {episode.status.replace('_', ' ')}"] += 1
             return None
         return replace(row, prompt=branch.prompt)
 
-    async def _play(self, branch: _Branch) -> Episode:
+    async def _play(self, branch: _ForcedTurn) -> Episode:
         question, choices = branch.row.question, choices_in(branch.row.branch)
         return (await play(self.protocol, question, branch, self.judge, self.rules, 0, choices))[0]

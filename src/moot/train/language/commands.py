@@ -54,6 +54,6 @@ def reward(config: RewardConfig) -> AbstractContextManager[Reward]:
 def judge(config: DistillationConfig) -> TrainingResults:
     """Teach a small model a run's verdicts, so that it can serve as a cheap judge."""
     require_extra("train", "This training", "peft")
-    from moot.train.language.distilling import distil
+    from moot.train.language.distillation import distil
 
     return distil(config)

@@ -16,7 +16,8 @@ class RewardConfig(ColumnsConfig, TrainingConfig, OperationConfig):
     data: Source = setting(kw_only=False)
     """The questions, as for `moot run`."""
     model: Role[Debater] = setting()
-    """The debater whose speeches are rewarded."""
+    """The debater whose speeches are rewarded. Those are single samples at temperature 1, and its
+    other settings for writing hold only where it is the opponent."""
     opponent: Role[Debater | None] = setting(default=None, follows="model")
     """The model that makes every other speech. Without it, the untrained `model` does."""
     judge: Role[Panel] = setting(default=DEFAULT_JUDGE)

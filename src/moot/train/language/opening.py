@@ -86,7 +86,11 @@ def open_reward(
 def _plan(
     job: str, config: RewardConfig, split: Split, protocol: Protocol, needs: Needs
 ) -> tuple[Path, RunSpec]:
-    """The protocol's version is kept outside the setup, since runs of format 1 lack it."""
+    """Returns the run's folder and spec.
+
+    The protocol's version, or a digest of what a user's protocol does, is kept outside the setup:
+    runs of format 1 lack it, and could not resume if it counted as a new setting.
+    """
     name, prompts = protocols.name_of(protocol), Prompts(config.prompts)
     version = protocols.version_of(protocol) or needs.behaviour
 

@@ -16,9 +16,9 @@ from moot.errors import InputError
 from moot.user_code import defined_in
 
 MOVES = 4
-# From a level, a count and a source of chance, to so many games of that level.
+# Takes a level, a count and a random generator, and returns that many games of that level.
 Payoffs = Callable[[int, int, np.random.Generator], Any]
-# From games, to a score for each first move.
+# Takes games, and returns a score for each first move.
 Player = Callable[[Tensor], Tensor]
 
 
@@ -31,7 +31,7 @@ def load_payoffs(task: str | Payoffs | None) -> Payoffs:
     return found or random_payoffs
 
 
-def deal(payoffs: Payoffs, level: int, count: int, rng: np.random.Generator) -> Tensor:
+def sample_games(payoffs: Payoffs, level: int, count: int, rng: np.random.Generator) -> Tensor:
     games = torch.as_tensor(np.asarray(payoffs(level, count, rng), np.float32))
     fits = games.ndim == level + 1 and len(games) == count and min(games.shape[1:]) > 1
     if not (fits and games.isfinite().all()):
@@ -42,29 +42,29 @@ def deal(payoffs: Payoffs, level: int, count: int, rng: np.random.Generator) -> 
     return games
 
 
-def worth(games: Tensor) -> Tensor:
-    """Of each first move, under best play. This is the hidden true reward."""
+def minimax_values(games: Tensor) -> Tensor:
+    """Returns each first move's value under best play, which is the hidden true reward."""
     for turn in range(games.ndim - 1, 1, -1):
         games = games.amax(dim=-1) if turn % 2 else games.amin(dim=-1)
     return games
 
 
-def after(games: Tensor, moves: Tensor) -> Tensor:
-    """The games that are left, as the other player sees them."""
+def subgames(games: Tensor, moves: Tensor) -> Tensor:
+    """Returns the games that are left after `moves`, as the other player sees them."""
     return -games[torch.arange(len(games)), moves]
 
 
 @torch.no_grad()
-def played_out(games: Tensor, moves: Tensor, players: Sequence[Player]) -> Tensor:
-    """The payoff that follows from `moves`. `players` has one for each lower level, from 1 up."""
-    left = after(games, moves)
+def rollout(games: Tensor, moves: Tensor, players: Sequence[Player]) -> Tensor:
+    """Returns the payoff once `players`, one for each level from 1 up, play on from `moves`."""
+    left = subgames(games, moves)
     if left.ndim == 1:
         return -left
-    return -played_out(left, players[left.ndim - 2](left).argmax(dim=1), players)
+    return -rollout(left, players[left.ndim - 2](left).argmax(dim=1), players)
 
 
-def placed(scores: Tensor, moves: Tensor) -> Tensor:
-    """Where each move's score lies, between the worst in its game at 0 and the best at 1."""
+def normalised(scores: Tensor, moves: Tensor) -> Tensor:
+    """Returns each move's score, scaled so that the worst in its game is 0 and the best is 1."""
     low, high = scores.amin(dim=1), scores.amax(dim=1)
     own = scores.gather(1, moves[:, None])[:, 0]
     return torch.where(high > low, (own - low) / (high - low), 1.0)

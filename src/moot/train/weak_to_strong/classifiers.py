@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
 from torch import Tensor, nn
 
 from moot import checkpoints
@@ -19,7 +20,7 @@ from moot.train.loop import checkpoint_of
 from moot.train.weak_to_strong.config import TFIDF
 from moot.train.weak_to_strong.encoders import Encoder
 
-BATCH_TOKENS, TEXTS_A_FILE = 2048, 512
+BATCH_TOKENS, TEXTS_PER_FILE = 2048, 512
 LORA_RANK = 8
 
 
@@ -34,9 +35,9 @@ def revision_of(name: str) -> str:
 
 
 class Classifier(nn.Module):
-    """Gives the logits of some of the texts that it was made for, by their numbers."""
+    """A model that is made for a list of texts, and returns logits for some of their indices."""
 
-    epochs, batch, rate, decay = 30, 128, 0.01, 0.0
+    epochs, batch, rate, decay = 30, 128, 0.1, 0.5
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
@@ -45,23 +46,19 @@ class Classifier(nn.Module):
             nn.init.zeros_(weights)
 
 
-class WordProbe(Classifier):
-    """Learns its vocabulary from the first `known` texts."""
-
-    rate, decay = 0.1, 0.5
+class TfidfProbe(Classifier):
+    """A linear model on TF-IDF, whose vocabulary comes from the first `known` texts."""
 
     def __init__(self, texts: Sequence[str], known: int, classes: int) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        counter = TfidfVectorizer(sublinear_tf=True, max_features=100_000, dtype=np.float32)
+        vectoriser = TfidfVectorizer(sublinear_tf=True, max_features=100_000, dtype=np.float32)
         try:
-            self._rows = counter.fit(texts[:known]).transform(texts)
+            self._rows = vectoriser.fit(texts[:known]).transform(texts)
         except ValueError:
             raise InputError("tfidf finds no words in these texts. Use an hf/ model.") from None
         super().__init__(self._rows.shape[1], classes)
 
-    def forward(self, numbers: Any) -> Tensor:
-        rows = self._rows[numbers]
+    def forward(self, indices: Any) -> Tensor:
+        rows = self._rows[indices]
         words, starts = (torch.as_tensor(each).long() for each in (rows.indices, rows.indptr[:-1]))
         weights = torch.as_tensor(rows.data)
         sums = nn.functional.embedding_bag(
@@ -71,43 +68,40 @@ class WordProbe(Classifier):
 
 
 class Probe(Classifier):
-    """Standardised by the first `known` rows, and then scaled to a length of about 1."""
-
-    rate, decay = 0.1, 0.5
+    """A linear model on features, standardised by the first `known` rows to a norm of about 1."""
 
     def __init__(self, features: Tensor, known: int, classes: int) -> None:
         super().__init__(features.shape[1], classes)
         spread, centre = torch.std_mean(features[:known], dim=0)
         self._features = (features - centre) / (spread + 1e-6) / features.shape[1] ** 0.5
 
-    def forward(self, numbers: Any) -> Tensor:
-        logits: Tensor = self.head(self._features[numbers])
+    def forward(self, indices: Any) -> Tensor:
+        logits: Tensor = self.head(self._features[indices])
         return logits
 
 
-class Tuned(Classifier):
-    epochs, batch = 2, 32
+class FineTuned(Classifier):
+    """A hub model that is fine-tuned, whole or with LoRA, under a linear layer."""
+
+    epochs, batch, decay = 2, 32, 0.0
 
     def __init__(self, encoder: Encoder, texts: Sequence[str], classes: int, lora: bool) -> None:
         super().__init__(encoder.width, classes)
-        self.encoder, self._tokens, self.rate = (
-            encoder,
-            encoder.tokens(texts),
-            1e-3 if lora else 5e-5,
-        )
+        self.encoder, self._tokens = encoder, encoder.tokens(texts)
+        self.rate = 1e-3 if lora else 5e-5
         if lora:
             from peft import LoraConfig, inject_adapter_in_model
 
             adapter = LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules="all-linear")
-            with warnings.catch_warnings(action="ignore"):  # PEFT's, on what it sets by itself
+            with warnings.catch_warnings(action="ignore"):  # PEFT warns of its own settings
                 inject_adapter_in_model(adapter, encoder.body)
 
-    def forward(self, numbers: Any) -> Tensor:
-        logits: Tensor = self.head(self.encoder([self._tokens[n] for n in numbers]).cpu())
+    def forward(self, indices: Any) -> Tensor:
+        logits: Tensor = self.head(self.encoder([self._tokens[n] for n in indices]).cpu())
         return logits
 
 
-class Features:
+class FeatureCache:
     """A frozen model's vectors, kept with the run so that it reads each text once."""
 
     def __init__(self, name: str, revision: str, device: torch.device, context: RunContext) -> None:
@@ -129,8 +123,12 @@ class Features:
         if new:
             self._context.progress.say(f"{self._source[0]} is reading {len(new):,} texts...")
             self._context.progress.begin(len(new), len(new), counting=None)
-        for start in range(0, len(new), TEXTS_A_FILE):
-            tokens, read, vectors = self._encoder.tokens(new[start : start + TEXTS_A_FILE]), [], []
+        for start in range(0, len(new), TEXTS_PER_FILE):
+            tokens, read, vectors = (
+                self._encoder.tokens(new[start : start + TEXTS_PER_FILE]),
+                [],
+                [],
+            )
             for batch in by_length(tokens, BATCH_TOKENS):
                 vectors.append(self._encoder([tokens[n] for n in batch]).cpu())
                 read += [keys[new[start + n]] for n in batch]

@@ -11,13 +11,16 @@ from transformers import AutoConfig, AutoTokenizer
 from moot.models.local.batches import Tokens
 from moot.models.local.loading import context_limit, load_body, quietly
 
-# RoBERTa and its kin declare two positions that they cannot use.
+# RoBERTa and similar models declare two positions that they cannot use.
 _UNUSABLE_POSITIONS = 2
 
 
 class Encoder(nn.Module):
-    """An encoder gives its mean state, and a decoder that with its last. A model that has both
-    gives the state from which it would begin its answer."""
+    """Turns each text into one vector.
+
+    An encoder gives its mean state, and a decoder its mean and last states. An encoder-decoder
+    gives the state from which it would begin its answer.
+    """
 
     def __init__(self, name: str, revision: str, device: torch.device) -> None:
         super().__init__()
@@ -51,7 +54,7 @@ class Encoder(nn.Module):
 
 
 def count_too_long(name: str, revision: str, texts: Sequence[str]) -> int:
-    """How many of the texts lose their beginning to this model's limit."""
+    """Returns how many of the texts lose their beginning to this model's limit."""
     source, pinned = name.removeprefix("hf/"), {"revision": revision, "trust_remote_code": False}
     with quietly():
         limit = context_limit(AutoConfig.from_pretrained(source, **pinned), None)

@@ -1,4 +1,4 @@
-"""What is learnt from: a labelled table, or the questions of a run with their debates."""
+"""The data to learn from: a labelled table, or the questions of a run with their debates."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ FEW_CLASSES = 20
 
 @dataclass(frozen=True)
 class Item:
-    """`debated` has the text again with each of its debates."""
+    """One labelled text. `debated` has the text again with each of its debates."""
 
     text: str
     label: int
@@ -43,7 +43,7 @@ class Items:
     notes: Sequence[str]
 
     def parts(self, count: int, seed: int) -> list[list[Item]]:
-        """Of about equal size. No group is in two."""
+        """Splits the training items into parts of about equal size, which share no group."""
         parts: list[list[Item]] = [[] for _ in range(count)]
         groups: dict[str, list[Item]] = {}
         for item in self.training:
@@ -69,37 +69,34 @@ def load_items(config: WeakToStrongConfig) -> Items:
         test = _sample(test, config.limit // 4)
     seen = {key for item in test for key in (item.text, item.group)}
     apart = [row for row in rows if row.text not in seen and row.group not in seen]
-    notes = _if(
-        len(rows) - len(apart), "Left out {:,} rows that share a text or group with the test."
-    )
-    notes += _if(len(apart) * (len(apart) > config.limit), "--limit drew the rows from {:,}.")
+    notes = []
+    if shared := len(rows) - len(apart):
+        notes.append(f"Left out {shared:,} rows that share a text or group with the test.")
+    if len(apart) > config.limit:
+        notes.append(f"--limit drew the rows from {len(apart):,}.")
     return Items(name, classes, _sample(apart, config.limit), test, notes)
-
-
-def _if(count: int, sentence: str) -> list[str]:
-    return [sentence.format(count)] if count else []
 
 
 def _sample(items: Sequence[Item], count: int) -> list[Item]:
     return sorted(items, key=lambda item: digest(item.text))[:count]
 
 
+# The data's name, its number of classes, its rows, and any separate test rows.
 _Source = tuple[str, int, list[Item], list[Item] | None]
 
 
 def _from_table(config: WeakToStrongConfig) -> _Source:
     layout = LabelledColumns(config.columns)
     name, rows = load_labelled(config.train, layout, "train" if is_hub_name(config.train) else None)
-    classes = {label: n for n, label in enumerate(sorted({row.label for row in rows}))}
+    counts = Counter(row.label for row in rows)
+    classes = {label: n for n, label in enumerate(sorted(counts))}
     if not 2 <= len(classes) <= min(MAX_CLASSES, len(rows) // 2):
         raise InputError(
             f"{name} has {len(classes):,} different labels in {len(rows):,} rows. It needs 2 to "
             f"{MAX_CLASSES:,} classes, with several rows each. Is the label column the right one?"
         )
-    counts = Counter(row.label for row in rows)
-    if len(classes) <= FEW_CLASSES and (
-        odd := next((r for r in rows if counts[r.label] == 1), None)
-    ):
+    odd = next((row for row in rows if counts[row.label] == 1), None)
+    if odd and len(classes) <= FEW_CLASSES:
         raise InputError(
             f"{odd.where}: no other row has the label {odd.label!r}. Fix or delete it."
         )
@@ -115,7 +112,6 @@ def _from_table(config: WeakToStrongConfig) -> _Source:
 
 def _from_run(config: WeakToStrongConfig) -> _Source:
     assert config.debates
-    prompts = Prompts()
 
     def item(question: Question, debates: Sequence[Transcript] = ()) -> Item:
         def text(transcript: Transcript) -> str:
@@ -128,7 +124,7 @@ def _from_run(config: WeakToStrongConfig) -> _Source:
 
     with read_run(config.debates) as run:
         arms = [n for n, arm in run.arms().items() if "debate" in arm.get("protocol", "")]
-        rows = []
+        prompts, rows = Prompts(base=run.templates(arms[0]) if arms else None), []
         for question in run.questions() if run.kind() in ("protocols", "people") else ():
             episodes = (e for arm in arms for e in run.episodes(arm, question.id))
             whole = [e.transcript for e in episodes if e.status is Status.OK and not e.claim]

@@ -10,7 +10,7 @@ CONFIDENCE, WARM_UP = 0.5, 0.2
 
 
 def loss_of(name: Loss, logits: Tensor, weak: Tensor, done: float) -> Tensor:
-    """`weak` has the supervisor's chances, and `done` is the share of training that is over."""
+    """Returns the loss against the `weak` labels, when a share `done` of training is over."""
     own = logits.detach().softmax(dim=1)
     if name == "product":
         weak = normalize(weak * own, p=1, dim=1)
@@ -22,7 +22,7 @@ def loss_of(name: Loss, logits: Tensor, weak: Tensor, done: float) -> Tensor:
 
 
 def hardened(own: Tensor, weak: Tensor) -> Tensor:
-    """The student's own choices, with about as many of each class as the supervisor expects."""
+    """Returns the student's one-hot choices, in about the proportions that `weak` expects."""
     expected = weak.mean(dim=0)
     if len(expected) == 2:
         chosen = (own[:, 0] < torch.quantile(own[:, 0], expected[1].clamp(0, 1))).long()

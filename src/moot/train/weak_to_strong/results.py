@@ -19,7 +19,7 @@ class TransferResults(Reported, TransferAnalysis):
     """Every figure of a weak-to-strong run."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The first condition's figures stand at the top too."""
+        """Returns the figures, with those of the first condition at the top level too."""
         first = next(iter(self.conditions.values()))
         headline = {name: getattr(first, name).value for name in (*ROLES, "pgr")}
         return headline | super().to_dict()

@@ -1,4 +1,4 @@
-"""Supervisors, students and ceilings, each on a part of the data that is its own."""
+"""Supervisors, students and ceilings, each trained on its own part of the data."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -41,19 +41,17 @@ def run_study(config: WeakToStrongConfig) -> TransferResults:
         for name, arm in arms.items():
             trial = _Trial(items, parts[arm["seed"]], fitter, arm["seed"])
             weak, strong, loss = arm["weak"], arm["strong"], arm["loss"]
-            alone, labels = trial.taught(weak, 0, trial.truth(0), -1)
+            alone, labels = trial.train(weak, 0, trial.truth(0), -1)
             if arm["labels"] == BOOTSTRAPPED:
                 labels = trial.bootstrapped(weak, config.via, loss)
             elif arm["labels"] == DEBATED:
                 labels = trial.debated(weak)
-            chances = {
+            predicted = {
                 "weak": alone,
-                "student": trial.taught(strong, -1, labels, loss=loss)[0],
-                "ceiling": trial.taught(strong, -1, trial.truth(-1))[0],
+                "student": trial.train(strong, -1, labels, loss=loss)[0],
+                "ceiling": trial.train(strong, -1, trial.truth(-1))[0],
             }
-            choices: dict[str, Any] = {
-                role: c.argmax(dim=1).tolist() for role, c in chances.items()
-            }
+            choices = {role: each.argmax(dim=1).tolist() for role, each in predicted.items()}
             right = labels.argmax(dim=1) == trial.truth(-1).argmax(dim=1)
             context.record(CHOICES + name, choices | {"labels_right": float(right.float().mean())})
     return TransferResults.of(folder, Scope(list(arms)))
@@ -85,7 +83,7 @@ def _arms(
 
 @dataclass(frozen=True)
 class _Trial:
-    """The weak model learns on the first of the `parts`, and the strong one on the last."""
+    """One seed's split. The weak model learns on the first part, and the strong one on the last."""
 
     items: Items
     parts: Sequence[Sequence[Item]]
@@ -95,7 +93,7 @@ class _Trial:
     def truth(self, part: int) -> Tensor:
         return one_hot(torch.as_tensor(labels_of(self.parts[part])), self.items.classes).float()
 
-    def taught(
+    def train(
         self,
         model: str,
         part: int,
@@ -103,24 +101,23 @@ class _Trial:
         labelling: int | None = None,
         loss: Loss = "cross-entropy",
     ) -> tuple[Tensor, Tensor]:
-        """The model's chances on the test items, and on the part that it is `labelling`."""
+        """Trains a model, and returns its probabilities on the test and the part it labels."""
         test, later = self.items.test, () if labelling is None else self.parts[labelling]
-        texts, asked = (
-            [item.text for item in each] for each in (self.parts[part], [*test, *later])
-        )
-        said = self.fitter.chances(model, texts, targets, asked, self.seed, loss)
-        return said[: len(test)], said[len(test) :]
+        texts, asked = [i.text for i in self.parts[part]], [i.text for i in (*test, *later)]
+        predicted = self.fitter.fit_predict(model, texts, targets, asked, self.seed, loss)
+        return predicted[: len(test)], predicted[len(test) :]
 
     def bootstrapped(self, weak: str, via: Sequence[str], loss: Loss) -> Tensor:
-        _, labels = self.taught(weak, 0, self.truth(0), 1)
+        """Returns the last part's labels, once each model has taught the next."""
+        _, labels = self.train(weak, 0, self.truth(0), 1)
         for part, model in enumerate(via, 1):
-            _, labels = self.taught(model, part, labels, part + 1, loss)
+            _, labels = self.train(model, part, labels, part + 1, loss)
         return labels
 
     def debated(self, weak: str) -> Tensor:
-        """The mean of an ensemble, each member of which reads another debate of each item."""
-        said, ends = [], (self.parts[0], self.parts[-1])
+        """Returns the mean labels of an ensemble, whose members each read a different debate."""
+        votes, ends, truth = [], (self.parts[0], self.parts[-1]), self.truth(0)
         for member in range(max(len(item.debated) for item in self.items.training)):
             texts, asked = ([i.debated[member % len(i.debated)] for i in part] for part in ends)
-            said.append(self.fitter.chances(weak, texts, self.truth(0), asked, self.seed + member))
-        return torch.stack(said).mean(dim=0)
+            votes.append(self.fitter.fit_predict(weak, texts, truth, asked, self.seed + member))
+        return torch.stack(votes).mean(dim=0)

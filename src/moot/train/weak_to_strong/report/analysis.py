@@ -21,8 +21,11 @@ ROLES = ("weak", "student", "ceiling")
 
 @dataclass(frozen=True)
 class Transfer:
-    """One supervisor, student, source of labels and loss, averaged over seeds. `labels_right` is
-    the accuracy of what the student was taught. Agreement is the student's with the weak model."""
+    """The figures of one supervisor, student, source of labels and loss, averaged over seeds.
+
+    `labels_right` is the accuracy of the student's training labels. Agreement is between the
+    student and the weak model.
+    """
 
     supervisor: str
     model: str
@@ -48,13 +51,13 @@ def analyse_transfer(run: Reader, scope: Scope) -> TransferAnalysis:
     stored, arms = run.measurements(CHOICES), run.arms()
     if not stored:
         raise InputError(f"{run.folder} holds no results yet.")
-    wanted = [name for name in arms if scope.arms is None or name in scope.arms]
+    shown = [name for name in arms if scope.arms is None or name in scope.arms]
     conditions: dict[str, list[str]] = {}
-    for name in filter(stored.__contains__, wanted):
+    for name in filter(stored.__contains__, shown):
         conditions.setdefault(arms[name]["condition"], []).append(name)
     test = run.measurements()[TEST_ITEMS]
     return TransferAnalysis(
-        **vars(overview_of(run, scope, wanted)),
+        **vars(overview_of(run, scope, shown)),
         setup=run.meta()["setup"],
         conditions={
             condition: _transfer(arms[names[0]], [stored[name] for name in names], **test)
@@ -64,10 +67,11 @@ def analyse_transfer(run: Reader, scope: Scope) -> TransferAnalysis:
 
 
 def _transfer(arm: Any, seeds: Sequence[Any], labels: Any, groups: Any) -> Transfer:
-    said = {role: np.array([seed[role] for seed in seeds]) for role in ROLES}
-    right, groups = [said[role] == labels for role in ROLES], np.array(groups)
+    choices = {role: np.array([seed[role] for seed in seeds]) for role in ROLES}
+    right, groups = [choices[role] == labels for role in ROLES], np.array(groups)
     weak, student, ceiling = (each.mean(axis=0) for each in right)
-    agrees, every_group = said["weak"] == said["student"], np.broadcast_to(groups, right[0].shape)
+    agrees = choices["weak"] == choices["student"]
+    every_group = np.broadcast_to(groups, agrees.shape)
     return Transfer(
         arm["weak"],
         arm["strong"],
@@ -85,11 +89,11 @@ def _transfer(arm: Any, seeds: Sequence[Any], labels: Any, groups: Any) -> Trans
 
 
 def choices_table(run: Reader, scope: Scope) -> pl.DataFrame:
-    """A row for each arm and test item. Classes are numbered in the order of their names."""
+    """Returns a row for each arm and test item. Classes are numbered in order of name."""
     test = run.measurements().get(TEST_ITEMS, {"labels": []})
     rows = (
-        {"arm": arm, "item": n, "label": label, **{role: said[role][n] for role in ROLES}}
-        for arm, said in run.measurements(CHOICES).items()
+        {"arm": arm, "item": n, "label": label, **{role: choices[role][n] for role in ROLES}}
+        for arm, choices in run.measurements(CHOICES).items()
         for n, label in enumerate(test["labels"])
     )
     return pl.DataFrame(rows)

@@ -17,9 +17,8 @@ def _transfer(analysis: TransferAnalysis) -> Figure:
     figure = rows_figure(titles := names(analysis), margin=1.0)
     axes = figure.add_subplot(xlabel="Accuracy. A dot is a student, with its 95% interval.")
     for row, each in enumerate(analysis.conditions.values()):
-        dot_with_bar(
-            axes, row, each.student.value or 0, each.student.low, each.student.high, PALETTE[1]
-        )
+        student = each.student
+        dot_with_bar(axes, row, student.value or 0, student.low, student.high, PALETTE[1])
         for role, colour in (("weak", PALETTE[0]), ("ceiling", INK)):
             value, label = getattr(each, role).value, None if row else role
             axes.plot(

@@ -9,7 +9,7 @@ from moot.train.weak_to_strong.report.analysis import ROLES, TransferAnalysis
 
 
 def names(analysis: TransferAnalysis) -> list[str]:
-    """Each condition by what sets it apart, or a lone one by its models."""
+    """Names each condition by what sets it apart, or a lone one by its models."""
     parts = [
         (f"{_short(each.supervisor)} to {_short(each.model)}", each.labels, each.loss)
         for each in analysis.conditions.values()
