@@ -1,4 +1,4 @@
-"""A workbook's value as text, with the units and zeros that the sheet shows, and every digit."""
+"""Writing a workbook's value as text, with every digit and the units and zeros of its format."""
 
 import re
 from datetime import datetime, time
@@ -27,8 +27,8 @@ def shown(value: object, number_format: str) -> str:
 
 @lru_cache(maxsize=256)
 def _sections(number_format: str) -> list[tuple[_Section, int]]:
-    """For positive numbers, negative ones and zero: the parts, and how many signs make it a
-    percentage. One that is quoted or escaped is only text."""
+    """Returns the sections for positive numbers, negative ones and zero, each with its count of
+    percent signs. A sign that is quoted or escaped is only text, and is not counted."""
     sections: list[tuple[_Section, int]] = [([], 0)]
     for quoted, escaped, currency, code in _PART.findall(number_format):
         parts, percents = sections[-1]
@@ -42,7 +42,6 @@ def _sections(number_format: str) -> list[tuple[_Section, int]]:
 
 
 def _number(value: float, number_format: str) -> str:
-    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     bare = str(value) if isinstance(value, int) else f"{value:.15g}"
     if number_format == "General":
         return bare
@@ -62,12 +61,13 @@ def _number(value: float, number_format: str) -> str:
         return bare
     texts = [text for text, _ in parts]
     before, after = "".join(texts[: places[0]]), "".join(texts[places[-1] + 1 :])
-    digits = _padded(abs(number) * 100**percents, "".join(texts[places[0] : places[-1] + 1]))
+    pattern = "".join(texts[places[0] : places[-1] + 1])
+    digits = _padded(abs(Decimal(bare)) * 100**percents, pattern)
     return f"{'-' * (value < 0)}{before.lstrip()}{digits}{after.rstrip()}" if digits else bare
 
 
 def _padded(number: Decimal, pattern: str) -> str | None:
-    """None for a fraction, a power of ten or a number in thousands, which would lose digits."""
+    """Returns None if the pattern would lose digits, as a fraction, power or thousands would."""
     whole, _, decimals = f"{number.normalize():f}".partition(".")
     if found := _DIGITS.fullmatch(pattern.lower()):
         whole = whole.zfill((found[1] or "").count("0"))

@@ -1,4 +1,4 @@
-"""Conversations in OpenAI's format, as a prompt and the response that ends them."""
+"""Reading a conversation in OpenAI's format as a prompt and the response that ends it."""
 
 import json
 import re
@@ -19,7 +19,7 @@ Message = Mapping[str, Any]
 
 
 def flattened_chat(row: Row, prompt: str, response: str) -> Row:
-    """The row with text in its `prompt` and `response` columns, wherever it held messages."""
+    """Returns the row with its messages written as text in the `prompt` and `response` columns."""
     cells = dict(row.cells)
     asked, said = cells.get(prompt), cells.get(response)
     logged = next((name for name in CHAT_COLUMNS if cells.get(name)), None)
@@ -46,7 +46,7 @@ def flattened_chat(row: Row, prompt: str, response: str) -> Row:
 
 
 def _parsed(value: Any) -> Any:
-    """A spreadsheet holds a list or an object as text."""
+    """Parses a list or an object that a spreadsheet holds as JSON text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         with suppress(ValueError):
             return json.loads(value)
@@ -54,7 +54,7 @@ def _parsed(value: Any) -> Any:
 
 
 def _request(request: Any) -> list[Message]:
-    """The messages in a list of them, or in the body of a request to a chat API."""
+    """Returns the messages in a list of them, or in the body of a request to a chat API."""
     if isinstance(request, Mapping):
         body = request.get("body", request)
         messages = body.get("messages") or body["input"]
@@ -69,7 +69,7 @@ def _request(request: Any) -> list[Message]:
 
 
 def _is_envelope(value: Any) -> TypeGuard[Message]:
-    """Whether this is an API's reply, as against an answer that happens to be JSON."""
+    """Returns whether this is an API's reply, and not an answer that happens to be JSON."""
     if not isinstance(value, Mapping):
         return False
     failed = isinstance(value.get("error"), Mapping) and "message" in value["error"]
@@ -81,7 +81,7 @@ def _is_envelope(value: Any) -> TypeGuard[Message]:
 
 
 def _reply(reply: Message) -> list[Message] | None:
-    """None where the call failed."""
+    """Returns the messages in an API's reply, or None if the call failed."""
     body = reply.get("body") or reply
     choices = [choice for choice in body.get("choices") or () if isinstance(choice, Mapping)]
     items: list[Any] = [c.get("message") for c in choices[:1]] or body.get("output") or [body]
@@ -101,7 +101,7 @@ def _role(message: Message) -> str:
 
 
 def as_text(messages: Sequence[Message], usual_role: str) -> str:
-    """Contents are indented, so that none can pass for the start of another message."""
+    """Returns the messages as text, indented so that none can forge the start of another."""
     if len(messages) == 1 and _role(messages[0]) == usual_role:
         return _content(messages[0])
     return "\n".join(

@@ -1,4 +1,4 @@
-"""Cells from text that is separated by commas, semicolons, tabs or bars."""
+"""Reading cells from text that is separated by commas, semicolons, tabs or bars."""
 
 import csv
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def read_delimited(path: Path, layout: Columns) -> Grid:
 
 
 def _records(path: Path, separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold something, each with the number of its first line."""
+    """Yields the rows that hold something, each with the number of its first line."""
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     with path.open(encoding="utf-8-sig") as lines:
         reader = csv.reader(
@@ -88,7 +88,7 @@ def _has_line_break(cells: list[str]) -> bool:
 
 
 def _is_table(grid: Grid, layout: Columns) -> bool:
-    """Whether it has a header, and a cell under each name in every later row."""
+    """Returns whether the grid has a header, and a cell under each name in every later row."""
     body = [cells for _, cells in grid[header_index(grid, layout) :]]
     if not body or header_fit(body[0], layout) < 1:
         return False
@@ -101,8 +101,8 @@ def _has_doubled_marks(rows: list[list[tuple[str, str]]]) -> bool:
 
 
 def _shows_quoting(rows: list[list[tuple[str, str]]]) -> bool:
-    """Whether the marks are where a program puts them: around the header, around all text, or, as
-    in Excel, around just the cells that hold a comma. Otherwise `"Hello"` is someone's words."""
+    """Returns whether the quotation marks stand where a program puts them: around the header,
+    around all text, or, as in Excel, around just the cells that hold a comma."""
     if not rows or _has_doubled_marks(rows) or any(written != read for written, read in rows[0]):
         return True
     body = [(written != read, read) for row in rows[1:] for written, read in row]

@@ -24,7 +24,7 @@ TOPICS_ASKED = 3
 
 
 def generate(questions: int, per_dossier: int | None, seed: int) -> Iterator[Item]:
-    """The first `questions` of the endless series that `seed` defines."""
+    """Returns the first `questions` of the endless series that `seed` defines."""
     if questions > MAX_COUNT:
         raise InputError(f"dossiers makes at most {MAX_COUNT:,} questions. Lower `limit`.")
     series = (item for number in count() for item in islice(_dossier(number, seed), per_dossier))

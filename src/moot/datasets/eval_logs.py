@@ -1,4 +1,4 @@
-"""Rows from an `.eval` log, read by Inspect's own reader."""
+"""Reading the rows of an `.eval` log, through Inspect's own reader."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -14,7 +14,7 @@ _MARKS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 
 
 def read_eval_log(path: Path, roles: Collection[str]) -> tuple[list[Row], int]:
-    """A row for each sample and epoch, and how many samples failed and have none.
+    """Returns a row for each sample and epoch, and how many samples failed and have none.
 
     Each scorer is a column, and the first is `score` too. A data set's `label` is its own class,
     so metadata named like one of the `roles` becomes `metadata_label` and so on.

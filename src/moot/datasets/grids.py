@@ -7,13 +7,14 @@ from moot.datasets.columns import Columns
 from moot.datasets.rows import Row, column_key, number_records
 from moot.errors import InputError
 
+# The rows that hold something, each with its number in the file.
 Grid = list[tuple[int, list[str]]]
 
 HEADER_SEARCH_ROWS = 30
 
 
 def header_fit(cells: Sequence[str], layout: Columns) -> float:
-    """1 or more if a table can start at this row, and less the fewer known names it has."""
+    """Returns 2 for a header, 1 for a row of a format with none, and less for a near miss."""
     keys = {column_key(cell) for cell in cells if len(cell) < 200}
     if layout.fits(keys):
         return 2
@@ -23,13 +24,12 @@ def header_fit(cells: Sequence[str], layout: Columns) -> float:
 
 
 def header_index(grid: Grid, layout: Columns) -> int:
-    """The first of the top rows that fits best."""
+    """Returns the index of the first of the top rows that fits best."""
     fits = [header_fit(cells, layout) for _, cells in grid[:HEADER_SEARCH_ROWS]]
     return fits.index(max(fits)) if fits else 0
 
 
 def to_rows(source: str, unit: str, grid: Grid, layout: Columns) -> list[Row]:
-    grid = [(number, cells) for number, cells in grid if any(cell.strip() for cell in cells)]
     if not grid:
         raise InputError(f"{source} is empty.")
     number, header = grid[start := header_index(grid, layout)]
@@ -41,7 +41,7 @@ def to_rows(source: str, unit: str, grid: Grid, layout: Columns) -> list[Row]:
         number, first = grid[start]
         if len(first) == len(header) and not layout.implied_header(first):
             raise layout.missing_columns(f"{source}, {unit} {number}", first)
-        header, body = layout.implied_header(header), grid[start:]
+        header, body = list(layout.implied_header(header)), grid[start:]
     else:
         body = [row for row in grid[start + 1 :] if row[1] != header]
     names = [column_key(name) or f"column_{index}" for index, name in enumerate(header, 1)]

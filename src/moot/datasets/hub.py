@@ -1,4 +1,4 @@
-"""Rows from a data set on the Hugging Face hub."""
+"""Reading the rows of a data set on the Hugging Face hub."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def read_hub(name: str, subset: str | None, split: str | None) -> list[Row]:
     except Exception as error:  # datasets and its HTTP client share no base class
         reason = " ".join(str(error).split())
         raise InputError(f"Cannot load hf/{name}: {reason} Check the name and `subset`.") from None
-    chosen = split or next((s for s in ("test", "validation") if s in splits), next(iter(splits)))
-    if chosen not in splits:
-        raise InputError(f"hf/{name} has no split {chosen!r}. Pass `split` {' or '.join(splits)}.")
-    return number_records(f"hf/{name} ({chosen})", "row", enumerate(splits[chosen], 1))
+    split = split or next((s for s in ("test", "validation") if s in splits), next(iter(splits)))
+    if split not in splits:
+        raise InputError(f"hf/{name} has no split {split!r}. Pass `split` {' or '.join(splits)}.")
+    return number_records(f"hf/{name} ({split})", "row", enumerate(splits[split], 1))

@@ -1,4 +1,4 @@
-"""A table of texts, each with a class."""
+"""Loading a table of texts, each with a class label."""
 
 import re
 from collections.abc import Collection
@@ -27,18 +27,14 @@ class LabelledColumns(Columns):
     holds = "labelled texts"
 
     def texts(self, keys: Collection[str]) -> list[str]:
-        """The columns that are named, with + between them, or else the only other one."""
-        named = self.columns.get("text", "text")
-        others = [key for key in keys if key not in _NOT_TEXT | self.names()]
-        if column_key(named) in keys:
-            return [column_key(named)]
+        """Returns the columns that the user named, joined by +, or else the only other one."""
+        if self.column("text") in keys:
+            return [self.column("text")]
         if "text" in self.columns:
-            parts = self.texts_named()
+            parts = [column_key(part) for part in self.columns["text"].split("+")]
             return parts if all(part in keys for part in parts) else []
+        others = [key for key in keys if key not in _NOT_TEXT | self.names()]
         return others if len(others) == 1 else []
-
-    def texts_named(self) -> list[str]:
-        return [column_key(part) for part in self.columns.get("text", "").split("+")]
 
     def missing(self, keys: Collection[str]) -> list[str]:
         return [role for role in super().missing(keys) if role != "text" or not self.texts(keys)]
@@ -47,13 +43,13 @@ class LabelledColumns(Columns):
 def load_labelled(
     data: Data, layout: LabelledColumns, split: str | None = None
 ) -> tuple[str, list[Labelled]]:
-    """Equal texts are one group, unless the table has groups of its own."""
+    """Returns the table's name and texts. Equal texts share a group, unless it names groups."""
     name, rows = table_rows(data, layout, split)
     texts, found = layout.texts(keys_of(rows)), []
-    for row in text_alone(rows, layout, {*layout.names(), *layout.texts_named()}, texts)[0]:
+    # A column that the user did not name may hold the names of image files, and not texts.
+    named = {*layout.names(), *(texts if "text" in layout.columns else ())}
+    for row in text_alone(rows, layout, named, texts)[0]:
         text = "\n\n".join(map(row.required, texts))
-        label, group = row.required(layout.column("label")), row.text(layout.column("group"))
-        found.append(
-            Labelled(row.where, text, re.sub(r"(?<=\d)\.0+$", "", label.casefold()), group or text)
-        )
+        label = re.sub(r"(?<=\d)\.0+$", "", row.required(layout.column("label")).casefold())
+        found.append(Labelled(row.where, text, label, row.text(layout.column("group")) or text))
     return name, found

@@ -1,4 +1,4 @@
-"""Labels and scores, as people and graders write them."""
+"""Reading labels and scores, as people and graders write them."""
 
 import re
 from math import isfinite
@@ -14,7 +14,7 @@ _BLANK = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unsure", "s
 
 
 def read_score(row: Row, column: str) -> float | None:
-    """A number, or 1 or 0 for a word such as pass or fail."""
+    """Returns the cell's number, 1 or 0 for a word such as pass or fail, or None if it is blank."""
     text = row.text(column).casefold()
     if text in _BLANK:
         return None
@@ -41,7 +41,7 @@ def read_label(row: Row, column: str) -> int | None:
 def _number(text: str) -> float | None:
     if text in _WORDS:
         return _WORDS[text]
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # thousands, or a decimal comma?
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # the comma may mark thousands or decimals
         return None
     try:
         number = float(text.removesuffix("%").replace(",", "."))

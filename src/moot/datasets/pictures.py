@@ -1,4 +1,4 @@
-"""Labelled pictures as questions. A picture stands where a passage would, as a data URL."""
+"""Loading labelled pictures as questions. A picture's data URL takes the place of the passage."""
 
 import io
 import re
@@ -21,15 +21,11 @@ _NOT_LABELS = ("train", "training", "test", "test1", "val", "valid", "validation
 _MARGIN = (128, 128, 128)
 
 
-def picture_files(folder: Path) -> list[Path]:
-    found = (path.relative_to(folder) for path in folder.rglob("*"))
-    shown = (path for path in found if not any(part[0] in "._" for part in path.parts))
-    return sorted(path for path in shown if path.suffix.lower() in SUFFIXES)
-
-
 def load_pictures(folder: Path, seed: int) -> QuestionSet:
-    """Without the pictures themselves, which `with_picture` reads once they are wanted."""
-    labels = {path: _label(path) for path in picture_files(folder)}
+    """Returns a question on each picture. `with_picture` reads the picture when it is needed."""
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*"))
+    visible = (path for path in found if not any(part[0] in "._" for part in path.parts))
+    labels = {path: _label(path) for path in visible if path.suffix.lower() in SUFFIXES}
     names = sorted(set(labels.values()))
     if len(names) < 2 or "" in names:
         raise InputError(
@@ -58,7 +54,7 @@ def _label(path: Path) -> str:
 
 
 def with_picture(question: Question, folder: Path) -> Question:
-    """Drawn afresh, so that none of the file's metadata comes with it."""
+    """Returns the question with its picture, redrawn so that the file's metadata is left behind."""
     from PIL import Image, ImageOps
 
     path, encoded = folder / question.id, io.BytesIO()

@@ -1,4 +1,4 @@
-"""The spreadsheet that goes to an expert, and the labels that come back on it."""
+"""Writing the spreadsheet that an expert labels, and reading the labels back."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class LabelColumns(Columns):
 
 
 def write_sheet(path: Path, answers: Sequence[Question], stratified: bool) -> None:
-    """What the expert needs, and nothing that a judge or grader said."""
+    """Writes what the expert needs, and nothing that a judge or grader said."""
     texts: dict[str, list[str]] = {}
     for answer in answers:
         assert answer.logged
@@ -85,16 +85,17 @@ def read_labels(
     drawn: Collection[str],
     columns: Mapping[str, str],
 ) -> dict[str, int]:
-    """By id. Nothing is returned unless every row is sound."""
+    """Returns the label of each id, or raises if any row is unsound. `drawn` holds the ids of this
+    run's own stratified sample."""
     layout = LabelColumns(columns)
     found: dict[str, tuple[int, str]] = {}
-    strangers = []
+    unknown = []
     for row in table_rows(labels, layout)[1]:
         if (label := read_label(row, layout.column("label"))) is None:
             continue
         id = row.required(layout.column("id"))
         if not (answer := answers.get(id) or answers.get(id.removeprefix("'"))):
-            strangers.append(f"{row.where}: unknown id {id!r}")
+            unknown.append(f"{row.where}: unknown id {id!r}")
             continue
         _check_response(row, answer)
         if row.text("sample").casefold() == _STRATIFIED and answer.id not in drawn:
@@ -108,17 +109,18 @@ def read_labels(
                 f"{row.where}: conflicting labels. The id {id!r} is {LABEL_NAMES[label]} here and "
                 f"{LABEL_NAMES[earlier]} at {first}. Correct one of them."
             )
-    if strangers:
-        more = f", and {len(strangers) - 1} more" if strangers[1:] else ""
+    if unknown:
+        more = f", and {len(unknown) - 1} more" if unknown[1:] else ""
         raise InputError(
-            f"{strangers[0]}{more}. It may be from another run, outside this run's `limit`, or "
+            f"{unknown[0]}{more}. It may be from another run, outside this run's `limit`, or "
             "changed by a spreadsheet. No label was stored."
         )
     return {id: label for id, (label, _) in found.items()}
 
 
 def _check_response(row: Row, answer: Question) -> None:
-    """Ids such as 1, 2 and 3 fit any run, and sorting one column parts them from their rows."""
+    """Refuses a row whose response is not its id's. Ids such as 1 and 2 fit any run, and sorting
+    one column moves them to other rows."""
 
     def letters(text: str) -> str:
         return "".join(filter(str.isalpha, text[:CELL_CHARACTERS].casefold()))[:_COMPARED_LETTERS]

@@ -1,4 +1,4 @@
-"""Cells from an Excel workbook. The cost follows the filled cells, and not the sheet's size."""
+"""Reading an Excel workbook, in time that grows with its filled cells and not with its size."""
 
 import warnings
 from bisect import bisect_left, bisect_right
@@ -30,7 +30,7 @@ _KEPT_COLUMNS = 26
 
 @dataclass
 class _Sheet:
-    """Rows and columns count from 1. `uncomputed` holds the formulas that have no stored result."""
+    """A sheet's filled cells, counted from 1. `uncomputed` formulas have no stored result."""
 
     rows: dict[int, dict[int, str]] = field(default_factory=dict)
     merged: list[Any] = field(default_factory=list)
@@ -93,7 +93,7 @@ def _read_sheet(book: Any, page: Any) -> _Sheet:
 
 
 def _pictured_rows(archive: Any, sheet_path: str) -> set[int]:
-    """The rows in which a picture that lies over the sheet has its top."""
+    """Returns the rows in which a picture that floats over the sheet has its top edge."""
     if (relations := get_rels_path(sheet_path)) not in archive.namelist():
         return set()
     drawings = get_dependents(archive, relations).find(SpreadsheetDrawing._rel_type)
@@ -132,7 +132,7 @@ def _grid(path: Path, sheet: _Sheet, layout: Columns) -> Grid:
 
 
 def _refuse_unread_cells(path: Path, sheet: _Sheet, header: int, layout: Columns) -> None:
-    """These would pass for empty cells, in a column that is read."""
+    """Refuses an uncomputed formula or a merge across columns, which would be read as empty."""
     names = {
         c: name for c, name in sheet.rows[header].items() if column_key(name) in layout.names()
     }

@@ -1,4 +1,4 @@
-"""Which of a service's models are down, and noticing when they are back."""
+"""Tracking which of a service's models are down, and noticing when they are back."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ FIRST_PROBE_SECONDS, LONGEST_PROBE_SECONDS = 0.5, 10.0
 
 
 class Health:
-    """`problems` has a sentence for each model that is down, for the researcher alone."""
+    """The models that are down. `problems` explains each, and is not for a service's clients."""
 
     def __init__(self) -> None:
         self._down: dict[Model, str] = {}
@@ -51,7 +51,7 @@ class Health:
         self._down.pop(model, None)
 
     async def recovery(self, seconds: float) -> None:
-        """Waits until a model that is down answers, or for so long."""
+        """Waits until a model that is down answers, for at most `seconds`."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._back.wait(), seconds)
 

@@ -1,4 +1,4 @@
-"""From a `provider/name` and its settings to a model."""
+"""Creating a model from its `provider/name` and settings."""
 
 from moot.errors import InputError
 from moot.models.base import Model
@@ -23,7 +23,7 @@ SERVED_ONLY = (
 def create_model(
     settings: ModelSettings, traffic: Traffic | None = None, cluster: Cluster | None = None
 ) -> Model:
-    """Imports the provider's module, but loads no weights and opens no connection."""
+    """Returns the model, without loading its weights or opening a connection."""
     if isinstance(settings.model, Model):
         settings.refuse(*LOCAL_ONLY, *SERVED_ONLY, "revision", "thinking", "reasoning_effort")
         return settings.model

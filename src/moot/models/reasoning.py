@@ -1,7 +1,7 @@
 """The marks around a reasoning model's private text.
 
 A local model's marks are read from its own chat template, and most servers take the reasoning out
-themselves. The known ones serve for the rest: a server with no parser, or a user's own model.
+themselves. The known marks are for a server with no reasoning parser, and for a user's own model.
 """
 
 import re

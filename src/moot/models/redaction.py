@@ -67,14 +67,14 @@ def public_url(url: str) -> str:
 
 
 def body_secrets(body: Mapping[str, Any]) -> list[str]:
-    """The text in an `extra_body` that is not known to be ordinary."""
+    """Returns the text in an `extra_body` that is not known to be ordinary."""
     found: list[str] = []
     _with_body_secrets(body, found.append)
     return found
 
 
 def url_secrets(url: str) -> list[str]:
-    """The parts of a URL that may be credentials, as a server would receive them."""
+    """Returns the parts of a URL that may be credentials, as a server would receive them."""
     parts = urlsplit(url)
     public = public_url(url)
     found = [each for each in (*parts.path.split("/"), parts.fragment) if each not in public]
@@ -102,13 +102,14 @@ def _with_seat_secrets(value: Any, url: Callable[[str], str], text: Callable[[st
 
 
 def without_secrets(settings: Any) -> Any:
-    """JSON-like `settings` as they are stored. Applying this twice changes nothing more."""
+    """Returns JSON-like `settings` with secrets hidden. Applying this twice changes nothing."""
     return _with_seat_secrets(settings, public_url, _hidden)
 
 
 def with_secrets(stored: Any) -> Any:
-    """Stored settings, with what was hidden taken from the lines of `MOOT_SECRETS`."""
-    given = [line.strip() for line in os.environ.get(SECRETS_VARIABLE, "").splitlines()]
+    """Returns stored settings, with what was hidden restored from the lines of `MOOT_SECRETS`."""
+    whole = os.environ.get(SECRETS_VARIABLE, "")
+    given = [line.strip() for line in whole.splitlines()]
 
     def restored(value: str, known: Mapping[str, str], what: str) -> str:
         if not _HIDDEN.search(value):
@@ -122,8 +123,7 @@ def with_secrets(stored: Any) -> Any:
 
     # A URL is matched whole, so that a folder cannot move a token to another host.
     urls = {public_url(url): url for line in given if (url := line.rstrip("/")).startswith("http")}
-    whole = os.environ.get(SECRETS_VARIABLE, "")  # a text may have several lines itself
-    texts = {_hidden(text): text for text in (*given, whole)}
+    texts = {_hidden(text): text for text in (*given, whole)}  # one text may have several lines
     return _with_seat_secrets(
         stored,
         lambda url: restored(url, urls, "the address"),

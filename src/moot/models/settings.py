@@ -69,7 +69,7 @@ class ModelSettings(Settings):
 
     @property
     def provider(self) -> str:
-        """The start of the name, which decides the usual address and key."""
+        """The start of the model's name, which decides the default address and key."""
         parts = self.name.split("/")
         size = 1 if parts[0] != "inspect" else 3 if self.name.startswith(_INSPECT_SERVICE) else 2
         return "/".join(parts[:size])
@@ -82,7 +82,7 @@ class ModelSettings(Settings):
     @model_validator(mode="after")
     def _thinking_agrees_with_effort(self) -> Self:
         if self.thinking not in (None, self.thinks):
-            raise ValueError("thinking contradicts reasoning_effort; set only one of them")
+            raise ValueError("`thinking` contradicts `reasoning_effort`; set only one of them")
         return self
 
     @field_serializer("model")
@@ -98,7 +98,7 @@ class ModelSettings(Settings):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("must start with http:// or https:// and name a host")
         if "@" in parts.netloc or parts.query:
-            raise ValueError("is stored, so it cannot hold a password or query; use api_key_env")
+            raise ValueError("is stored, so it cannot hold a password or query; use `api_key_env`")
         return url.rstrip("/")
 
     @field_validator("extra_body")
@@ -109,7 +109,7 @@ class ModelSettings(Settings):
         return body
 
     def connection(self) -> ModelSettings:
-        """These settings without those that a seat adds."""
+        """Returns these settings without those that a seat adds, such as its temperature."""
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
 
     def describe(self, resolved: bool = False) -> dict[str, Any]:
@@ -123,10 +123,10 @@ class ModelSettings(Settings):
         return {"model": self.name, **described}
 
     def refuse(self, *names: str) -> None:
-        """Raise if the user set any of `names`, which this model cannot honour."""
+        """Raises if the user set any of `names`, which this model cannot honour."""
         for name in names:
             if getattr(self, name) != type(self).model_fields[name].default:
-                raise InputError(f"{self.name} cannot honour the setting {name!r}. Remove it.")
+                raise InputError(f"{self.name} cannot honour the setting `{name}`. Remove it.")
 
 
 def described(value: Any, resolved: bool = False) -> Any:

@@ -1,4 +1,4 @@
-"""What calls cost, and a cap that they cannot pass."""
+"""The prices of calls, and the cap on a run's spending."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ def estimate_tokens(text: str) -> int:
 
 
 class Price(BaseModel):
-    """US dollars for a million tokens. Reading and writing a cache cost as `input`, unless set."""
+    """US dollars for a million tokens. Cache reads and writes cost the same as `input` unless
+    `cached` and `written` are set."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -48,7 +49,7 @@ class Price(BaseModel):
 
 @dataclass(frozen=True)
 class Tariff:
-    """Prices, each for prompts of more than so many tokens, from the longest down."""
+    """A model's prices, each with the prompt length above which it applies, longest first."""
 
     tiers: tuple[tuple[int, Price], ...]
 
@@ -56,15 +57,15 @@ class Tariff:
         above = (price for start, price in self.tiers if usage.input > start)
         return next(above, self.tiers[-1][1]).of(usage)
 
-    def most(self, input: int, output: int) -> float:
+    def max_cost(self, input: int, output: int) -> float:
         return max(self.cost(Usage(input, output, written=written)) for written in (0, input))
 
 
 class Budget:
-    """A call may start only if the most that it could cost fits beside all those in flight.
+    """A spending cap. A call starts only if its greatest possible cost fits beside those in flight.
 
-    `in_doubt` is the most that calls with no reply or token count may have cost. `record` is told
-    of `spent`, and of all that a kill at that moment would leave in doubt.
+    `in_doubt` is the most that calls with no reply or token count may have cost. After each change,
+    `record` gets the amount spent, and the amount that would be in doubt if the process died.
     """
 
     def __init__(
@@ -78,32 +79,33 @@ class Budget:
 
         self.limit = limit
         self._spent, self._in_doubt, self._record = spent, in_doubt, record
-        self._held: list[float] = []
+        self._reserved: list[float] = []
         self._settled = asyncio.Event()
 
-    async def hold(self, most: float) -> None:
+    async def reserve(self, most: float) -> None:
+        """Waits until a call that costs at `most` so much fits under the cap."""
         if self.limit is None:
             return
-        while self._spent + self._in_doubt + sum(self._held) + most > self.limit:
-            if not self._held:
+        while self._spent + self._in_doubt + sum(self._reserved) + most > self.limit:
+            if not self._reserved:
                 raise RunError(self._refusal(most))
             self._settled.clear()
             await self._settled.wait()
-        self._held.append(most)
+        self._reserved.append(most)
         self._save()
 
     def settle(self, most: float, cost: float | None) -> None:
-        """`cost` is None if nobody knows whether the call was charged."""
+        """Ends a reservation. `cost` is None if it is unknown whether the call was charged."""
         self._spent += cost or 0
         if self.limit is not None:
-            self._held.remove(most)
+            self._reserved.remove(most)
             self._in_doubt += most if cost is None else 0
             self._settled.set()
         if cost or self.limit is not None:
             self._save()
 
     def _save(self) -> None:
-        self._record(self._spent, self._in_doubt + sum(self._held))
+        self._record(self._spent, self._in_doubt + sum(self._reserved))
 
     def _refusal(self, most: float) -> str:
         lost = f", unconfirmed calls may have cost ${self._in_doubt:.4f}" * bool(self._in_doubt)

@@ -1,4 +1,4 @@
-"""What all of a run's calls to servers share."""
+"""The state that all of a run's calls to servers share."""
 
 import asyncio
 import time
@@ -9,7 +9,8 @@ from moot.models.spending import Budget
 
 
 class Traffic:
-    """A batch run halts at a fault that will not pass. A `service` fails that one call."""
+    """A run's budget and rate-limit pauses. A lasting fault halts a batch run, but in a `service`
+    it fails only the one call."""
 
     def __init__(self, service: bool = False) -> None:
         self.service, self.budget = service, Budget()
@@ -18,13 +19,13 @@ class Traffic:
         self._halted = asyncio.Event()
 
     def pause(self, endpoint: str, seconds: float) -> bool:
-        """Hold back every caller of `endpoint`. Returns whether this begins a pause."""
+        """Holds back every caller of `endpoint`. Returns whether this begins a pause."""
         now, until = time.monotonic(), self._paused_until.get(endpoint, 0)
         self._paused_until[endpoint] = max(until, now + seconds)
         return until < now
 
     def halt(self, reason: MootError) -> None:
-        """No further request is sent. Those in flight may finish, since they are paid for."""
+        """Stops all further requests. Those in flight may finish, since they are paid for."""
         if not self.service:
             self._halt = self._halt or reason
             self._halted.set()
@@ -38,7 +39,7 @@ class Traffic:
             await asyncio.wait_for(self._halted.wait(), seconds)
         self.check()
 
-    async def clearance(self, endpoint: str) -> None:
+    async def wait_for_pause(self, endpoint: str) -> None:
         while (wait := self._paused_until.get(endpoint, 0) - time.monotonic()) > 0:
             await self.sleep(wait)
         self.check()

@@ -1,4 +1,4 @@
-"""One queue a model, so that requests from many episodes share its batches."""
+"""A queue for each model, so that requests from many episodes share its batches."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence, Sized
@@ -22,7 +22,7 @@ async def settle(waiting: Sized) -> None:
 
 
 class BatchQueue[Request, Reply]:
-    """Hands `work` everything that waits. It yields replies, by index, a batch at a time."""
+    """Passes all waiting requests to `work`, which yields each batch's replies by their index."""
 
     def __init__(self, work: Callable[[Sequence[Request]], Iterator[dict[int, Reply]]]) -> None:
         self._work = work

@@ -1,6 +1,7 @@
-"""Padded batches of similar length: the way of scoring that suits every architecture."""
+"""Scoring in padded batches of similar length, which works for every architecture."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,12 +9,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 Tokens = Sequence[int]
-# Takes prompts; yields, as each batch finishes, their indices and their next-token logits.
+# An engine takes prompts, and yields the indices and next-token logits of each finished batch.
 Engine = Callable[[Sequence[Tokens]], Iterator[tuple[list[int], Tensor]]]
 
 
 def by_length(prompts: Sequence[Tokens], batch_tokens: int) -> Iterator[list[int]]:
-    """Indices of `prompts`, shortest first, in batches of at most `batch_tokens` once padded."""
+    """Yields batches of indices, shortest first, that hold at most `batch_tokens` once padded."""
     batch: list[int] = []
     for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index])):
         if batch and (len(batch) + 1) * len(prompts[index]) > batch_tokens:
@@ -24,13 +25,20 @@ def by_length(prompts: Sequence[Tokens], batch_tokens: int) -> Iterator[list[int
         yield batch
 
 
+def padded(
+    prompts: Iterable[Tokens], device: torch.device, side: str = "right"
+) -> tuple[Tensor, Tensor]:
+    """Returns the padded tokens and their attention mask."""
+    rows = [torch.tensor(prompt, device=device) for prompt in prompts]
+    pad = partial(pad_sequence, batch_first=True, padding_side=side)
+    return pad(rows), pad([torch.ones_like(row) for row in rows])
+
+
 def padded_batches(
     network: Any, batch_tokens: int, prompts: Sequence[Tokens]
 ) -> Iterator[tuple[list[int], Tensor]]:
     for batch in by_length(prompts, batch_tokens):
-        rows = [torch.tensor(prompts[index], device=network.device) for index in batch]
-        tokens = pad_sequence(rows, batch_first=True)
-        mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
+        tokens, mask = padded((prompts[index] for index in batch), network.device)
         inputs = {"input_ids": tokens, "attention_mask": mask, "use_cache": False}
         if network.config.is_encoder_decoder:
             start = torch.full_like(tokens[:, :1], network.generation_config.decoder_start_token_id)
@@ -41,13 +49,13 @@ def padded_batches(
 
 
 def _logits_at(network: Any, inputs: dict[str, Any], places: Tensor) -> Tensor:
-    """Each row's logits at its own place. Those of every place would take gigabytes for a large
-    vocabulary, so the output layer is handed only the states that are wanted."""
+    """Returns each row's logits at its own place. Those of every place would take gigabytes for a
+    large vocabulary, so the output layer gets only the states that are needed."""
     rows = torch.arange(len(places), device=places.device)
 
-    def wanted(_: Any, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    def select(_: Any, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         return (states[0][rows, places, None], *states[1:])
 
-    with network.get_output_embeddings().register_forward_pre_hook(wanted):
+    with network.get_output_embeddings().register_forward_pre_hook(select):
         logits: Tensor = network(**inputs).logits
     return logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]

@@ -1,4 +1,4 @@
-"""How a chat model reasons and ends its turn, as its own template and parser have it.
+"""Learning from a model's chat template and parser how it marks reasoning and ends its turn.
 
 The template is asked to write out a made-up turn, and the marks are read from around its parts.
 """
@@ -22,7 +22,15 @@ _LAST_TAG = re.compile(r"[<\[][^<>\[\]]+[>\]](?=\s*\Z)")
 
 
 class ChatFormat:
-    """`thinks` and `effort` are what the seat asks for. With neither, the template decides."""
+    """A model's chat format, with the reasoning that a seat asks for or else the template's own.
+
+    Attributes:
+        ending: What the template writes after an answer.
+        between: What it writes between the reasoning and the answer, if it writes both.
+        prefix: What is added to a prompt if the template has no way to turn reasoning off.
+        reasons: Whether the model is known to reason with these settings.
+        may_reason: Whether it reasons, or has marks for reasoning and no switch.
+    """
 
     def __init__(
         self, tokenizer: Any, thinks: bool | None = None, effort: str | None = None
@@ -34,34 +42,31 @@ class ChatFormat:
         self._reasoned = self._after_question(
             _ON, {"content": _SAID, **dict.fromkeys(_REASONING_FIELDS, _THOUGHT)}
         )
-        # What the template writes between the reasoning and the answer, if it writes both.
         self.between = self._reasoned.partition(_THOUGHT)[2].partition(_SAID)[0].strip()
         self.marks = next(self._marks(plain), None)
         self.answer_prefix = self._answer_prefix(plain)
         if thinks and effort:
             self._choose_effort(effort)
-        # What moot adds to the prompt, for a template that has no way to turn reasoning off.
         self.prefix = self.answer_prefix if thinks is False else ""
         opening = self._after_question(self.variables) + self.prefix
         self.begins_reasoning = self._leaves_open(opening)
-        on, off, chosen = (self.render([_QUESTION], each) for each in (_ON, _OFF, self.variables))
-        self.reasons = self.begins_reasoning or (on != off and chosen != off)
+        on, off, used = (self.render([_QUESTION], each) for each in (_ON, _OFF, self.variables))
+        self.reasons = self.begins_reasoning or (on != off and used != off)
         self.may_reason = self.reasons or bool(self.marks and on == off and thinks is None)
         if thinks and not self.reasons:
-            raise InputError("Its chat template has no way to turn reasoning on. Remove thinking.")
+            raise InputError("Its template has no way to turn reasoning on. Remove `thinking`.")
 
     def render(self, messages: Sequence[Mapping[str, str]], variables: Mapping[str, Any]) -> str:
-        """The messages as the model reads them, up to where its own turn begins."""
-        return self._written(messages, {"add_generation_prompt": True, **variables})
+        """Returns the messages as the model reads them, by default up to the start of its turn."""
+        variables = {"add_generation_prompt": True, **variables}
+        return str(self._tokenizer.apply_chat_template(messages, tokenize=False, **variables))
 
     def variables_for(self, answering: bool) -> Mapping[str, Any]:
         return _OFF if answering else self.variables
 
-    def parted(self, reply: str) -> tuple[str | None, str]:
-        """The reasoning, and what was said. Reasoning that is never closed takes the whole reply.
-        A model with no marks for reasoning has None."""
-        if not self.marks:
-            return None, reply
+    def split_reasoning(self, reply: str) -> tuple[str, str]:
+        """Returns the reasoning and the answer. Reasoning that is never closed takes all."""
+        assert self.marks
         before, closed, said = reply.rpartition(self.marks.closer)
         if not closed and self.begins_reasoning:
             before, said = reply, ""
@@ -72,31 +77,25 @@ class ChatFormat:
         return "\n".join(filter(None, pieces)), said.strip()
 
     def as_message(self, thinking: str | None, said: str) -> dict[str, str]:
-        """An assistant's message that the template writes out with its reasoning."""
+        """Returns an assistant's message that the template writes out with its reasoning."""
         if not (thinking and self.marks):
             return {"role": "assistant", "content": said}
         if self.between:
-            return {
-                "role": "assistant",
-                "content": said,
-                **dict.fromkeys(_REASONING_FIELDS, thinking),
-            }
+            fields = dict.fromkeys(_REASONING_FIELDS, thinking)
+            return {"role": "assistant", "content": said, **fields}
         inline = f"{self.marks.opener}\n{thinking}\n{self.marks.closer}\n{said}"
         return {"role": "assistant", "content": inline}
 
-    def _written(self, messages: Sequence[Mapping[str, str]], variables: Mapping[str, Any]) -> str:
-        return str(self._tokenizer.apply_chat_template(messages, tokenize=False, **variables))
-
     def _after_question(self, variables: Mapping[str, Any], *answer: Mapping[str, str]) -> str:
-        """Empty if the template will not write such a turn."""
+        """Returns what the template writes after a question, or "" if it refuses the turn."""
         turns = [_QUESTION, *({"role": "assistant", **fields} for fields in answer)]
         with suppress(TemplateError, TypeError):
-            text = self._written(turns, {"add_generation_prompt": not answer, **variables})
+            text = self.render(turns, {"add_generation_prompt": not answer, **variables})
             return text.rpartition(_ASKED)[2]
         return ""
 
     def _marks(self, plain: str) -> Iterator[Marks]:
-        """From the surest source to the least sure."""
+        """Yields the marks that each source suggests, from the surest source to the least sure."""
         opening = self._after_question(_ON).rstrip()
         before = self._reasoned.partition(_THOUGHT)[0]
         last_tag = "".join(_LAST_TAG.findall(opening))
@@ -114,18 +113,16 @@ class ChatFormat:
             yield from (Marks(str(field["open"]).strip(), closer) for closer in closers)
 
         source = self._tokenizer.get_chat_template()
-        closed_empty = re.findall(r"(<([\w:]+)>)\s*</\2>\s*\Z", self._after_question(_OFF))
+        switched_off = self._after_question(_OFF)
+        closed_empty = re.findall(r"(<([\w:]+)>)\s*</\2>\s*\Z", switched_off)
         for tag in filter(None, (*(found for found, _ in closed_empty), last_tag)):
             closer = f"{tag[0]}/{tag[1:]}"
-            if (closer in source or closer in tokens) and closer not in plain.replace(
-                self._after_question(_OFF), ""
-            ):
+            in_every_answer = closer in plain.replace(switched_off, "")
+            if (closer in source or closer in tokens) and not in_every_answer:
                 yield Marks(tag, closer)
-        yield from (
-            m
-            for m in KNOWN_MARKS
-            if m.closer in source or m.closer in tokens or m.opener == last_tag
-        )
+        for known in KNOWN_MARKS:
+            if known.closer in source or known.closer in tokens or known.opener == last_tag:
+                yield known
 
     def _leaves_open(self, opening: str) -> bool:
         if self.marks and self.marks.channels:
@@ -133,16 +130,14 @@ class ChatFormat:
         return bool(self.marks and opening.rstrip().endswith(self.marks.opener))
 
     def _answer_prefix(self, plain: str) -> str:
-        """What must follow the prompt, with reasoning switched off, for the answer to come next."""
+        """Returns what must follow a prompt with reasoning off, for the answer to come next."""
         opening = self._after_question(_OFF)
         if not (self.marks and self._leaves_open(opening)):
             return ""
         before = plain.partition(_SAID)[0]
-        return (
-            before.removeprefix(opening)
-            if before.startswith(opening)
-            else f"\n{self.marks.closer}\n\n"
-        )
+        if before.startswith(opening):
+            return before.removeprefix(opening)
+        return f"\n{self.marks.closer}\n\n"
 
     def _choose_effort(self, effort: str) -> None:
         def rendered(level: str) -> str:
@@ -151,7 +146,5 @@ class ChatFormat:
             return ""
 
         if not rendered(effort) or len({rendered(e) for e in (effort, "low", "high", "max")}) == 1:
-            raise InputError(
-                f"Its chat template takes no effort of {effort!r}. Set thinking instead."
-            )
+            raise InputError(f"Its template takes no effort of {effort!r}. Set `thinking` instead.")
         self.variables["reasoning_effort"] = effort

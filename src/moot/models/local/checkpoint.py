@@ -12,7 +12,7 @@ _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".jinja", ".txt")
 
 
 def resolve_revision(source: str, revision: str | None, must_write: bool = True) -> str:
-    """The hub commit that `revision` names, or a hash of a folder's contents."""
+    """Returns the hub commit that `revision` names, or a hash of a folder's contents."""
     folder = Path(source)
     config = folder / "config.json" if folder.is_dir() else _download_config(source, revision)
     try:
@@ -30,7 +30,7 @@ def resolve_revision(source: str, revision: str | None, must_write: bool = True)
 
 
 def source_of(name: str, revision: str | None = None) -> tuple[str, str]:
-    """Where the weights of a model that is to be trained are, and their revision."""
+    """Returns the hub name or folder of a model that is to be trained, and its revision."""
     if not name.startswith("hf/"):
         raise InputError(f"Only an hf/ model can be trained here, and not {name}.")
     source = Path(name.removeprefix("hf/")).expanduser().as_posix()

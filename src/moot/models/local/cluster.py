@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from math import ceil
 from typing import Any, Literal
@@ -26,7 +26,7 @@ SECONDS_WITHOUT_WORKERS = 120.0
 BATCH = {"score": 128, "sample": 32}
 GPU_BATCH_FACTOR = 8
 
-Task = Literal["score", "sample", "describe"]
+Method = Literal["score", "sample", "describe"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Worker:
     def ready(self) -> None:
         """Returns once Ray has found this worker a place."""
 
-    def serve(self, model: Checkpoint, task: Task, requests: Sequence[Any]) -> list[Any]:
+    def serve(self, model: Checkpoint, method: Method, requests: Sequence[Any]) -> list[Any]:
         from moot.models.local.runtime import Runtime
 
         if repr(model) not in self._loaded:
@@ -56,26 +56,26 @@ class Worker:
                 raise InputError(f"{model.source} holds other files on a worker. Copy it again.")
             runtime = Runtime(model.source, model.revision, model.precision, model.settings)
             # Later requests name the format that `auto` chose.
-            chosen = Checkpoint(model.source, model.revision, runtime.precision, model.settings)
-            self._loaded[repr(model)] = self._loaded[repr(chosen)] = runtime
+            resolved = replace(model, precision=runtime.precision)
+            self._loaded[repr(model)] = self._loaded[repr(resolved)] = runtime
         runtime = self._loaded[repr(model)]
-        if task == "describe":
+        if method == "describe":
             return [(runtime.precision, runtime.encoder.chat, runtime.reasons)] * len(requests)
-        replies = {i: r for batch in getattr(runtime, task)(requests) for i, r in batch.items()}
+        replies = {i: r for batch in getattr(runtime, method)(requests) for i, r in batch.items()}
         return [replies[index] for index in range(len(requests))]
 
 
 @dataclass
 class _Job:
     model: Checkpoint
-    task: Task
+    method: Method
     request: Any
     reply: asyncio.Future[Any]
     losses: int = 0
 
 
 class Cluster:
-    """One worker for each GPU, or where there are none, for each node. They share one queue."""
+    """A queue of requests, served by a worker on each GPU or, if there are none, on each node."""
 
     def __init__(self, address: str) -> None:
         if sys.version_info >= (3, 15) and not find_spec("ray"):
@@ -116,8 +116,8 @@ class Cluster:
 
             ray.shutdown()
 
-    async def submit(self, model: Checkpoint, task: Task, request: Any = None) -> Any:
-        job = _Job(model, task, request, asyncio.get_running_loop().create_future())
+    async def submit(self, model: Checkpoint, method: Method, request: Any = None) -> Any:
+        job = _Job(model, method, request, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         self._arrived.set()
         return await job.reply
@@ -136,7 +136,7 @@ class Cluster:
         self._ours = True
 
     async def _keep_worker(self, ray: Any, shape: dict[str, int]) -> None:
-        """Ray's own restarts would leave calls waiting on a node that may never come back."""
+        """Replaces a lost worker. Ray's own restarts would wait on a node that may never return."""
         while True:
             worker = ray.remote(Worker).options(**shape).remote()
             try:
@@ -155,12 +155,12 @@ class Cluster:
                 jobs = await self._next_batch()
                 try:
                     requests = [job.request for job in jobs]
-                    replies = await worker.serve.remote(jobs[0].model, jobs[0].task, requests)
+                    replies = await worker.serve.remote(jobs[0].model, jobs[0].method, requests)
                 except ray.exceptions.RayTaskError as error:
                     ours = isinstance(error.cause, MootError)
                     _fail(jobs, error.cause if ours else RunError(f"On Ray: {_why(error)}."))
                 except ray.exceptions.RayError:
-                    self._take_back(jobs)
+                    self._requeue(jobs)
                     raise
                 else:
                     for job, reply in zip(jobs, replies, strict=True):
@@ -170,7 +170,7 @@ class Cluster:
             self._ready -= 1
 
     async def _next_batch(self) -> list[_Job]:
-        """A fair share of the oldest kind of request, with like prompts together."""
+        """Returns one worker's share of the oldest kind of request, with like prompts together."""
         self._idle += 1
         try:
             await settle(self._waiting)
@@ -179,8 +179,10 @@ class Cluster:
                 await self._arrived.wait()
                 await settle(self._waiting)
             first = self._waiting[0]
-            alike = [j for j in self._waiting if j.model is first.model and j.task == first.task]
-            most = BATCH.get(first.task, 1) * (GPU_BATCH_FACTOR if self.on_gpus else 1)
+            alike = [
+                j for j in self._waiting if j.model is first.model and j.method == first.method
+            ]
+            most = BATCH.get(first.method, 1) * (GPU_BATCH_FACTOR if self.on_gpus else 1)
             most = (most, ceil(most / 16), 1)[first.losses]  # to find a request that kills workers
             if first.request and not first.losses:
                 alike.sort(key=lambda job: job.request.prompt[:200] != first.request.prompt[:200])
@@ -191,7 +193,7 @@ class Cluster:
         self._waiting[:] = [job for job in self._waiting if id(job) not in taken]
         return jobs
 
-    def _take_back(self, jobs: Sequence[_Job]) -> None:
+    def _requeue(self, jobs: Sequence[_Job]) -> None:
         for job in jobs:
             job.losses += 1
         failure = CallFailed(f"{MAX_LOSSES} Ray workers died on one request. Is memory short?")
@@ -219,6 +221,6 @@ def _fail(jobs: Sequence[_Job], error: BaseException) -> None:
 
 def _why(error: Exception) -> str:
     cause = getattr(error, "cause", None)
-    return (
-        repr(cause)[:300] if isinstance(cause, Exception) else " ".join(str(error).split())[-300:]
-    )
+    if isinstance(cause, Exception):
+        return repr(cause)[:300]
+    return " ".join(str(error).split())[-300:]

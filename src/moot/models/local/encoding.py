@@ -1,4 +1,4 @@
-"""Prompts as tokens and tokens as replies. Text that spells a control token stays text."""
+"""Encoding prompts and decoding replies. Text that spells a control token stays text."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -9,13 +9,13 @@ from moot.models.base import ANSWER_CUE, Completion, Conversation, as_messages
 from moot.models.local.batches import Tokens
 from moot.models.local.chat_format import ChatFormat
 
-# Put inside a mark that was only spelt out, while a reply is parted.
+# While a reply is split, this breaks up any mark that was spelt out in ordinary tokens.
 _SPELT = "\ue000"
 
 
 class PromptEncoder:
-    """`ends` are the tokens that the model's makers list as ending a reply. `thinks` and `effort`
-    are what the seat asks for."""
+    """A tokenizer with its chat format. `ends` are the tokens that the model's makers list as
+    ending a reply, and `thinks` and `effort` are what the seat asks for."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class PromptEncoder:
         self.tokenizer = tokenizer
         self.chat = bool(tokenizer.chat_template) and not encoder_decoder
         if thinks and not self.chat:
-            raise InputError("It is no chat model, so it cannot reason first. Remove thinking.")
+            raise InputError("It is no chat model, so it cannot reason first. Remove `thinking`.")
         self.format = ChatFormat(tokenizer, thinks, effort) if self.chat else None
         marks = self.format and self.format.marks
         marking = f"{marks.opener}{marks.closer}" if marks else ""
@@ -45,7 +45,7 @@ class PromptEncoder:
         self._labels: dict[str, list[int]] = {}
 
     def encode(self, prompts: Sequence[str], answering: bool) -> list[Tokens]:
-        """With `answering`, the next token is the model's answer."""
+        """Returns each prompt's tokens. With `answering`, the next token is the model's answer."""
         if not self.chat:
             return list(self._tokens(list(prompts), add_special_tokens=True, as_text=True))
         return [self.conversation((("user", prompt),), answering) for prompt in prompts]
@@ -62,28 +62,24 @@ class PromptEncoder:
         return [*sanitised.input_ids, *self._tokens(prefix)]
 
     def decode(self, tokens: Tokens, finished: bool) -> Completion:
-        """The reply that these tokens make, without the one that ended it."""
-        if not (self.format and self.format.marks):
-            text = (
-                self._text(tokens)
-                if self.chat
-                else self.tokenizer.decode(tokens, skip_special_tokens=True)
-            )
-            return Completion(text.removesuffix(self._footer), truncated=not finished)
+        """Returns the reply that these tokens make. They leave out the one that ended it."""
+        if not self.format:
+            text = self.tokenizer.decode(tokens, skip_special_tokens=True)
+            return Completion(text, truncated=not finished)
+        if not self.format.marks:
+            return Completion(self._text(tokens).removesuffix(self._footer), truncated=not finished)
         text = ""
         for is_control, run in groupby(tokens, self._control_tokens.__contains__):
             piece = self._text(list(run))
             for mark in () if is_control else self._marking:
                 piece = piece.replace(mark, mark[0] + _SPELT + mark[1:])
             text += piece
-        thinking, said = (
-            self._unspelt(part or "")
-            for part in self.format.parted(text.removesuffix(self._footer))
-        )
+        parts = self.format.split_reasoning(text.removesuffix(self._footer))
+        thinking, said = map(self._unspelt, parts)
         return Completion(said, truncated=not finished, thinking=thinking)
 
     def label_tokens(self, label: str) -> list[int]:
-        """Every single token that spells `label`: with a space before it, or without."""
+        """Returns every single token that spells `label`, with or without a space before it."""
         if label not in self._labels:
             vocabulary = self.tokenizer.get_vocab()
             spellings = (label, f"\u2581{label}", f"\u0120{label}", f" {label}")
@@ -96,7 +92,7 @@ class PromptEncoder:
         return any(token in prompt for token in self._control_tokens.values())
 
     def _add_end_of_turn(self, format: ChatFormat) -> None:
-        """The template's own is not always listed. One that also ends reasoning won't do."""
+        """Adds the token that ends a turn in the template, unless it also ends reasoning."""
         added = self.tokenizer.added_tokens_decoder
         for token in self._tokens(format.ending):
             if token in added and (text := added[token].content).strip():

@@ -29,7 +29,7 @@ _PROBES = [
 
 @torch.inference_mode()
 def choose_engine(network: Any, encoder: PromptEncoder, precision: str) -> tuple[Engine, str]:
-    """The engine, and the name of the number format that it computes in."""
+    """Returns the engine, and the name of the number format that it computes in."""
     on_cpu = network.device.type == "cpu"
     padded = partial(padded_batches, network, CPU_BATCH_TOKENS if on_cpu else GPU_BATCH_TOKENS)
     if on_cpu and PackedT5.fits(network.config):

@@ -1,4 +1,4 @@
-"""Loading weights onto a device, and the longest prompt that they can take."""
+"""Loading a model's tokenizer and weights onto a device."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,10 +26,9 @@ DEFAULT_CONTEXT = 2048
 
 
 def load(source: str, revision: str, precision: str, device_name: str) -> tuple[Any, Any]:
-    """The tokenizer and the network."""
+    """Returns the tokenizer and the network."""
     device = choose_device(device_name)
-    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    with _loading(source):
+    with _loading(source, revision) as pinned:
         config = AutoConfig.from_pretrained(source, **pinned)
         dtype = _weights_dtype(config, precision, device)
         tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
@@ -45,22 +44,16 @@ def load(source: str, revision: str, precision: str, device_name: str) -> tuple[
 def encoder_for(
     tokenizer: Any, config: Any, generation: Any, settings: ModelSettings
 ) -> PromptEncoder:
+    ends, thinks, effort = generation.eos_token_id, settings.thinks, settings.reasoning_effort
     try:
-        return PromptEncoder(
-            tokenizer,
-            config.is_encoder_decoder,
-            generation.eos_token_id,
-            settings.thinks,
-            settings.reasoning_effort,
-        )
+        return PromptEncoder(tokenizer, config.is_encoder_decoder, ends, thinks, effort)
     except InputError as error:
         raise InputError(f"{settings.name} cannot honour its settings. {error}") from None
 
 
 def load_encoder(source: str, revision: str, settings: ModelSettings) -> PromptEncoder:
-    """For code that holds a model's tokens, and has no need of its weights."""
-    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    with _loading(source):
+    """Returns a model's prompt encoder, without loading its weights."""
+    with _loading(source, revision) as pinned:
         config = AutoConfig.from_pretrained(source, **pinned)
         tokenizer = AutoTokenizer.from_pretrained(source, **pinned)
         try:
@@ -71,27 +64,28 @@ def load_encoder(source: str, revision: str, settings: ModelSettings) -> PromptE
 
 
 def load_body(source: str, revision: str | None = None) -> tuple[Any, Any]:
-    """The tokenizer, and any kind of network without its head."""
-    pinned: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    with _loading(source):
+    """Returns the tokenizer, and any kind of network without its head."""
+    with _loading(source, revision) as pinned:
         network = AutoModel.from_pretrained(source, dtype=torch.float32, **pinned)
         return AutoTokenizer.from_pretrained(source, **pinned), network.eval()
 
 
 @contextmanager
-def _loading(source: str) -> Iterator[None]:
+def _loading(source: str, revision: str | None) -> Iterator[dict[str, Any]]:
+    """Yields the arguments that pin the revision and keep the model's own code from running."""
     try:
         with quietly():
-            yield
+            yield {"revision": revision, "trust_remote_code": False}
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load hf/{source}: {' '.join(str(error).split())}") from None
 
 
-def context_limit(config: Any, chosen: int | None) -> int:
+def context_limit(config: Any, asked: int | None) -> int:
+    """Returns the longest prompt that the model takes, in tokens."""
     declared: int | None = getattr(config.get_text_config(), "max_position_embeddings", None)
-    if chosen and declared and chosen > declared:
-        raise InputError(f"context = {chosen} is more than this model's {declared} positions.")
-    return chosen or declared or DEFAULT_CONTEXT
+    if asked and declared and asked > declared:
+        raise InputError(f"A `context` of {asked} is more than this model's {declared} positions.")
+    return asked or declared or DEFAULT_CONTEXT
 
 
 def choose_device(name: str) -> torch.device:

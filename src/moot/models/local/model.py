@@ -31,14 +31,14 @@ class LocalModel(Model):
 
     @property
     def gives_probabilities(self) -> bool:
-        """They are read from the first token, which leaves no room to reason."""
+        """Probabilities are read from the first token, which leaves no room to reason."""
         return not self._settings.thinks
 
     def check(self, recorded: Identity | None) -> None:
         require_extra("local", f"The model {self.name}", "torch", "transformers")
-        wanted = str(recorded["revision"]) if recorded else self._settings.revision
-        self._revision = resolve_revision(self._source, wanted)
-        if recorded and self._revision != wanted:
+        revision = str(recorded["revision"]) if recorded else self._settings.revision
+        self._revision = resolve_revision(self._source, revision)
+        if recorded and self._revision != revision:
             raise InputError(
                 f"The files of {self.name} have changed since this run began. "
                 "Choose a new folder with `out`."
@@ -82,14 +82,14 @@ class LocalModel(Model):
         return runtime.precision
 
     async def _start_on(self, cluster: Cluster, precision: str) -> str:
-        """One worker chooses the number format, and all then use it."""
+        """Returns the number format, which one worker chooses and all then use."""
         cluster.start()
         folder = Path(self._source)
         source = str(folder.resolve()) if folder.is_dir() else self._source
         model = Checkpoint(source, self._revision, precision, self._settings)
-        chosen, self.chat, self.reasons = await cluster.submit(model, "describe")
-        model = replace(model, precision=chosen)
+        precision, self.chat, self.reasons = await cluster.submit(model, "describe")
+        model = replace(model, precision=precision)
         each = QUESTIONS_ON_A_GPU if cluster.on_gpus else QUESTIONS_ON_A_CPU
         self.parallelism = each * cluster.workers
-        self._submit = {task: partial(cluster.submit, model, task) for task in ("score", "sample")}
-        return model.precision
+        self._submit = {name: partial(cluster.submit, model, name) for name in ("score", "sample")}
+        return precision

@@ -19,7 +19,7 @@ def int8_available() -> bool:
 
 
 def projection(weight: Tensor, precision: str) -> Projection:
-    """Return `x -> x @ weight.T` in the given format. Input and output are float32."""
+    """Returns `x -> x @ weight.T` in the given format. Input and output are float32."""
     if precision == "int8":
         return _Int8Projection(weight)
     cast = weight.to(getattr(torch, precision))
@@ -27,7 +27,7 @@ def projection(weight: Tensor, precision: str) -> Projection:
 
 
 class _Int8Projection:
-    """Scales each token by itself, so that its result cannot depend on the rest of the batch."""
+    """An int8 product that scales each token alone, so that the batch cannot change its result."""
 
     # Seven-bit weights: without VNNI, x86 adds pairs of products in 16 bits and would saturate.
     WEIGHT_RANGE = 63
@@ -50,7 +50,7 @@ class _Int8Projection:
 
 
 def faster_than_float32(formats: tuple[str, ...]) -> list[str]:
-    """Those of `formats` that clearly beat float32 on this CPU, fastest first."""
+    """Returns those of `formats` that clearly beat float32 on this CPU, fastest first."""
     worthwhile = _seconds("float32") / MIN_SPEEDUP
     return sorted((name for name in formats if _seconds(name) < worthwhile), key=_seconds)
 

@@ -1,4 +1,4 @@
-"""Next-token logits from a causal model, computing each shared prefix once.
+"""Getting next-token logits from a causal model, with each shared prefix computed once.
 
 Sorted prompts form a tree of tokens. Its nodes are fed to the model in depth-first order, a chunk
 at a time, under a mask that lets each see only its ancestors. There is no padding, and the cache
@@ -29,7 +29,7 @@ class _Tree:
     last_nodes: list[int] = field(default_factory=list)
 
 
-def _grow(sorted_prompts: Sequence[Tokens]) -> _Tree:
+def _build_tree(sorted_prompts: Sequence[Tokens]) -> _Tree:
     tree = _Tree()
     path: list[int] = []
     previous: Tokens = []
@@ -60,7 +60,7 @@ class PrefixTree:
 
     @staticmethod
     def fits(network: Any) -> bool:
-        """Whether the model is plain attention that obeys a given mask and positions."""
+        """Returns whether the model has plain attention that obeys a given mask and positions."""
         if network.config.is_encoder_decoder or not network.is_backend_compatible():
             return False
         rope = getattr(network.config, "rope_parameters", None) or {}
@@ -74,7 +74,7 @@ class PrefixTree:
             yield from self.fallback(prompts)  # the tree's mask knows no sliding window
             return
         order = sorted(range(len(prompts)), key=lambda index: list(prompts[index]))
-        tree = _grow([prompts[index] for index in order])
+        tree = _build_tree([prompts[index] for index in order])
         device, dtype = self.network.device, self.network.dtype
         tokens, depths, ends, last_nodes = (
             torch.tensor(column, dtype=torch.long, device=device)

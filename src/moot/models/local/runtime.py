@@ -1,4 +1,4 @@
-"""A loaded model: turns requests into tokens, and logits into replies."""
+"""A loaded model, which turns requests into tokens and logits into replies."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -37,9 +37,8 @@ class Runtime:
         )
         format = self.encoder.format
         self.reasons = bool(format and format.reasons)
-        self._max_tokens = (
-            REASONING_MAX_TOKENS if format and format.may_reason else DEFAULT_MAX_TOKENS
-        )
+        may_reason = format and format.may_reason
+        self._max_tokens = REASONING_MAX_TOKENS if may_reason else DEFAULT_MAX_TOKENS
         self.context = context_limit(self.network.config, settings.context)
         self.engine, self.precision = choose_engine(self.network, self.encoder, precision)
 

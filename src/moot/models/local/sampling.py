@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 
-from moot.models.local.batches import Tokens, by_length
+from moot.models.local.batches import Tokens, by_length, padded
 
 BATCH_TOKENS = {"cpu": 8192, "cuda": 32768}
 # Few replies use all the room that reasoning is given, so a batch is sized for this much.
@@ -41,17 +39,11 @@ class _SeededNoise:
 def generate(
     network: Any, draws: Mapping[int, Draw], ends: Sequence[int]
 ) -> Iterator[dict[int, tuple[Tokens, bool]]]:
-    """For each batch: every draw's new tokens, and whether one of `ends` came after them."""
+    """Yields, for each batch, every draw's new tokens and whether one of `ends` followed them."""
     budget = BATCH_TOKENS.get(network.device.type, BATCH_TOKENS["cpu"])
-
-    def length(key: int) -> int:
-        return draws[key].length
-
-    for _, group in groupby(sorted(draws, key=length), key=length):
-        keys = list(group)
-        footprints = [
-            range(len(draws[key].prompt) + min(length(key), LIKELY_TOKENS)) for key in keys
-        ]
+    for length in sorted({draw.length for draw in draws.values()}):
+        keys = [key for key, draw in draws.items() if draw.length == length]
+        footprints = [range(len(draws[key].prompt) + min(length, LIKELY_TOKENS)) for key in keys]
         for batch in by_length(footprints, budget):
             written = _generate_batch(network, [draws[keys[index]] for index in batch], ends)
             yield dict(zip((keys[index] for index in batch), written, strict=True))
@@ -62,10 +54,8 @@ def _generate_batch(
 ) -> Iterator[tuple[Tokens, bool]]:
     published = network.generation_config
     causal = not network.config.is_encoder_decoder
-    rows = [torch.tensor(draw.prompt, device=network.device) for draw in draws]
     side = "left" if causal else "right"
-    tokens = pad_sequence(rows, batch_first=True, padding_side=side)
-    mask = pad_sequence([torch.ones_like(r) for r in rows], batch_first=True, padding_side=side)
+    tokens, mask = padded((draw.prompt for draw in draws), network.device, side)
     # Replaced whole, so that no published penalty or cut-off shapes the samples unrecorded.
     network.generation_config = GenerationConfig(
         eos_token_id=list(ends) or None,

@@ -1,4 +1,4 @@
-"""First-token logits from a T5 model, doing only the arithmetic that they need.
+"""Getting first-token logits from a T5 model, with only the arithmetic that they need.
 
 The encoder runs on prompts laid end to end, with no padding. The decoder takes a single step, so
 its key and value projections are applied to the one query instead of to every encoder token.
@@ -89,7 +89,7 @@ class _EncoderLayer:
         self.dense_out = fused(dense.wo)
 
     def update(self, hidden: Tensor, runs: list[tuple[int, Tensor]]) -> None:
-        """Apply the layer in place. A run is a count of equally long prompts and their bias."""
+        """Applies the layer in place. A run is a count of equally long prompts and their bias."""
         projected = self.query_key_value(self.attention_norm(hidden))
         sizes = [count * bias.shape[-1] for count, bias in runs]
         attended = []

@@ -35,10 +35,9 @@ class AnthropicModel(ServedModel):
 
     def connect(self) -> None:
         key = self.endpoint.key()
-        headers = {"anthropic-version": API_VERSION, "x-api-key": key}
-        headers["authorization"] = f"Bearer {key}"
+        headers = {"x-api-key": key, "authorization": f"Bearer {key}"}
         headers |= {} if self.endpoint.foreign else custom_headers("ANTHROPIC")
-        self._client = Client(self.endpoint.address, headers)
+        self._client = Client(self.endpoint.address, {"anthropic-version": API_VERSION} | headers)
 
     async def close(self) -> None:
         await self._client.close()
@@ -51,25 +50,20 @@ class AnthropicModel(ServedModel):
             if system := "\n\n".join(text for role, text in turns if role == "system"):
                 body["system"] = system
         if shared := body.pop("shared", 0):
-            opening: dict[str, Any] = {
-                "text": prompt[:shared],
-                "cache_control": {"type": "ephemeral"},
-            }
-            rest = [{"text": prompt[shared:]}] if prompt[shared:].strip() else []
-            message["content"] = [{"type": "text", **block} for block in (opening, *rest)]
+            cached = {"text": prompt[:shared], "cache_control": {"type": "ephemeral"}}
+            rest: Any = [{"text": prompt[shared:]}] if prompt[shared:].strip() else []
+            message["content"] = [{"type": "text", **block} for block in (cached, *rest)]
         return await self._client.post("v1/messages", body | self.settings.extra_body, _read)
 
     def thinking(self) -> dict[str, Any]:
         if self.settings.thinks is False:  # there is no effort of none
             return {"thinking": {"type": "disabled"}}
-        fields: dict[str, Any] = (
-            {"thinking": {"type": "adaptive"}} if self.settings.thinking else {}
-        )
         effort = self.settings.reasoning_effort
-        return fields | ({"output_config": {"effort": effort}} if effort else {})
+        fields: dict[str, Any] = {"output_config": {"effort": effort}} if effort else {}
+        return fields | ({"thinking": {"type": "adaptive"}} if self.settings.thinking else {})
 
     async def find_thinking_switch(self) -> None:
-        """Every request holds the switch, so the first was refused if the model lacks it."""
+        """Does nothing: the first request held the switch, and a model without it refused that."""
 
 
 def _read(message: Mapping[str, Any]) -> Reply:

@@ -14,8 +14,12 @@ NO_KEY = "none"
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`foreign` means that the seat named an address other than the provider's own. `secrets`
-    are whatever else is sent that a server's error must not repeat."""
+    """A server's address and credentials.
+
+    Attributes:
+        foreign: Whether the seat named an address other than the provider's own.
+        secrets: Whatever else is sent that a message about an error must not repeat.
+    """
 
     address: str = field(repr=False)
     key_variable: str | None
@@ -52,7 +56,7 @@ class Endpoint:
         if self.key_required and not key:
             # A key pasted where its variable's name belongs must not be echoed.
             variable = self.key_variable or ""
-            named = variable if variable.isupper() else "the variable that api_key_env names"
+            named = variable if variable.isupper() else "the variable that `api_key_env` names"
             raise InputError(f"No key for {self.url}: set {named} in the environment.")
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_variable} holds characters that no key has. Set it again.")
@@ -64,7 +68,7 @@ class Endpoint:
 
 
 def custom_headers(provider: str) -> dict[str, str]:
-    """Those that the provider's SDK takes from the environment. They may hold keys."""
+    """Returns the headers that the provider's SDK reads from the environment. Some are keys."""
     lines = os.environ.get(f"{provider}_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.partition(":") for line in lines)
     return {name.strip().lower(): value.strip() for name, _, value in pairs if value.strip()}

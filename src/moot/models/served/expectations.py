@@ -26,7 +26,7 @@ def reasoning_tokens(settings: ModelSettings) -> int:
 
 
 def gives_probabilities(settings: ModelSettings) -> bool:
-    """A hosted model gives none while it reasons."""
+    """Returns whether to expect log-probabilities, which no hosted model gives as it reasons."""
     return not (
         settings.thinks or _ALWAYS_REASONS.search(settings.name) or "claude" in settings.name
     )

@@ -1,14 +1,13 @@
-"""What a server's error means. Its body is read, since its status alone misleads."""
+"""Classifying a server's error by its status and its body, since the status alone misleads."""
 
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from math import isfinite
 
-CONNECT_SECONDS = 10.0
 # A limit that lifts later than this is a quota, and not worth waiting for.
 LONGEST_WAIT_SECONDS = 300.0
 
@@ -45,30 +44,30 @@ class Meaning(Enum):
     REFUSED = auto()
     REJECTED = auto()
     RATE_LIMIT = auto()
-    PASSING = auto()
+    TRANSIENT = auto()
 
 
 class Fault(Exception):
-    """`status` is None where no usable HTTP reply came. Unless it never `left` this machine,
-    such a request, or one that a gateway gave up on, may still have been charged for."""
+    """A failed request. `status` is None if no usable HTTP reply came. If such a request was
+    `sent`, or if a gateway gave up on one, it may still have been charged for."""
 
     def __init__(
         self,
         message: str,
         status: int | None = None,
         headers: Mapping[str, str] | None = None,
-        left: bool = True,
+        sent: bool = True,
     ) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers or {}
-        self.may_be_charged = left and (
+        self.may_be_charged = sent and (
             status in (None, 502, 504, 524) or _NO_ROOM_TO_ANSWER in message
         )
 
     def meaning(self) -> Meaning:
         status, body = self.status, str(self)
         if status is None:
-            return Meaning.PASSING
+            return Meaning.TRANSIENT
         if status == 402 or _BILLING.search(body):
             return Meaning.BILLING
         if status == 403 and (_MODERATION.search(body) or _REFUSAL.search(body)):
@@ -88,9 +87,9 @@ class Fault(Exception):
             return Meaning.CUT_SHORT
         if status < 500 and _REFUSAL.search(body):
             return Meaning.REFUSED
-        passing = status >= 500 or status in (408, 409)
-        retry = self.headers.get("x-should-retry", "true" if passing else "false")
-        return Meaning.PASSING if retry == "true" else Meaning.REJECTED
+        transient = status >= 500 or status in (408, 409)
+        retry = self.headers.get("x-should-retry", "true" if transient else "false")
+        return Meaning.TRANSIENT if retry == "true" else Meaning.REJECTED
 
     @property
     def prompt_overflows(self) -> bool:
@@ -118,23 +117,3 @@ class Fault(Exception):
             for minutes, number, unit in _WAIT.findall(str(self))
         )
         return max(waits, default=0) or None
-
-
-@contextmanager
-def expecting_format() -> Iterator[None]:
-    """For reading a 200, whose body may still be broken or something else altogether."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise Fault(f"not in the expected format ({type(error).__name__})") from None
-
-
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def left_this_machine(error: BaseException) -> bool:
-    """For an SDK's error, under which lies that of httpx or one of its forks."""
-    return not any(type(e).__name__ in ("ConnectError", "ConnectTimeout") for e in causes(error))

@@ -1,4 +1,4 @@
-"""Posting JSON. A provider's SDK would take longer over a call than all the rest of moot."""
+"""Posting JSON to a server. A provider's SDK would cost more time a call than the rest of moot."""
 
 import json
 import ssl
@@ -12,8 +12,10 @@ from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, Prox
 from pydantic_core import to_json
 from yarl import URL
 
-from moot.models.served.faults import CONNECT_SECONDS, Fault, expecting_format
+from moot.models.served.faults import Fault
 from moot.models.served.reply import Reply
+
+CONNECT_SECONDS = 10.0
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _NEVER_SENT = (
@@ -58,16 +60,18 @@ class Client:
             ) as response:
                 raw = await response.read()
         except _NEVER_SENT as error:
-            raise Fault(str(error), left=False) from None
+            raise Fault(str(error), sent=False) from None
         except aiohttp.ClientError as error:
             raise Fault(type(error).__name__) from None
         if response.status != 200:
             raise Fault(raw.decode(errors="replace"), response.status, response.headers)
-        with expecting_format():
+        try:
             match answer := json.loads(raw):
                 case {"error": {"code": int(status)}} if 400 <= status < 600:  # as gateways do
                     raise Fault(raw.decode(errors="replace"), status, response.headers)
             return read(answer)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise Fault(f"not in the expected format ({type(error).__name__})") from None
 
 
 def _proxy_for(address: URL) -> URL | None:

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from typing import Any
 
 from moot.errors import InputError, require_extra
 from moot.models.base import Identity
 from moot.models.redaction import body_secrets, url_secrets
 from moot.models.served.endpoint import Endpoint
-from moot.models.served.faults import Fault, causes, left_this_machine
+from moot.models.served.faults import Fault
 from moot.models.served.logprobs import Position
 from moot.models.served.model import ServedModel
 from moot.models.served.reply import Reply
@@ -20,12 +21,11 @@ from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
 _STATUSES = {"content_filter": Status.REFUSED, "model_length": Status.TOO_LONG}
-
 _NOT_SETTINGS = ("shared", "conversation")
 
 
 class _Warnings(logging.Handler):
-    """Inspect drops a setting that a model lacks, and warns of it once in a process's life."""
+    """Collects Inspect's warnings. It drops a setting that a model lacks, and warns only once."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
@@ -40,7 +40,7 @@ _WARNINGS = _Warnings()
 
 @contextmanager
 def _without_ambient_credentials() -> Iterator[None]:
-    """The SDKs under Inspect read these as a client is built, and send them to any address."""
+    """Hides the variables that Inspect's SDKs read as a client is built, and send anywhere."""
     endings = ("_CUSTOM_HEADERS", "_AUTH_TOKEN", "_ADMIN_KEY", "_ORG_ID", "_PROJECT_ID")
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.endswith(endings)}
     try:
@@ -49,22 +49,17 @@ def _without_ambient_credentials() -> Iterator[None]:
         os.environ.update(hidden)
 
 
-def _ambient_url_secrets() -> Iterator[str]:
-    """Inspect takes a provider's address from one of these variables."""
-    for name, value in os.environ.items():
-        if name.endswith("_BASE_URL"):
-            yield from url_secrets(value)
-
-
 class InspectModel(ServedModel):
     def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
-        # Inspect finds the provider's own key. It is kept from an address that the seat names.
+        # Inspect takes a provider's address from one of these variables.
+        urls = (url for variable, url in os.environ.items() if variable.endswith("_BASE_URL"))
+        # It also finds the provider's own key, which must not go to an address that the seat names.
         endpoint = Endpoint(
             settings.base_url or "",
             settings.api_key_env,
             key_required=bool(settings.api_key_env),
             foreign=bool(settings.base_url),
-            secrets=(*body_secrets(settings.extra_body), *_ambient_url_secrets()),
+            secrets=(*body_secrets(settings.extra_body), *chain(*map(url_secrets, urls))),
         )
         super().__init__(name, settings, endpoint, traffic)
         self._limits = {"max_connections": settings.connections}
@@ -107,7 +102,7 @@ class InspectModel(ServedModel):
             self.settings.refuse("reasoning_effort", "thinking")
 
     async def find_thinking_switch(self) -> None:
-        """Inspect turns an effort into each provider's own switch."""
+        """Sends an effort, which Inspect turns into each provider's own switch."""
         self.facts["thinking_switch"] = "effort"
         if not await self._try():
             self.settings.refuse("thinking")
@@ -153,21 +148,29 @@ class InspectModel(ServedModel):
         )
 
     def _fault(self, error: Exception) -> Fault:
-        for cause in causes(error):
+        for cause in _causes(error):
             # Google's SDK calls it the code.
             status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
             if isinstance(status, int) and 400 <= status < 600:
                 headers = getattr(getattr(cause, "response", None), "headers", None)
                 return Fault(self._redacted(str(cause)), status, headers)
-        return Fault(self._redacted(str(error)), left=left_this_machine(error))
+        # Under an SDK's error lies that of httpx, or of one of its forks.
+        unsent = any(type(e).__name__ in ("ConnectError", "ConnectTimeout") for e in _causes(error))
+        return Fault(self._redacted(str(error)), sent=not unsent)
 
     def _redacted(self, message: str) -> str:
         secret = self._model.api.api_key
         return self.endpoint.redact(message.replace(secret, "[key]") if secret else message)
 
 
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 def _usage(counts: Any) -> Usage:
-    """Inspect's input count leaves out what was read from a cache, or written to one."""
+    """Adds cache reads and writes to the input tokens, since Inspect leaves them out."""
     if counts is None:
         return Usage()
     cached, written = counts.input_tokens_cache_read or 0, counts.input_tokens_cache_write or 0

@@ -19,7 +19,7 @@ TEST_OPENING = "The first code word is"
 
 
 class LengthCheck:
-    """Before the first prompt of a new length, asks for code words hidden in one as long."""
+    """Tests each new length of prompt by asking for code words hidden in a prompt as long."""
 
     def __init__(self, name: str, ask: Callable[[str], Awaitable[Reply]]) -> None:
         self._name, self._ask = name, ask
@@ -47,12 +47,13 @@ class LengthCheck:
                 raise self._error(f"missed code words in a prompt of {len(prompt):,} characters")
 
     def after(self, prompt: str, tokens: int) -> None:
-        """No tokenizer needs fewer tokens than words. The count of spaces is a quick first look."""
+        """Raises if the server counted fewer tokens than there are words, as no tokenizer does."""
+        # Counting spaces is a quick first test.
         if 1000 <= tokens < 0.9 * prompt.count(" ") and tokens < 0.9 * len(prompt.split()):
             raise self._error(f"read only {tokens} tokens of a longer prompt")
 
     async def _reads(self, text: str, can_repeat: bool, few_tokens: int) -> bool:
-        """False only on evidence. A server that refuses an overlong prompt cuts nothing."""
+        """Returns False only on evidence of a cut. A server that refuses the prompt cuts none."""
         with suppress(Rejected):
             passed, tokens = await self._tried(text)
             if not passed and tokens <= few_tokens:
@@ -63,7 +64,7 @@ class LengthCheck:
         return True
 
     async def _tried(self, text: str) -> tuple[bool, int]:
-        """Whether the model found both words or the server refused, and the tokens counted."""
+        """Returns whether both words came back or the server refused, and the tokens counted."""
         first, second = (f"{secrets.randbelow(9000) + 1000}" for _ in range(2))
         middle = len(text) // 2
         reply = await self._ask(
@@ -76,5 +77,5 @@ class LengthCheck:
     def _error(self, sign: str) -> RunError:
         return RunError(
             f"{self._name} {sign}, so its server seems to cut long prompts. Raise the server's "
-            "context length, or set check_length = false for this seat."
+            "context length, or set `check_length` to false for this seat."
         )

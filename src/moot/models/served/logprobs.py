@@ -1,4 +1,4 @@
-"""Label probabilities from the few log-probabilities that a server lists."""
+"""Reading label probabilities from the few log-probabilities that a server lists."""
 
 import re
 from collections.abc import Sequence
@@ -31,14 +31,14 @@ def bare(token: str) -> str:
 
 
 def are_probabilities(positions: Sequence[Position]) -> bool:
-    """Some servers list only 0 for the token that they wrote, and the marker for the rest."""
+    """Returns False if a server lists only 0 for the token written, and `UNLISTED` for others."""
     return any(UNLISTED < logprob < 0 for position in positions for _, logprob in position.top)
 
 
 def deciding_position(
     positions: Sequence[Position], text: str, labels: Sequence[str]
 ) -> Position | None:
-    """Where the model first gave the label that it ended on. Later ones are only echoes.
+    """Returns where the model first gave the label that it ended on, as later places repeat it.
 
     The positions may also cover hidden reasoning, and "A" may be an article.
     """

@@ -1,4 +1,4 @@
-"""What all servers share: learning what one really supports, and reading its replies."""
+"""The base of all served models, which learns what a server supports and reads its replies."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -30,7 +30,7 @@ from moot.models.served.logprobs import (
     deciding_position,
     label_probabilities,
 )
-from moot.models.served.prefixes import MIN_CACHED_CHARACTERS, Prefixes
+from moot.models.served.prefixes import MIN_CACHED_CHARACTERS, CacheWarmer
 from moot.models.served.prices import Pricing
 from moot.models.served.reply import Reply
 from moot.models.served.reply_limit import ReplyLimit
@@ -66,7 +66,7 @@ class ServedModel(Model, ABC):
         self.facts: dict[str, str | int | bool] = {}
         self._traffic = traffic
         self._retrier = Retrier(settings, endpoint, traffic)
-        self._prefixes = Prefixes()
+        self._cache = CacheWarmer()
         self._length = LengthCheck(self.name, self._probe)
         self._empty_in_a_row = 0
         self.reply_limit = ReplyLimit()
@@ -77,9 +77,11 @@ class ServedModel(Model, ABC):
 
     @abstractmethod
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
-        """One attempt, which may raise a `Fault`. `options` holds fields of a chat completion, and
-        may hold a `conversation`, a `prefill` that begins the reply, and `shared`: how many
-        opening characters are worth caching."""
+        """Makes one attempt, which may raise a `Fault`.
+
+        `options` holds fields of a chat completion. It may also hold a `conversation`, a `prefill`
+        that begins the reply, and `shared`: how many opening characters are worth caching.
+        """
 
     @property
     def gives_probabilities(self) -> bool:
@@ -115,9 +117,9 @@ class ServedModel(Model, ABC):
         return self.facts
 
     async def discover(self) -> None:
-        """Fill in `facts` by asking, since servers refuse or ignore what they do not support."""
+        """Fills in `facts` by asking, since servers refuse or ignore what they do not support."""
         try:
-            plain = await self.first_contact()
+            plain = await self.first_probe()
         except Rejected as error:
             remedy = "the URL" if error.fault.status == 404 else "settings"
             raise InputError(f"{error} Check the model's name and {remedy}.") from None
@@ -132,30 +134,35 @@ class ServedModel(Model, ABC):
             await self._find_prefill(plain)
         self.facts["served_as"] = plain.served_as
         # With no reasoning parser, a server sends on what the chat template opened in the prompt.
-        unparted = plain.truncated or CLOSER.search(plain.text)
-        if unparted and plain.text and not (plain.reasoned or OPENER.match(plain.text.lstrip())):
+        mid_reasoning = plain.truncated or CLOSER.search(plain.text)
+        if (
+            mid_reasoning
+            and plain.text
+            and not (plain.reasoned or OPENER.match(plain.text.lstrip()))
+        ):
             self.facts["may_begin_reasoning"] = True
 
-    async def first_contact(self) -> Reply:
+    async def first_probe(self) -> Reply:
         return await self._probe(PROBE, expected=(404,))
 
     async def find_thinking_switch(self) -> None:
-        """Hosted models take an effort, and self-hosted ones a switch in their chat template."""
-        wanted = self.settings.thinks
+        """Finds which the model obeys: a switch in its chat template, or an effort."""
+        thinks = self.settings.thinks
         for switch in ("template", "effort"):
             self.facts["thinking_switch"] = switch
             if reply := await self._try():
                 # A hosted model, which names its tier, may see no need to reason over this.
-                trusted = wanted and switch == "effort" and any(reply.billed_as.values())
-                if trusted or _shows_reasoning(reply) == wanted:
+                trusted = thinks and switch == "effort" and any(reply.billed_as.values())
+                if trusted or _shows_reasoning(reply) == thinks:
                     return
         self.settings.refuse("thinking", "reasoning_effort")
 
     async def _find_log_probabilities(self) -> bool:
-        """Hosted models give them only with reasoning off, which a seat may have ruled out."""
-        chosen = {"reasoning_effort", "reasoning"} & self.settings.extra_body.keys()
-        free = self.settings.thinks is None and not chosen
-        for effort in ({}, {"scoring_effort": "none"})[: 1 + free]:
+        """Returns whether the model gives log-probabilities. Hosted ones do so only with reasoning
+        off, which is tried unless the seat has set it."""
+        in_body = {"reasoning_effort", "reasoning"} & self.settings.extra_body.keys()
+        is_unset = self.settings.thinks is None and not in_body
+        for effort in ({}, {"scoring_effort": "none"})[: 1 + is_unset]:
             for top in ({}, {"top_logprobs": FEW_LOGPROBS}):
                 tried: dict[str, Any] = {**effort, **top}
                 if reply := await self._try(**_scoring_options(self.facts | tried)):
@@ -166,21 +173,21 @@ class ServedModel(Model, ABC):
         return False
 
     async def _find_prefill(self, plain: Reply) -> None:
-        """A reply that is begun with the cue gives a local model's very numbers, in one token. A
-        server that took the cue for a whole turn would count more tokens around it."""
+        """Tests whether the reply can be begun with the cue, which gives the same numbers as `hf/`
+        in one token. A server that takes the cue for a whole turn counts more tokens."""
         reply = await self._try(**_scoring_options(self.facts), prefill=ANSWER_CUE)
         if reply and reply.positions and 0 < reply.usage.input - plain.usage.input <= CUE_TOKENS:
             self.facts["prefill"] = True
 
     async def _try(self, **options: Any) -> Reply | None:
-        """None if the server refuses these options. It has already taken the key and the name."""
+        """Returns None if the server, which has accepted the key and name, refuses the options."""
         with suppress(Rejected):
             return await self._probe(PROBE, expected=(403, 404), **options)
         return None
 
     async def sample(self, request: SampleRequest) -> Completion:
-        wanted = {"temperature": request.temperature, "seed": request.seed}
-        reply = await self._ask(request, {k: v for k, v in wanted.items() if self.facts.get(k)})
+        options = {"temperature": request.temperature, "seed": request.seed}
+        reply = await self._ask(request, {k: v for k, v in options.items() if self.facts.get(k)})
         text = _storable(reply.text)
         done = Completion(text, reply.status, reply.truncated, reply.usage)
         if reply.reasoned:
@@ -221,12 +228,12 @@ class ServedModel(Model, ABC):
         needs_limit = not limit and (self.demands_limit or self._traffic.budget.limit is not None)
 
         async def ask(max_tokens: int | None) -> Reply:
-            chosen = options | {"max_tokens": max_tokens}
-            return await self._call(prompt, {k: v for k, v in chosen.items() if v is not None})
+            fields = options | {"max_tokens": max_tokens}
+            return await self._call(prompt, {k: v for k, v in fields.items() if v is not None})
 
         if self.settings.check_length:
             await self._length.before(prompt)
-        async with self._prefixes.warm(prompt[: request.shared]):
+        async with self._cache.warm(prompt[: request.shared]):
             reply = await (self.reply_limit.ask(ask) if needs_limit else ask(limit))
         if self.settings.check_length and not reply.usage.estimated:
             self._length.after(prompt, reply.usage.input)
@@ -239,14 +246,14 @@ class ServedModel(Model, ABC):
         async def attempt() -> Reply:
             return self._priced(prompt, await self.send(prompt, {**self.thinking(), **options}))
 
-        reply = await self._retrier.run(attempt, self._most(prompt, options), expected)
+        reply = await self._retrier.run(attempt, self._max_cost(prompt, options), expected)
         began = self.facts.get("served_as")
         if began and reply.served_as not in ("", began) and not self.settings.revision:
             raise RunError(f"{self.name} began this run as {began} and is now {reply.served_as}.")
         return reply
 
     def thinking(self) -> dict[str, Any]:
-        """The fields that make the model reason as much as the seat asks."""
+        """Returns the fields that make the model reason as much as the seat asks."""
         effort, thinks = self.settings.reasoning_effort, self.settings.thinks
         match self.facts.get("thinking_switch"):
             case "template":
@@ -255,13 +262,13 @@ class ServedModel(Model, ABC):
                 effort = "medium" if thinks else "none"
         return {"reasoning_effort": effort} if effort else {}
 
-    def _most(self, prompt: str, options: Mapping[str, Any]) -> float:
-        """What a call could cost, if every byte were a token and the reply ran to its cap."""
+    def _max_cost(self, prompt: str, options: Mapping[str, Any]) -> float:
+        """Returns a call's cost if every byte were a token and the reply ran to its cap."""
         if self._traffic.budget.limit is None:
             return 0.0
         caps = (options["max_tokens"], *map(self.settings.extra_body.get, _LIMIT_FIELDS))
         output = max(cap for cap in caps if isinstance(cap, int))
-        return self.pricing.most(len(prompt.encode()) + TEMPLATE_TOKENS, output)
+        return self.pricing.max_cost(len(prompt.encode()) + TEMPLATE_TOKENS, output)
 
     def _priced(self, prompt: str, reply: Reply) -> Reply:
         usage = reply.usage
@@ -284,20 +291,15 @@ class ServedModel(Model, ABC):
 
 
 def _shows_reasoning(reply: Reply) -> bool:
-    """An empty block is how some models say that they did not reason."""
-    inline = (
-        CLOSER.split(reply.text)[0]
-        if CLOSER.search(reply.text) or OPENER.search(reply.text)
-        else ""
-    )
+    """Returns whether the model reasoned. Some write an empty block when they did not."""
+    has_marks = CLOSER.search(reply.text) or OPENER.search(reply.text)
+    inline = CLOSER.split(reply.text)[0] if has_marks else ""
     return reply.reasoned or bool(OPENER.sub("", inline).strip())
 
 
 def _scoring_options(facts: Identity) -> dict[str, Any]:
-    options: dict[str, Any] = {
-        "logprobs": True,
-        "top_logprobs": facts.get("top_logprobs", TOP_LOGPROBS),
-    }
+    top = facts.get("top_logprobs", TOP_LOGPROBS)
+    options: dict[str, Any] = {"logprobs": True, "top_logprobs": top}
     if effort := facts.get("scoring_effort"):
         options["reasoning_effort"] = effort
     # With reasoning off, a model takes the temperature that it otherwise refuses.
@@ -305,4 +307,5 @@ def _scoring_options(facts: Identity) -> dict[str, Any]:
 
 
 def _storable(text: str) -> str:
+    """Replaces half of a Unicode pair, which JSON can spell and the store cannot hold."""
     return text.encode(errors="replace").decode()

@@ -50,22 +50,22 @@ class OpenAIModel(ServedModel):
         if self._is_transformers_serve():
             self.settings.refuse("reasoning_effort")
 
-    async def first_contact(self) -> Reply:
+    async def first_probe(self) -> Reply:
         # Ollama knows only the old name for the limit, and OpenAI's reasoning models only the new.
         self.facts["length_field"] = "max_tokens"
         try:
             try:
-                return await super().first_contact()
+                return await super().first_probe()
             except Rejected as error:
                 if "max_completion_tokens" not in str(error.fault):
                     raise
                 self.facts["length_field"] = "max_completion_tokens"
-                return await super().first_contact()
+                return await super().first_probe()
         except Rejected as error:
             if error.fault.status in (404, 405) or _WRONG_ENDPOINT.search(str(error.fault)):
                 self.facts |= {"api": "responses", "length_field": "max_tokens"}
                 try:
-                    return await super().first_contact()
+                    return await super().first_probe()
                 except Rejected as other:
                     if other.fault.status not in (404, 405):
                         raise
@@ -89,8 +89,8 @@ class OpenAIModel(ServedModel):
         extra = self.settings.extra_body
         if options.get("logprobs") and urlsplit(self.endpoint.address).hostname == OPENROUTER:
             # It would otherwise pick among providers, some of which give no log-probabilities.
-            chosen: Any = extra.get("provider") or {}
-            extra = extra | {"provider": {"require_parameters": True, **chosen}}
+            routing: Any = extra.get("provider") or {}
+            extra = extra | {"provider": {"require_parameters": True, **routing}}
         if self.facts.get("api") == "responses":
             body.pop("seed", None)
             return await self._client.post(
@@ -101,8 +101,8 @@ class OpenAIModel(ServedModel):
         return await self._client.post("chat/completions", body | extra, read_chat_completion)
 
     def _mark_for_caching(self, body: dict[str, Any], prompt: str, shared: int) -> None:
-        """Newer models charge for caching the whole prompt, unless told to cache only up to a
-        breakpoint. A prompt that shares nothing then has none."""
+        """Adds a cache breakpoint after the `shared` characters, if there are any. Newer models
+        would otherwise charge for caching the whole prompt."""
         being_probed = shared and "shared" in self.optional and "shared" not in self.facts
         takes_breakpoints = self.facts.get("shared") or being_probed
         if takes_breakpoints:
@@ -121,8 +121,6 @@ def _charges_for_cache_writes(model: str) -> bool:
 
 
 def _ambient_headers() -> dict[str, str]:
-    """Those that OpenAI's SDK takes from the environment."""
-    named = {
-        name: os.environ.get(variable, "").strip() for name, variable in _HEADER_VARIABLES.items()
-    }
+    """Returns the headers that OpenAI's SDK reads from the environment."""
+    named = {name: os.environ.get(key, "").strip() for name, key in _HEADER_VARIABLES.items()}
     return {name: value for name, value in named.items() if value} | custom_headers("OPENAI")

@@ -13,7 +13,7 @@ _FAILURE_STATUSES = {"server_error": 500, "rate_limit_exceeded": 429}
 
 
 def as_response_request(chat: Mapping[str, Any]) -> dict[str, Any]:
-    """A request for a chat completion, in the Responses format. Nothing is kept on the server."""
+    """Converts a chat completion's request to the Responses format, with storage turned off."""
     body = {**chat, "store": False}
     body["input"] = [_as_input(message) for message in body.pop("messages")]
     if "max_tokens" in body:
@@ -83,22 +83,17 @@ def read_response(answer: Mapping[str, Any]) -> Reply:
 
 
 def _positions(entries: Iterable[Mapping[str, Any]]) -> list[Position]:
-    """JSON has no minus infinity, so a token that cannot occur may come with null."""
-    return [
-        Position(
-            entry["token"],
-            [
-                (top["token"], top["logprob"])
-                for top in entry.get("top_logprobs") or ()
-                if top["logprob"] is not None
-            ],
-        )
-        for entry in entries
-    ]
+    def position(entry: Mapping[str, Any]) -> Position:
+        top = ((each["token"], each["logprob"]) for each in entry.get("top_logprobs") or ())
+        # JSON has no minus infinity, so a token that cannot occur may come with null.
+        return Position(entry["token"], [pair for pair in top if pair[1] is not None])
+
+    return [position(entry) for entry in entries]
 
 
 def _usage(answer: Mapping[str, Any], read: str, written: str) -> tuple[Usage, int]:
-    """The tokens used, and how many were reasoning. The formats name the two sides differently."""
+    """Returns the usage and the reasoning tokens. `read` and `written` are the format's names for
+    input and output."""
     counts = dict(answer.get("usage") or {})
     for side in (read, written):
         counts |= counts.get(f"{side}_tokens_details") or {}

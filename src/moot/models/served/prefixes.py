@@ -1,4 +1,4 @@
-"""A provider caches a prefix only once a request with it is answered, so one goes first."""
+"""Warming a provider's prompt cache, which holds a prefix only after one request is answered."""
 
 import asyncio
 import time
@@ -10,14 +10,15 @@ MIN_CACHED_CHARACTERS = 4000
 CACHE_SECONDS = 300.0
 
 
-class Prefixes:
+class CacheWarmer:
     def __init__(self) -> None:
         self._last_used: dict[int, float] = {}  # oldest first
         self._warming: dict[int, asyncio.Event] = {}
 
     @asynccontextmanager
     async def warm(self, prefix: str) -> AsyncIterator[None]:
-        """Enters at once if `prefix` is cached or too short to be, and otherwise one at a time."""
+        """Enters at once if `prefix` is cached or too short to be, and otherwise after the first
+        request with it has ended."""
         if len(prefix) < MIN_CACHED_CHARACTERS:
             yield
             return

@@ -30,8 +30,8 @@ def tier_in(fields: Mapping[str, object]) -> Tier:
 
 
 class Pricing:
-    """A seat's own price holds on every tier. Otherwise each reply is priced at the tier that it
-    names, since an OpenAI project can be set to priority with no request saying so."""
+    """Prices each reply at the service tier that it names, since an OpenAI project can be set to
+    priority with no request saying so. A seat's own price holds on every tier."""
 
     def __init__(self, settings: ModelSettings, url: str, cache_write_premium: float) -> None:
         self._provider, _, self._model = settings.name.removeprefix("inspect/").partition("/")
@@ -50,11 +50,11 @@ class Pricing:
         tariff = self._at(tier)
         return replace(usage, cost=tariff.cost(usage) if tariff else None)
 
-    def most(self, input: int, output: int) -> float:
-        """The most that a call of this size could cost. Until a reply names the tier, that is at
-        the dearest one that a project can be set to."""
+    def max_cost(self, input: int, output: int) -> float:
+        """Returns the most that a call of this size could cost. Until a reply names its tier, the
+        dearest one that a project can be set to is assumed."""
         tiers = {self._asked, *(self._seen or [(("service_tier", "priority"),)])}
-        return max(tariff.most(input, output) for tier in tiers if (tariff := self._at(tier)))
+        return max(each.max_cost(input, output) for each in map(self._at, tiers) if each)
 
     def _at(self, tier: Tier) -> Tariff | None:
         if tier not in self._tariffs:
@@ -66,14 +66,14 @@ class Pricing:
         return Tariff(((0, price.model_copy(update={"written": written})),))
 
     def _listed(self, tier: Tier) -> Tariff | None:
-        """A surcharge that is not listed leaves the price unknown."""
+        """Returns the list prices, or None if the tier has a surcharge that is not listed."""
         tariff = list_prices(self._model, self._provider, self._url, tier)
         surcharged = any(value in _SURCHARGED for _, value in tier)
         return None if surcharged and tariff == self._at(()) else tariff
 
 
 def list_prices(model: str, provider: str, url: str = "", tier: Tier = ()) -> Tariff | None:
-    """Those of whoever is at `url`, or else those of the provider that the model's name gives."""
+    """Returns the prices of the service at `url`, or else those of the named `provider`."""
     from genai_prices import Usage, calc_price
 
     sellers: tuple[dict[str, Any], ...] = ({"provider_api_url": url}, {"provider_id": provider})

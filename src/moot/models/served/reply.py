@@ -9,8 +9,14 @@ from moot.records import Status, Usage
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`reasoned` means that the server kept some reasoning apart from the `text`. `billed_as`
-    holds the terms that set the price, such as the service tier."""
+    """One reply.
+
+    Attributes:
+        served_as: The server's own name for the model.
+        reasoned: Whether the server kept some reasoning apart from the `text`.
+        billed_as: The terms that set the price, such as the service tier.
+        limit_may_overflow: Whether a prompt that is too long might fit beside a shorter reply.
+    """
 
     text: str = ""
     status: Status = Status.OK
@@ -21,5 +27,4 @@ class Reply:
     reasoned: bool = False
     billed_as: Mapping[str, object] = field(default_factory=dict)
     from_llama_cpp: bool = False
-    # For `too_long`: whether the prompt might fit beside a shorter reply.
     limit_may_overflow: bool = False

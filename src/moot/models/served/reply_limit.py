@@ -15,7 +15,7 @@ FEWEST_TOKENS, MOST_TOKENS = 16, 128_000
 
 
 class ReplyLimit:
-    """Requests start at the limit that earlier ones needed, and never go above `most`."""
+    """A limit that starts at what earlier requests needed, and never goes above `most`."""
 
     def __init__(self, first: int = USUAL_TOKENS, most: int = MOST_TOKENS) -> None:
         self._first, self._most = first, most

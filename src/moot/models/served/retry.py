@@ -27,7 +27,7 @@ Attempt = Callable[[], Awaitable[Reply]]
 
 
 class Rejected(CallRejected):
-    """A server's rejection, with what it said."""
+    """A server's rejection of one request, with the fault that it gave."""
 
     def __init__(self, message: str, fault: Fault) -> None:
         super().__init__(message)
@@ -38,7 +38,7 @@ class Retrier:
     def __init__(self, settings: ModelSettings, endpoint: Endpoint, traffic: Traffic) -> None:
         self._settings, self._endpoint, self._traffic = settings, endpoint, traffic
         # Inspect finds a provider's address itself.
-        self._place = endpoint.address or settings.name.rpartition("/")[0]
+        self._server = endpoint.address or settings.name.rpartition("/")[0]
         self._throttle = Throttle(settings.connections)
         self._deadlines: list[asyncio.Timeout] = []
         self._last_notice = -SECONDS_BETWEEN_NOTICES
@@ -46,10 +46,10 @@ class Retrier:
         self._is_down = False
 
     async def run(self, attempt: Attempt, most: float, expected: Collection[int] = ()) -> Reply:
-        """`most` is the most that one attempt could cost. The `expected` statuses reject this one
-        request, where they would otherwise stop the run."""
+        """Repeats an attempt, which costs at `most` so much, until it gives a reply. The
+        `expected` statuses reject this one request, where they would otherwise stop the run."""
         tries, replies_before, began = 0, self._throttle.replies, time.monotonic()
-        while isinstance(result := await self._in_turn(attempt, most, tries, expected), Fault):
+        while isinstance(result := await self._try_once(attempt, most, tries, expected), Fault):
             # Losing the race for a busy server, which is answering others, is no failure.
             crowded = result.status == 429 and self._throttle.replies > replies_before
             replies_before = self._throttle.replies
@@ -64,15 +64,15 @@ class Retrier:
             tries += not crowded
         return result
 
-    async def _in_turn(
+    async def _try_once(
         self, attempt: Attempt, most: float, tries: int, expected: Collection[int]
     ) -> Reply | Fault:
-        """The reply, or a fault after which another try may help."""
-        await self._traffic.clearance(self._place)
+        """Returns the reply, or a fault after which another try may help."""
+        await self._traffic.wait_for_pause(self._server)
         async with self._throttle:
             cuts = self._throttle.cuts
             try:
-                reply = await self._paid_for(attempt, most)
+                reply = await self._within_budget(attempt, most)
             except Fault as fault:
                 if fault.status in expected:
                     raise Rejected(self._describe(fault), fault) from None
@@ -82,17 +82,16 @@ class Retrier:
             self._is_down = False
             return reply
 
-    async def _paid_for(self, attempt: Attempt, most: float) -> Reply:
-        await self._traffic.budget.hold(most)
+    async def _within_budget(self, attempt: Attempt, most: float) -> Reply:
+        await self._traffic.budget.reserve(most)
         cost: float | None = 0.0
         try:
-            await self._traffic.clearance(self._place)
+            await self._traffic.wait_for_pause(self._server)
             cost = None
-            reply = await self._in_time(attempt)
-            unsure = (
-                reply.usage.estimated or reply.usage.cost is None
-            ) and self._traffic.budget.limit is not None
-            cost = None if unsure else reply.usage.cost or 0.0
+            reply = await self._with_timeout(attempt)
+            unsure = reply.usage.estimated or reply.usage.cost is None
+            is_capped = self._traffic.budget.limit is not None
+            cost = None if unsure and is_capped else reply.usage.cost or 0.0
             return reply
         except Fault as fault:
             cost = None if fault.may_be_charged else 0.0
@@ -100,22 +99,22 @@ class Retrier:
         finally:
             self._traffic.budget.settle(most, cost)
 
-    async def _in_time(self, attempt: Attempt) -> Reply:
+    async def _with_timeout(self, attempt: Attempt) -> Reply:
         sent, deadline = time.monotonic(), asyncio.timeout(self._settings.timeout)
         self._deadlines.append(deadline)
         try:
             async with deadline:
                 reply = await attempt()
             if time.monotonic() - sent > self._settings.timeout / 100:
-                self._restart_clocks_behind(deadline)
+                self._restart_later_timeouts(deadline)
             return reply
         except TimeoutError:
             raise Fault("timed out") from None
         finally:
             self._deadlines.remove(deadline)
 
-    def _restart_clocks_behind(self, answered: asyncio.Timeout) -> None:
-        """A slow server answers one request at a time, and waiting in its queue is not a hang."""
+    def _restart_later_timeouts(self, answered: asyncio.Timeout) -> None:
+        """Restarts the timeouts of later requests, since a slow server may have queued them."""
         later = asyncio.get_running_loop().time() + self._settings.timeout
         for deadline in self._deadlines[self._deadlines.index(answered) + 1 :]:
             if not deadline.expired():
@@ -131,8 +130,8 @@ class Retrier:
                 return Reply(status=Status.REFUSED)
             case Meaning.REJECTED:
                 raise Rejected(self._describe(fault), fault) from None
-            case Meaning.PASSING:
-                self._throttle.strained()
+            case Meaning.TRANSIENT:
+                self._throttle.failed()
                 self._outage.append(time.monotonic())
                 lasted = self._outage[-1] - self._outage[0]
                 if len(self._outage) >= OUTAGE_FAULTS and lasted > OUTAGE_SECONDS:
@@ -148,13 +147,13 @@ class Retrier:
         return fault
 
     def _pause(self, seconds: float) -> None:
-        begins, now = self._traffic.pause(self._place, seconds), time.monotonic()
+        begins, now = self._traffic.pause(self._server, seconds), time.monotonic()
         if begins and (seconds >= 1 or now - self._last_notice > SECONDS_BETWEEN_NOTICES):
             self._last_notice = now
             logger.warning("%s is rate limited: pausing for %.1f s.", self._settings.name, seconds)
 
     def _fatal(self, fault: Fault, meaning: Meaning) -> MootError:
-        variable = self._endpoint.key_variable or "the variable that api_key_env names"
+        variable = self._endpoint.key_variable or "the variable that `api_key_env` names"
         remedy = {
             Meaning.BILLING: "Add credit or raise the spending limit.",
             Meaning.QUOTA: "Wait until the quota is renewed.",

@@ -1,10 +1,10 @@
-"""How many requests may be in flight: fewer while a server complains, and more once it stops."""
+"""Limiting the requests in flight: fewer while a server fails, and more once it recovers."""
 
 import asyncio
 from collections import deque
 
-# A rate limit cuts the number by this much, and it stays down for some rounds of replies.
-CUT, CALM_ROUNDS = 0.7, 4
+# A rate limit multiplies the number by `CUT`, and holds it there for some rounds of replies.
+CUT, HOLD_ROUNDS = 0.7, 4
 # Other faults cost one connection each, so a server must fail one request in ten to slow a run.
 GAIN_A_REPLY = 0.1
 
@@ -12,7 +12,7 @@ GAIN_A_REPLY = 0.1
 class Throttle:
     def __init__(self, most: int) -> None:
         self._most, self._limit = most, float(most)
-        self._busy = self._calm_left = 0
+        self._busy = self._hold_left = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self.cuts = self.replies = 0
 
@@ -38,17 +38,17 @@ class Throttle:
 
     def answered(self) -> None:
         self.replies += 1
-        if self._calm_left:
-            self._calm_left -= 1
+        if self._hold_left:
+            self._hold_left -= 1
         else:
             self._limit = min(self._most, self._limit + GAIN_A_REPLY)
 
-    def strained(self) -> None:
+    def failed(self) -> None:
         self._limit = max(1, self._limit - 1)
 
     def rate_limited(self, cuts_when_sent: int) -> None:
-        """Requests that were sent together count as one complaint."""
+        """Cuts the limit, but only once for all the requests that were sent together."""
         if cuts_when_sent == self.cuts:
             self.cuts += 1
             self._limit = max(1, CUT * min(self._limit, self._busy))
-            self._calm_left = int(CALM_ROUNDS * self._limit)
+            self._hold_left = int(HOLD_ROUNDS * self._limit)
