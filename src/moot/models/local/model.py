@@ -92,4 +92,4 @@ class LocalModel(Model):
         each = QUESTIONS_ON_A_GPU if cluster.on_gpus else QUESTIONS_ON_A_CPU
         self.parallelism = each * cluster.workers
         self._submit = {name: partial(cluster.submit, model, name) for name in ("score", "sample")}
-        return precision
+        return model.precision

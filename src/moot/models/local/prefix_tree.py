@@ -8,7 +8,6 @@ holds only the path to the next node.
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from inspect import signature
 from itertools import takewhile
 from typing import Any
 
@@ -52,9 +51,6 @@ class PrefixTree:
         self.network = network
         self.chunk_tokens = chunk_tokens
         self.fallback = fallback
-        # transformers is renaming this argument, and takes unknown ones without complaint.
-        renamed = "cache" in signature(network.forward).parameters
-        self.cache_argument = "cache" if renamed else "past_key_values"
         layers = DynamicCache(config=network.config).layers
         self.window = min(getattr(layer, "sliding_window", torch.inf) for layer in layers)
 
@@ -94,7 +90,7 @@ class PrefixTree:
                 attention_mask=hidden[None, None].to(dtype) * torch.finfo(dtype).min,
                 use_cache=True,
                 logits_to_keep=last_nodes[finishing] - start,
-                **{self.cache_argument: cache},
+                cache=cache,
             )
             needed = (ends[cached] > stop).nonzero()[:, 0]
             if len(needed) < len(cached):
