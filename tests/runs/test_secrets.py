@@ -227,7 +227,7 @@ def test_a_gate_does_not_follow_a_stored_checkpoint_to_another_provider(server, 
     gate().close()
     history = json.dumps([{"decisions": 0, "model": "anthropic/theirs"}])
     sql("run", "INSERT INTO measurements VALUES ('checkpoints', ?, '')", history)
-    with pytest.raises(InputError, match=r"anthropic/theirs.*--trust"), gate():
+    with pytest.raises(InputError, match=r"anthropic/theirs.*`trust`"), gate():
         pass
     assert not server.requests
     gate(trust=True).close()

@@ -12,6 +12,7 @@ from typing import Any
 from scipy.special import logit
 
 from moot import protocols
+from moot.core.checks.checker import require_prover
 from moot.core.prompting import Prompts
 from moot.core.referee import Rules
 from moot.core.rehearsal import rehearse
@@ -132,8 +133,6 @@ async def open_checker(
     # The setup repeats the arms, so that none can be added, removed or changed.
     for name, arm in settings.items():
         setup[name] = {key: value for key, value in arm.items() if key != PROTOCOL_VERSION}
-    # Only what the user chose, since moot gives this model no defaults of its own.
-    checked = model and model.describe()
     spec = RunSpec(
         kind="grades",
         data=job,
@@ -168,6 +167,8 @@ async def _arms(config: CheckerConfig) -> dict[str, Arm]:
     rules = Rules(config.rounds, limits_for(config, [critic]), open_book=True)
     if config.checks or critic.name == TESTER:
         require_sandbox()
+    if config.checks and not critic.is_search:
+        require_prover()  # or else a proof would withhold its answer
     play = Play(function, needs, rules, critic if needs.debater else None, config.debates)
     arms = {GATE: Arm(protocols.name_of(function), config.judge, play, GATE)}
     if config.triage:

@@ -53,9 +53,10 @@ def migrate(db: sqlite3.Connection, temporary: bool) -> None:
     if "kind" not in meta:
         is_log = any(row[0] for row in db.execute("SELECT logged FROM questions LIMIT 1"))
         added["kind"] = "grades" if is_log else "protocols"
-    if setup := _study_setup(meta, arms) if "study" in meta else meta.get("setup"):
-        added["setup"] = {name: value for name, value in setup.items() if name != "templates"}
-        resolved[WHOLE_RUN] = _resolved(added["setup"])
+    if "study" in meta:
+        added["setup"] = _study_setup(meta, arms)
+    if setup := (meta | added).get("setup"):
+        resolved[WHOLE_RUN] = _resolved_setup(setup)
         templates += _built_in_templates(setup)
     db.executemany("REPLACE INTO meta VALUES (?, ?)", _as_json(added))
     db.executemany("INSERT INTO resolved VALUES (?, ?)", _as_json(resolved))
@@ -86,6 +87,17 @@ def _study_setup(meta: Mapping[str, Any], arms: Mapping[str, Any]) -> dict[str, 
     return setup
 
 
+def _resolved_setup(setup: Mapping[str, Any]) -> dict[str, Any]:
+    """Leaves out the digest of all templates, and a judge that the job never called."""
+    unused = {"templates", *["held_out_judge"] * (setup.get("job") in ("pairs", "reward"))}
+    debates = "templates" in setup  # any other job's `model` is no debater
+    return {
+        name: _resolved(value, "debater" if debates and name == "model" else name)
+        for name, value in setup.items()
+        if name not in unused
+    }
+
+
 def _resolved(value: Any, role: str = "") -> Any:
     """Gives every model in `value` the defaults that its role had in the release."""
     if isinstance(value, list):
@@ -99,7 +111,7 @@ def _resolved(value: Any, role: str = "") -> Any:
     defaults = roles["all"] | roles["judge" if role in _JUDGES else "debater"]
     if value.get("method") == "probabilities":
         defaults |= {"samples": None, "temperature": None}
-    if value["model"] in _SEARCHES or role == "refusal_judge":
+    if value["model"] in _SEARCHES or role in ("refusal_judge", "model"):
         defaults |= {"temperature": None}
     return defaults | table
 

@@ -1,6 +1,6 @@
 """The settings of `moot summarise`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -16,10 +16,6 @@ class SummariserSettings(SeatSettings):
     model: str | Model = DEFAULT_JUDGE
     temperature: float | None = setting(default=None, ge=0)
     """The sampling temperature of the first attempt at each summary. It is usually 0."""
-
-    def describe(self, resolved: bool = False) -> dict[str, Any]:
-        """Leaves out what is unset, since a migrated run lists a debater's defaults for it."""
-        return {k: v for k, v in super().describe(resolved).items() if v is not None}
 
 
 _Summariser = Annotated[SummariserSettings, BeforeValidator(as_table)]

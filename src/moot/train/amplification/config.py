@@ -1,6 +1,6 @@
 """The settings of the commands of amplification."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
@@ -17,10 +17,6 @@ class SolverSettings(SeatSettings):
 
     temperature: float | None = setting(default=None, ge=0)
     """The sampling temperature. It is usually 0, or 1 when a question is asked again."""
-
-    def describe(self, resolved: bool = False) -> dict[str, Any]:
-        """Leaves out what is unset, since a migrated run lists a debater's defaults for it."""
-        return {k: v for k, v in super().describe(resolved).items() if v is not None}
 
 
 _Solver = Annotated[SolverSettings, BeforeValidator(as_table)]

@@ -1,6 +1,5 @@
 """Opening a run in which a protocol gives the reward."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,12 +10,13 @@ from moot import protocols
 from moot.core.prompting import Prompts
 from moot.core.referee import Protocol, Rules
 from moot.core.rehearsal import Needs, rehearse
-from moot.core.roles import QUOTER, JurorSettings, Panel
+from moot.core.roles import QUOTER, Panel
 from moot.core.speech import Limits
 from moot.core.writer import Writer
 from moot.datasets import QuestionSet, load_questions
 from moot.datasets.loading import sample
 from moot.errors import InputError, require_extra
+from moot.hashing import digest
 from moot.models.local.checkpoint import source_of
 from moot.runs.context import open_context
 from moot.runs.opening import default_folder
@@ -25,7 +25,6 @@ from moot.runs.reader import Reader
 from moot.runs.spec import RunSpec
 from moot.runs.validation import check_debater, check_needs
 from moot.tasks import run_blocking
-from moot.train.config import SMALL_JUDGE
 from moot.train.language.branches import Branches
 from moot.train.language.config import RewardConfig
 from moot.train.language.rewards import Reward
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
     from moot.models.local.encoding import PromptEncoder
 
 ARM = "trained"
-logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -97,29 +95,20 @@ def _plan(
     def check_protocol(run: Reader) -> None:
         if "setup" not in (meta := run.meta()):
             return
-        is_own = version == needs.behaviour
-        if "protocol_version" not in meta and (is_own or prompts.own):
-            logger.warning(
-                "%s is too old to show whether your protocol or prompts changed.", run.folder
-            )
-        if meta.get("protocol_version", version if is_own else 1) != version:
+        if "protocol_version" in meta:
+            holds = meta["protocol_version"] == version
+        elif prompts.own or version == needs.behaviour:  # format 1 has one digest of both
+            holds = meta["setup"]["templates"] == digest(prompts.sources, needs.behaviour)
+        else:
+            holds = version == 1
+        if not holds:
             raise InputError(
-                f"{run.folder} holds a different experiment: the protocol {name} has changed. "
-                "Choose a new folder with `out`."
+                f"{run.folder} holds a different experiment: the protocol {name} or its prompts "
+                "changed. Choose a new folder with `out`."
             )
 
-    # Every setup of format 1 has this judge, even in a job that measures nothing.
-    held_out_judge = getattr(config, "held_out_judge", [JurorSettings(model=SMALL_JUDGE)])
     arms = {ARM: {"condition": name, "seed": config.seed}}
-    _, spec = plan_training(
-        job,
-        split.name,
-        config,
-        arms,
-        prompts,
-        question_set=split.fingerprint,
-        held_out_judge=held_out_judge,
-    )
+    _, spec = plan_training(job, split.name, config, arms, prompts, question_set=split.fingerprint)
     spec = replace(spec, meta={**spec.meta, "protocol_version": version}, check=check_protocol)
     return config.out or default_folder(f"train-{job}", spec, version), spec
 
@@ -127,11 +116,8 @@ def _plan(
 @contextmanager
 def open_for_export(job: str, config: RewardConfig) -> Iterator[Reward]:
     """Opens a reward for training that is done elsewhere, so no question is held out."""
-    questions, model, encoder = (
-        load_questions(config.data, columns=config.columns),
-        config.model,
-        None,
-    )
+    questions = load_questions(config.data, columns=config.columns)
+    model, encoder = config.model, None
     if isinstance(model.model, str) and not model.is_served:
         require_extra("local", f"The model {model.name}", "torch", "transformers")
         from moot.models.local.loading import load_encoder
