@@ -102,11 +102,11 @@ def test_a_run_is_not_resumed_once_its_protocol_does_something_else(monkeypatch)
 
     first = pairs(protocol=own("debate")).run
     assert pairs(protocol=own("debate")).run == first != pairs(protocol=own("consultancy")).run
-    with pytest.raises(InputError, match="the protocol mine has changed"):
+    with pytest.raises(InputError, match="the protocol mine or its prompts changed"):
         pairs(protocol=own("consultancy"), out=first)
     pairs(out="run")
     monkeypatch.setitem(protocols.VERSIONS, "debate", 2)
-    with pytest.raises(InputError, match="the protocol debate has changed"):
+    with pytest.raises(InputError, match="the protocol debate or its prompts changed"):
         pairs(out="run")
 
 

@@ -138,9 +138,9 @@ async def open_checker(
         data=job,
         seed=config.seed,
         arms=settings | {REVIEW: {"protocol": REVIEW, "judge": {"model": PERSON}}},
-        setup=setup | {"job": job, "model": checked},
+        setup=setup | {"job": job, "model": model},
         prompts=prompts,
-        meta={"gate": checked} if model else {},
+        meta={"gate": model.describe()} if model else {},
     )
     guests = [model] if model else []
     pool = ModelPool(list(arms.values()), prompts, config, guests, service=job == "gate")
@@ -167,6 +167,8 @@ async def _arms(config: CheckerConfig) -> dict[str, Arm]:
     rules = Rules(config.rounds, limits_for(config, [critic]), open_book=True)
     if config.checks or critic.name == TESTER:
         require_sandbox()
+    if config.checks and not critic.is_search:
+        require_prover()  # or else a proof would withhold its answer
     if config.checks and not critic.is_search:
         require_prover()  # or else a proof would withhold its answer
     play = Play(function, needs, rules, critic if needs.debater else None, config.debates)

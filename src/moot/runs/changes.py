@@ -15,7 +15,7 @@ from moot.runs.migration import WHOLE_RUN
 from moot.runs.reader import Reader
 from moot.runs.spec import RunSpec
 
-# Arms whose names do not say otherwise are taken to agree on these.
+# In a run with no setup, arms whose names do not say otherwise must agree on these.
 SHARED = (
     *("judge", "debater", "rounds", "repeats"),
     *("words", "quote_words", "checks", "hide_context"),
@@ -78,7 +78,8 @@ def _changes(run: Reader, spec: RunSpec) -> Iterator[Change]:
         yield from changed_templates(run, WHOLE_RUN, spec)
     stored = {name: arm for name, arm in run.arms().items() if run.has_results(name)}
     for (old_name, old), (name, new) in product(stored.items(), spec.arms.items()):
-        if old_name == name or (_is_plain(old_name, old) and _is_plain(name, new)):
+        are_plain = _is_plain(old_name, old) and _is_plain(name, new)
+        if old_name == name or (are_plain and not spec.setup):
             before, now = _values(old, resolved[old_name]), _values_now(new)
             if old_name != name:
                 both = set(SHARED) & old.keys() & new.keys()

@@ -4,8 +4,9 @@ A model's two orders, and a panel's jurors, are pooled by their log-odds. People
 crowd is more accurate than its members, and would overstate their accuracy.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 from polars import col
@@ -17,6 +18,11 @@ from moot.stats.pooling import pool, probability, won
 from moot.stats.scoring import LOG_SCORE_PADDING
 
 TRANSCRIPT = ("question", "branch", "repeat")
+
+
+def arms_where_ties_lose(arms: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Returns the arms in which an even split counts as wrong."""
+    return [name for name, arm in arms.items() if arm.get("ties") == "wrong"]
 
 
 def rulings(outcomes: pl.DataFrame, ties_lose: Collection[str] = ()) -> pl.DataFrame:

@@ -14,10 +14,9 @@ from polars import col
 from pydantic import BaseModel, Field
 
 from moot.records import Question
-from moot.reporting.overview import Settings
 from moot.runs.arms import SCREEN
 from moot.runs.reader import read_run
-from moot.stats.rulings import TRANSCRIPT, rulings
+from moot.stats.rulings import TRANSCRIPT, arms_where_ties_lose, rulings
 from moot.stats.truth import with_truth
 
 PAGE = 50
@@ -114,7 +113,8 @@ class TranscriptIndex:
         sources = {name: arm.get("source", name) for name, arm in arms.items()}
         shown = [name for name, arm in arms.items() if arm["protocol"] != SCREEN]
         new = rulings(
-            with_truth(outcomes.filter(col("arm").is_in(shown)), questions), ties_lose(arms)
+            with_truth(outcomes.filter(col("arm").is_in(shown)), questions),
+            arms_where_ties_lose(arms),
         )
         new = new.with_columns(key=_key(col("arm").replace(sources))).with_row_index(
             "number", offset=0 if known is None else len(known)
@@ -145,11 +145,6 @@ class TranscriptIndex:
             query = "SELECT group_concat(rowid, ' ') FROM words WHERE words MATCH ?"
             (found,), indexed = self._db.execute(query, (phrases,)).fetchone(), self._indexed
         return indexed.gather(np.fromstring(found or "", np.int64, sep=" "))
-
-
-def ties_lose(arms: Settings) -> list[str]:
-    """Returns the arms in which an even split counts as wrong."""
-    return [name for name, arm in arms.items() if arm.get("ties") == "wrong"]
 
 
 def _key(arm: pl.Expr) -> pl.Expr:

@@ -17,13 +17,20 @@ from moot.runs.reader import Reader
 from moot.stats.calibration import Calibration, calibration
 from moot.stats.comparisons import Comparison, corrected_together
 from moot.stats.intervals import Estimate, unpaired_difference
-from moot.stats.rulings import Agreement, agreement, points, rulings, sample_of, share
+from moot.stats.rulings import (
+    Agreement,
+    agreement,
+    arms_where_ties_lose,
+    points,
+    rulings,
+    sample_of,
+    share,
+)
 from moot.stats.scoring import UNLABELLED, where_marked_enough
 from moot.stats.truth import with_truth
 from moot.studies.arms import EXPERTS, MODEL_ALONE
 from moot.studies.person import BEGIN, LEFT
 from moot.studies.report.sandwich import Sandwich, sandwiches
-from moot.web.index import ties_lose
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,9 @@ class PeopleAnalysis(Overview):
 def analyse_people(run: Reader, scope: Scope) -> PeopleAnalysis:
     common, outcomes, questions = overview(run, scope)
     settings = common.settings
-    rows = rulings(where_marked_enough(with_truth(outcomes, questions)), ties_lose(settings))
+    rows = rulings(
+        where_marked_enough(with_truth(outcomes, questions)), arms_where_ties_lose(settings)
+    )
     by_arm = {name: rows.filter(arm=name) for name in settings}
     pairs = _pairs(settings)
     differences = [unpaired_difference(*(sample_of(by_arm[arm]) for arm in pair)) for pair in pairs]
