@@ -1,4 +1,4 @@
-"""moot's local scoring against plain transformers, on the same prompts in one process.
+"""Times moot's local scoring against plain transformers, on the same prompts in one process.
 
 python benchmarks/local_scoring.py t5 mc500.dev.tsv       the default judge, a whole run's prompts
 python benchmarks/local_scoring.py causal mc500.dev.tsv   many questions on one long passage
@@ -44,7 +44,7 @@ def prompts_of(question: moot.Question, chat: bool, protocols: list[str] | None)
 
 
 class Plain:
-    """What a one-paper script does: pad a batch, run the model, read two logits."""
+    """The baseline, which pads a batch, runs the model and reads two logits."""
 
     def __init__(self, name: str, dtype: torch.dtype) -> None:
         self.causal = name == CAUSAL
@@ -84,7 +84,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def fastest_plain(name: str, sample: Sequence[str]) -> Plain:
-    """The baseline gets whichever number format suits it best on this machine."""
+    """Returns the baseline in whichever number format is fastest here."""
     candidates = [Plain(name, dtype) for dtype in (torch.float32, torch.bfloat16)]
     return min(
         candidates, key=lambda p: min(timed(lambda: p.log_odds(sample))[0] for _ in range(2))
@@ -94,7 +94,7 @@ def fastest_plain(name: str, sample: Sequence[str]) -> Plain:
 async def with_moot(
     name: str, prompts: Sequence[str], precision: str
 ) -> tuple[str, float, Any, float]:
-    """The format used, the time taken, the log-odds, and their largest change when scored alone."""
+    """Returns the format, the seconds, the log-odds, and their largest change when scored alone."""
     model = create_model(ModelSettings(model=f"hf/{name}", precision=precision, device="cpu"))
     identity = await model.start(None)
 

@@ -1,4 +1,4 @@
-"""How long quotes, sentences, the calculator's scan and sparse workbooks take.
+"""Times checking quotes, splitting sentences, finding sums and reading sparse workbooks.
 
 Run it as `python benchmarks/quotes_and_sheets.py`. Each figure is the best of five, in CPU time.
 """
