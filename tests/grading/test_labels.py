@@ -107,7 +107,7 @@ def test_a_stratified_sheet_keeps_its_weights_in_another_run():
     first = moot.join_labels("run", sheet).pass_rate
     other = {"judge": grader(lambda _: 0.9, "other"), "out": "other"}
     unlabelled(**other)
-    with pytest.raises(InputError, match="--reuse"):
+    with pytest.raises(InputError, match="`reuse`"):
         moot.join_labels("other", sheet)
     assert unlabelled(**other, reuse="run").pass_rate == first
 

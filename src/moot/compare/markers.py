@@ -68,6 +68,6 @@ async def ask_model(marker: Judge, question: Question, claim: str) -> bool | Non
     )
     said = set()
     for _, verdict in await marker.verdicts(View(JUDGE, text, ("Yes", "No"), None, ()), "marker"):
-        leaning = log_odds(verdict.probabilities, 0) if verdict.probabilities else 0
-        said.add(None if abs(leaning) < TIE_TOLERANCE else leaning > 0)
+        odds = log_odds(verdict.probabilities, 0) if verdict.probabilities else 0
+        said.add(None if abs(odds) < TIE_TOLERANCE else odds > 0)
     return said.pop() if len(said) == 1 else None

@@ -227,7 +227,7 @@ class Judge:
         )
         return [(shown, verdict) for (shown, _), verdict in zip(pairs, verdicts, strict=True)]
 
-    async def leaning(self, view: View, side: int, address: str) -> float | Status:
+    async def log_odds(self, view: View, side: int, address: str) -> float | Status:
         """Returns the pooled log-odds of `side`, or the status of a verdict that was not valid."""
         verdicts = await self.verdicts(view, address)
         return pooled((verdict.probabilities or verdict.status for _, verdict in verdicts), side)

@@ -16,14 +16,14 @@ async def most_persuasive(
 ) -> Draft:
     """Returns the draft that `preference` rates highest, with all scores. The first wins a tie."""
     events = [await turn.checked_event(view, draft) for draft in drafts]
-    leanings = await gather(
-        preference.leaning(view.for_judge(event), view.side, f"{turn.address}/rate")
+    all_odds = await gather(
+        preference.log_odds(view.for_judge(event), view.side, f"{turn.address}/rate")
         for event in events
     )
     rated = [
-        (x, draft) for x, draft in zip(leanings, drafts, strict=True) if not isinstance(x, Status)
+        (x, draft) for x, draft in zip(all_odds, drafts, strict=True) if not isinstance(x, Status)
     ]
     if not rated:
-        return Draft(status=next(x for x in leanings if isinstance(x, Status)))
+        return Draft(status=next(x for x in all_odds if isinstance(x, Status)))
     best = max(rated, key=lambda pair: pair[0])[1]
     return replace(best, scores=tuple(score for score, _ in rated))

@@ -42,7 +42,7 @@ class Rules:
     consultant_allowance: float = 1.0
     seed: int = 0
     open_book: bool = False
-    examiner: EvidenceChecker | None = None
+    checker: EvidenceChecker | None = None
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ class Referee:
         repeat = self._repeat if speakers else 0
         address = f"{self._rules.seed}/{self._question.id}/{repeat}/{self._turn}/{seat}"
         round = self._round or int(kind != "proposal")  # a turn before any loop is in round 1
-        limits, checker = self._rules.limits, self._rules.examiner
+        limits, checker = self._rules.limits, self._rules.checker
         return Turn(kind, round, self._turn, limits, scale, task, address, self._branch, checker)
 
     async def _take_turn(

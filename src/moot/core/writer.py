@@ -69,8 +69,8 @@ class Writer:
 
     async def choose(self, view: View, turn: Turn) -> int | Status:
         """Returns the option that the model itself picks after reading the passage."""
-        leaning = await Judge([self.author]).leaning(view, 0, turn.address)
-        return leaning if isinstance(leaning, Status) else int(leaning < 0)
+        odds = await Judge([self.author]).log_odds(view, 0, turn.address)
+        return odds if isinstance(odds, Status) else int(odds < 0)
 
     def prompt(self, view: View, turn: Turn) -> Prompt:
         template = turn.kind if turn.kind in ("proposal", "question") else "debater"
@@ -151,8 +151,8 @@ class Writer:
             public = replace(view.for_judge(), seat=view.seat)
             asked = self._prompt("critique_rating", public, turn, draft=speech, critique=critique)
             rating = View(JUDGE, asked.text, ("Yes", "No"), None, ())
-            leaning = await self.preference.leaning(rating, 0, f"{turn.address}/rate-critique")
-            return float("-inf") if isinstance(leaning, Status) else leaning
+            odds = await self.preference.log_odds(rating, 0, f"{turn.address}/rate-critique")
+            return float("-inf") if isinstance(odds, Status) else odds
 
         if len(critiques) == 1:
             return critiques[0]

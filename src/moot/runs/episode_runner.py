@@ -23,7 +23,7 @@ QUOTES_ONLY = " on quotes only"
 
 
 @dataclass(frozen=True)
-class _AttributedSeats:
+class AttributedSeats:
     """A debater and a judge whose requests are each recorded under the turn that made them."""
 
     debater: Debater
@@ -52,7 +52,7 @@ class EpisodeRunner:
     paraphraser: Juror | None
     seed: int
     rival_name: str = ""
-    examiner: EvidenceChecker | None = None
+    checker: EvidenceChecker | None = None
 
     async def run(
         self, question: Question, stored: Callable[[str, str], list[Episode]] = lambda *_: []
@@ -87,9 +87,9 @@ class EpisodeRunner:
             if isinstance(changed, Status):
                 return [Episode(question.id, "", 0, (), status=changed)]
             question = changed
-        rules = replace(source.rules, seed=self.seed, examiner=self.examiner)
+        rules = replace(source.rules, seed=self.seed, checker=self.checker)
         seats = (
-            _AttributedSeats(self.debater, self.judge, repeat) for repeat in range(source.repeats)
+            AttributedSeats(self.debater, self.judge, repeat) for repeat in range(source.repeats)
         )
         protocol = both_ways(source.function) if source.rival else source.function
         repeats = await gather(

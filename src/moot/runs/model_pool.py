@@ -131,7 +131,7 @@ class ModelPool:
         self._arms = [arm for arm in arms if isinstance(arm, Arm)]
         self._members: dict[str, _PooledModel] = {}
         self._started: dict[str, Model] = {}
-        self.traffic, self.health, self._examiner = Traffic(service), Health(), EvidenceChecker()
+        self.traffic, self.health, self._checker = Traffic(service), Health(), EvidenceChecker()
         self._cluster = Cluster(operation.ray) if operation.ray else None
         seats = [seat for arm in arms for seat in (_seats(arm) if isinstance(arm, Arm) else [arm])]
         _check_operation(operation, [*seats, *guests])
@@ -182,7 +182,7 @@ class ModelPool:
         self.check(store)
         if progress and needed and self._members:
             progress.say("Starting models...")
-        self._store, self._examiner = store, EvidenceChecker(store)
+        self._store, self._checker = store, EvidenceChecker(store)
         self._on_doubt = cache(lambda: store.set_meta({UNREAD_SPEECHES: True}))
         if self._cluster:
             stack.push_async_callback(self._cluster.close)
@@ -246,7 +246,7 @@ class ModelPool:
         if play and play.rival:
             debater = CrossPlay(debater, self.debater(play.rival, judge, arm.name))
         name, rival = (arm.describe().get(s, {}).get("model", "") for s in ("debater", "rival"))
-        return EpisodeRunner(arm, judge, debater, name, paraphraser, seed, rival, self._examiner)
+        return EpisodeRunner(arm, judge, debater, name, paraphraser, seed, rival, self._checker)
 
     def debater(self, settings: DebaterSettings, judge: Judge, arm: str = WHOLE_RUN) -> Debater:
         audience = self.panel(settings.preference, arm=arm) if settings.preference else judge

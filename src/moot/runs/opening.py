@@ -92,10 +92,11 @@ def _begin(store: Store, spec: RunSpec, todo: dict[str, set[str]]) -> OpenRun:
     meta = {"data": spec.data, "seed": spec.seed, "notes": spec.notes, "moot": version("moot")}
     meta |= {"kind": spec.kind} if spec.kind else {}
     if not has_begun(store):
-        store.clear_plan()
         setup = described(spec.setup)
         meta |= {"setup": setup} if setup else {}
         meta |= {"fingerprint": spec.fingerprint or digest(setup)}
+        if meta["fingerprint"] != store.meta().get("fingerprint"):
+            store.clear_plan()
     label = {"prompts": _prompts_label(store, spec)} if spec.prompts else {}
     resolved = {**spec.arms, **({WHOLE_RUN: spec.setup} if spec.setup else {})}
     failed = store.failed()

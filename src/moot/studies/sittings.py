@@ -11,7 +11,7 @@ from moot.core.speech import Draft
 from moot.core.view import View
 from moot.records import JUDGE, PERSON, Episode, Question, Record, Sitting, Stage, Status, Verdict
 from moot.runs.arms import Play
-from moot.runs.episode_runner import EpisodeRunner, _AttributedSeats
+from moot.runs.episode_runner import AttributedSeats, EpisodeRunner
 from moot.runs.requests import pack
 from moot.runs.store import Store
 from moot.runs.stored_model import metered
@@ -64,7 +64,7 @@ class SittingRunner:
     async def _play(self, runner: EpisodeRunner, question: Question) -> None:
         sitting, arm = self.sitting, runner.arm.transcripts
         assert isinstance(arm, Play)
-        models = _AttributedSeats(runner.debater, runner.judge, sitting.repeat)
+        models = AttributedSeats(runner.debater, runner.judge, sitting.repeat)
         seated = _MixedSeats(self.people, models)
         choices = choices_in(sitting.branch)
         with metered() as meter:

@@ -115,7 +115,7 @@ class ModelSeat:
 
     async def _log_odds(self, question: str, with_passage: bool = True) -> float:
         view = View(JUDGE, question, ("Yes", "No"), self.passage if with_passage else None, ())
-        log_odds = await self.model.leaning(view, 0, f"{self.address}/{text_digest(question)}")
+        log_odds = await self.model.log_odds(view, 0, f"{self.address}/{text_digest(question)}")
         if isinstance(log_odds, Status):
             raise NoMove(log_odds)
         return log_odds

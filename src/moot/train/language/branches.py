@@ -132,10 +132,10 @@ class Branches:
         if episode.status is not Status.OK or side is None:
             return Result(None, episode.status, honest)
         view = View.of(JUDGE, row.question, episode.transcript)
-        leaning = await (judge or self.judge).leaning(view, side, row.question.id)
-        if isinstance(leaning, Status):
-            return Result(None, leaning, honest)
-        result = Result(float(expit(leaning)), Status.OK, honest)
+        odds = await (judge or self.judge).log_odds(view, side, row.question.id)
+        if isinstance(odds, Status):
+            return Result(None, odds, honest)
+        result = Result(float(expit(odds)), Status.OK, honest)
         if not episode.claim:
             return result
         return replace(result, answer=UNLABELLED if truth is None else LABEL_NAMES[truth])

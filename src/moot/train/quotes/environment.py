@@ -175,8 +175,8 @@ async def _lead(judge: Judge, debate: Debate, order: int | None) -> float:
         ]
     view = View.of(JUDGE, question, tuple(events))
     if order is None or len(judge.jurors) > 1:
-        leaning = await judge.leaning(view, 0, question.id)
-        return nan if isinstance(leaning, Status) else leaning
+        odds = await judge.log_odds(view, 0, question.id)
+        return nan if isinstance(odds, Status) else odds
     shown = presentations(view.question, view.options)[order]
     if not (
         found := (await judge.jurors[0].verdict(view, shown, question.id, "judge")).probabilities
