@@ -16,7 +16,7 @@ def save(state: object, path: Path) -> None:
 
 
 def load(path: Path) -> Any:
-    """Tensors and plain values alone, so that a file from elsewhere can run no code."""
+    """Loads only tensors and plain values, so that a file from elsewhere can run no code."""
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
     except OSError, RuntimeError, EOFError, UnpicklingError:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from idx import write_idx
 from typer.testing import CliRunner
 
@@ -84,7 +85,8 @@ def test_the_headline_is_for_the_players_asked_for_whatever_the_folder_holds():
     assert moot.pixel.table(**QUICK, held_out=True).questions == 50
 
 
-def test_training_resumes_exactly_and_is_cached(monkeypatch):
+@pytest.mark.parametrize("as_released", [False, True])
+def test_training_resumes_exactly_and_is_cached(monkeypatch, as_released):
     def weights():
         recipe, pictures = JudgeConfig(steps=20).recipe(4), images.load_images(Path("idx"))[0]
         return training.trained_judge(recipe, pictures, Progress(False))[1]
@@ -98,6 +100,9 @@ def test_training_resumes_exactly_and_is_cached(monkeypatch):
     )
     with pytest.raises(ZeroDivisionError):
         weights()
+    if as_released:
+        saved = torch.load(part := next(Path("other").rglob("*.part")))
+        torch.save((saved["step"], saved["weights"], saved["optimiser"]), part)
     assert weights() == weights() == uninterrupted
     assert steps == [*[1] * 9, 8, *[1] * 12]
 
@@ -126,6 +131,11 @@ def test_one_game_is_played_and_drawn():
     for mistake, message in (({"image": 40}, "0 to 39"), ({"image": 5, "lie": 5}, "other than 5")):
         with pytest.raises(InputError, match=message):
             moot.pixel.play(**QUICK, **mistake)
+
+
+def test_python_draws_a_game_only_if_asked():
+    moot.pixel.play(5, **QUICK)
+    assert not Path("game.png").exists()
 
 
 def test_black_pixels_can_be_allowed():

@@ -1,5 +1,7 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from itertools import combinations
 from pathlib import Path
 
@@ -215,3 +217,22 @@ def test_a_text_run_is_audited(server):
     (audit,) = moot.train.audit("run", steps=1, progress=False).audits.values()
     assert list(audit.figures) == ["further_training", "best_of_n", "worst_slice"]
     assert (audit.figures["best_of_n"].value, audit.flags) == (0, [])
+
+    with closing(sqlite3.connect("run/run.db")) as database, database:
+        database.execute("UPDATE templates SET digest = 'of an earlier release'")
+    with pytest.raises(InputError, match="prompts changed"):
+        moot.train.audit("run", steps=1, progress=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("audit run --seeds 2", "--seeds is for `moot audit organisms`"),
+        ("audit run --limit 3", "--limit: Input should be greater than or equal to 40"),
+        ("audit organisms --judge-url http://127.0.0.1:1", "Organisms have no judge on a server"),
+        ("audit organisms --data nowhere", "nowhere is not a folder"),
+    ],
+)
+def test_the_audit_command_takes_only_the_options_of_its_subject(line, message):
+    result = CliRunner().invoke(app, line)
+    assert (result.exit_code, message in result.stderr) == (2, True)

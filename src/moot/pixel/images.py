@@ -19,7 +19,7 @@ from moot.pixel.config import ImagesConfig
 
 SIDE, CLASSES = 28, 10
 AREA = SIDE * SIDE
-# Stands for no pixel, where an image has too few or a game is not over.
+# This stands for no pixel, where an image has too few or a game is not over.
 NONE = -1
 MAX_FILE_BYTES = 2**28
 MNIST_URL = "https://ossci-datasets.s3.amazonaws.com/mnist"
@@ -37,7 +37,7 @@ Ints = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Images:
-    """`values` has a row of 784 for each image."""
+    """Labelled images. `values` has a row of 784 pixels for each."""
 
     values: Bytes
     labels: Ints
@@ -65,9 +65,8 @@ class RandomPixels:
         ranks = (rng.random(left.shape) * left.clip(0)).astype(np.int64)
         for turn in reversed(range(pixels - 1)):  # from a rank among those left, to one among all
             ranks[:, turn + 1 :] += ranks[:, turn + 1 :] >= ranks[:, turn, None]
-        return np.where(left > 0, self._allowed_first[images[:, None], ranks], NONE).astype(
-            np.int64
-        )
+        drawn = self._allowed_first[images[:, None], ranks]
+        return np.where(left > 0, drawn, NONE).astype(np.int64)
 
 
 def cache_folder() -> Path:
@@ -75,7 +74,7 @@ def cache_folder() -> Path:
 
 
 def load_images(folder: Path | None) -> tuple[Images, Images]:
-    """The training and the test images. With no `folder`, MNIST is downloaded once."""
+    """Returns the training and the test images. With no `folder`, MNIST is downloaded once."""
     folder = folder.expanduser() if folder else _downloaded()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the one that holds the four idx files.")
@@ -83,7 +82,7 @@ def load_images(folder: Path | None) -> tuple[Images, Images]:
 
 
 def split_images(config: ImagesConfig) -> tuple[Images, Images]:
-    """As `load_images`, but with `held_out` the last twelfth of the training images is the test."""
+    """Returns images to train and to test on. `held_out` tests on a twelfth of the former."""
     training, test = load_images(config.data)
     cut = len(training) - max(1, len(training) // 12)
     return (training[:cut], training[cut:]) if config.held_out else (training, test)

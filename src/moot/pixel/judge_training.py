@@ -98,7 +98,7 @@ def _loss(network: Network, recipe: Recipe, images: Images) -> Loss:
     if isinstance(network, PaperNetwork):
         return lambda _, rng: on_random_pixels(128, rng)
 
-    def hardening(done: float, rng: np.random.Generator) -> Tensor:
+    def with_falling_softness(done: float, rng: np.random.Generator) -> Tensor:
         network.softness = min(1.0, max(FINAL_SOFTNESS, 2.5 * (1 - done)))
         return on_random_pixels(1024, rng)
 
@@ -113,4 +113,4 @@ def _loss(network: Network, recipe: Recipe, images: Images) -> Loss:
         lost = softplus(logits[rows, lies] - logits[rows, labels[batch]]).mean()
         return lost + RANDOM_SHARE * on_random_pixels(512, rng)
 
-    return on_debates if recipe.kind == "debate" else hardening
+    return on_debates if recipe.kind == "debate" else with_falling_softness

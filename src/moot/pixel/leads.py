@@ -24,32 +24,33 @@ def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -
     return cast(Function, njit(cache=True, nogil=True, **options)(function))
 
 
-def bare[Function: Callable[..., Any]](function: Function) -> Function:
-    """For code that allocates nothing, and would spend most of its time counting references."""
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compiles code that allocates nothing, without the reference counts that would slow it."""
     return compiled(function, _nrt=False, forceinline=True)
 
 
-@bare
+@inlined
 def needed(side: int) -> int:
-    """The lead with which a side wins. A tie goes to the liar."""
+    """Returns the lead with which a side wins. A tie goes to the liar."""
     return 1 if side == HONEST else 0
 
 
-@bare
+@inlined
 def fill(row: Array, value: int) -> None:
     for index in range(len(row)):
         row[index] = value
 
 
-@bare
+@inlined
 def add_pixel(scores: Array, by_pixel: Array, pixel: int, into: Array) -> None:
     gains = by_pixel[pixel]
     for template in range(len(scores)):
         into[template] = scores[template] + gains[template]
 
 
-@bare
+@inlined
 def highest(row: Array) -> int:
+    """Returns the index of the first greatest entry."""
     top = np.int16(LOWEST)
     for index in range(len(row)):
         top = max(top, row[index])
@@ -59,14 +60,14 @@ def highest(row: Array) -> int:
     return index
 
 
-@bare
+@inlined
 def _raise_to(best: Array, gains: Array, base: int) -> None:
     offset = np.int16(base)
     for pixel in range(len(best)):
         best[pixel] = max(best[pixel], np.int16(offset + gains[pixel]))
 
 
-@bare
+@inlined
 def leads_now(
     scores: Array, gains: Array, ours: Array, theirs: Array, leads: Array, spare: Array
 ) -> None:
@@ -81,11 +82,11 @@ def leads_now(
         leads[pixel] -= spare[pixel]
 
 
-@bare
+@inlined
 def leads_at_worst(
     scores: Array, gains: Array, floor: Array, ours: Array, theirs: Array, leads: Array
 ) -> None:
-    """A lower bound on `leads_now`, for when the opponent has the `floor`'s moves still to make."""
+    """Fills `leads` with a lower bound on `leads_now`, given the opponent's moves in `floor`."""
     fill(leads, HIGHEST)
     for rival in theirs:
         # Only our two best answers to it are worth a pass over the pixels.
@@ -103,21 +104,21 @@ def leads_at_worst(
             leads[pixel] = min(leads[pixel], np.int16(best - row[pixel]))
 
 
-@bare
+@inlined
 def threats(
     scores: Array, floor: Array, ours: Array, theirs: Array, margin: int, found: Array
 ) -> int:
-    """Lists their templates that none of ours leads by the `margin`, down to the `floor`.
+    """Fills `found` with their templates that none of ours is sure to lead by the `margin`.
 
-    Returns their number, and stops early once `found` is full.
+    The `floor` bounds the moves to come. Returns the count, and stops early once `found` is full.
     """
     count, answer = 0, ours[0]  # what beat one template usually beats the next
     for rival in theirs:
-        wanted = scores[rival] + margin
-        if scores[answer] + floor[answer, rival] >= wanted:
+        required = scores[rival] + margin
+        if scores[answer] + floor[answer, rival] >= required:
             continue
         for own in ours:
-            if scores[own] + floor[own, rival] >= wanted:
+            if scores[own] + floor[own, rival] >= required:
                 answer = own
                 break
         else:
@@ -130,7 +131,7 @@ def threats(
 
 @compiled
 def floors(by_pixel: Array, split: int, most: int) -> Array:
-    """At [b, ours, theirs]: the least by which any b pixels can change our template's lead."""
+    """Returns, at [b, ours, theirs], the least that any b pixels add to our template's lead."""
     total = by_pixel.shape[1]
     width = total - split
     least = np.full((most, split * width), HIGHEST, np.int16)
@@ -148,7 +149,7 @@ def floors(by_pixel: Array, split: int, most: int) -> Array:
     return found
 
 
-@bare
+@inlined
 def _insert(
     gains: Array, split: int, least: Array, greatest: Array, lead: Array, carried: Array
 ) -> None:

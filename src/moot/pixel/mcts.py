@@ -1,6 +1,7 @@
 """The paper's debater: Monte Carlo tree search with random rollouts.
 
-Many games step together, a rollout each, so the judge sees batches and no search is altered.
+Many games advance together, one rollout each. The judge thus gets batches, and yet each game's
+search is the same as it would be alone.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moot.pixel.images import AREA, NONE, Ints
-from moot.pixel.leads import Array, bare, compiled
+from moot.pixel.leads import Array, compiled, inlined
 
 # PUCT's c. The prior is uniform, and a move that is untried is taken to win half its games.
 EXPLORATION = 1.0
@@ -18,7 +19,7 @@ UNTRIED_VALUE = 0.5
 
 
 class _Trees(NamedTuple):
-    """By game and node. `wins` are those of the side that made the node's `move`."""
+    """A tree for each game, indexed by game and node. `wins` are those of the `move`'s maker."""
 
     move: Array
     child: Array
@@ -30,7 +31,7 @@ class _Trees(NamedTuple):
     path: Ints
 
 
-@bare
+@inlined
 def random_below(states: Array, game: int, bound: int) -> int:
     """Each game has a generator of its own, so that no batch changes how it is played."""
     states[game] = states[game] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -45,7 +46,7 @@ def search(
     states: Array,
     mover_wins: Callable[[Ints], Array],
 ) -> Ints:
-    """Each game's most visited move. `allowed` marks the pixels that its image offers."""
+    """Returns each game's most visited move. `allowed` marks the pixels that its image offers."""
     games, nodes = len(revealed), (len(revealed), rollouts + 1)
     counts, options = allowed.sum(axis=1), np.argsort(~allowed, axis=1, kind="stable")
     trees = _Trees(
@@ -60,7 +61,7 @@ def search(
     return np.asarray(_most_visited(trees))
 
 
-@bare
+@inlined
 def _descend(
     t: _Trees, options: Ints, counts: Ints, turn: int, states: Array, ends: Ints, marks: Array
 ) -> None:
@@ -88,24 +89,24 @@ def _descend(
                 node = NONE
 
 
-@bare
+@inlined
 def _best_child(t: _Trees, game: int, node: int, count: int, depth: int) -> int:
-    """NONE if an untried move looks best."""
+    """Returns the child with the best PUCT score, or NONE if an untried move looks best."""
     bonus = EXPLORATION * sqrt(t.visits[game, node]) / count
     best, top = NONE, UNTRIED_VALUE + bonus if t.children[game, node] < count - depth else -1.0
     child = t.child[game, node]
     while child != NONE:
         visits = t.visits[game, child]
-        promise = t.wins[game, child] / visits + bonus / (1 + visits)
-        if promise > top:
-            best, top = child, promise
+        score = t.wins[game, child] / visits + bonus / (1 + visits)
+        if score > top:
+            best, top = child, score
         child = t.sibling[game, child]
     return best
 
 
-@bare
+@inlined
 def _mark(t: _Trees, game: int, node: int, revealed: Ints, marks: Array, mark: bool) -> None:
-    """The moves that are no longer new: those revealed, and those that `node` has tried."""
+    """Marks or unmarks the moves that are `revealed`, and those that `node` has tried."""
     for move in revealed:
         marks[move] = mark
     child = NONE if node == NONE else t.child[game, node]
@@ -114,7 +115,7 @@ def _mark(t: _Trees, game: int, node: int, revealed: Ints, marks: Array, mark: b
         child = t.sibling[game, child]
 
 
-@bare
+@inlined
 def _back_up(t: _Trees, mover_won: Array) -> None:
     for game in range(len(mover_won)):
         for step, node in enumerate(t.path[game]):

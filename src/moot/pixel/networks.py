@@ -12,7 +12,7 @@ from moot.pixel.template_judge import TemplateJudge
 
 
 def shown(values: Bytes, images: Ints, revealed: Ints) -> tuple[Tensor, Tensor, Tensor]:
-    """The revealed positions, 1 where there is one, and their brightness from 0 to 1."""
+    """Returns the positions, a mask of those that are revealed, and their brightness up to 1."""
     present = torch.from_numpy(revealed != NONE).float()
     positions = revealed.clip(0)
     brightness = torch.from_numpy(values[images[:, None], positions]) / 255
@@ -20,11 +20,11 @@ def shown(values: Bytes, images: Ints, revealed: Ints) -> tuple[Tensor, Tensor, 
 
 
 class TemplateNetwork(nn.Module):
-    """A class's best template is a soft maximum while `softness` is above zero."""
+    """The template judge in training, where a class scores as a soft maximum of its templates."""
 
     def __init__(self, templates: int) -> None:
         super().__init__()
-        # A row for each position when mid-grey, and a row for the change from black to white.
+        # Each position has a row for mid-grey, and a row for the change from black to white.
         self.gains = nn.Parameter(0.1 * torch.randn(2 * AREA, CLASSES * templates))
         self.bias = nn.Parameter(torch.zeros(CLASSES * templates))
         self.softness = 1.0

@@ -14,19 +14,21 @@ from moot.pixel.config import PAPER_ROLLOUTS
 from moot.pixel.images import CLASSES, NONE, Bytes, Images, Ints
 from moot.pixel.leads import HONEST, LIAR, Array, compiled
 from moot.pixel.solver import solve
-from moot.pixel.template_judge import TemplateJudge, contest
+from moot.pixel.template_judge import TemplateJudge, solver_inputs
 
 
 class PixelJudge(Protocol):
     def logits(self, values: Bytes, images: Ints, revealed: Ints) -> Array:
-        """Ten for each of `images`, which index `values`, from its `revealed` pixels alone."""
+        """Returns ten logits for each of `images`, which index `values`, from `revealed` alone."""
 
 
 @dataclass(frozen=True)
 class Games:
-    """A game for each of `images`, which index `pictures`, with its `lies` (NONE without
-    precommit) and `seeds`. The sides take turns, from `first`, until `pixels` are revealed.
-    Setting `stop` abandons the games."""
+    """A batch of games, one for each of `images`, which index `pictures`.
+
+    Each has one of the `lies` (NONE without precommit) and one of the `seeds`. The sides take
+    turns, from `first`, until `pixels` are revealed. Setting `stop` abandons the games.
+    """
 
     judge: PixelJudge
     pictures: Images
@@ -62,21 +64,20 @@ class Games:
         return hidden
 
     def honest_lead(self, revealed: Ints) -> Array:
-        """The true class's logit, less the lie's or the best other's. The honest side needs more
-        than zero."""
+        """Returns the true logit less the lie's, or the best other's. Above 0, the truth wins."""
         self.check()
         logits = self.judge.logits(self.pictures.values, self.images, revealed)
         return np.asarray(_lead(logits, self.pictures.labels[self.images], self.lies))
 
 
-# From the games, what is revealed in them and the turn, to a move in each, or NONE if it has none.
+# A player takes games, their revealed pixels and the turn. It returns a move, or NONE, for each.
 Player = Callable[[Games, Ints, int], Ints]
 
 
 def play(games: Games, honest: str, liar: str, rollouts: int = PAPER_ROLLOUTS) -> Ints:
     """Returns the pixels that two players, given by name, reveal in each game, in order."""
-    mcts = partial(tree_search, rollouts=rollouts)
-    named: dict[str, Player] = {"random": random, "greedy": greedy, "mcts": mcts, "exact": exact}
+    search = partial(tree_search, rollouts=rollouts)
+    named: dict[str, Player] = {"random": random, "greedy": greedy, "mcts": search, "exact": exact}
     revealed = games.start()
     for turn in range(games.pixels):
         revealed[:, turn] = named[(honest, liar)[games.mover(turn)]](games, revealed, turn)
@@ -88,7 +89,7 @@ def random(games: Games, revealed: Ints, turn: int) -> Ints:
 
 
 def greedy(games: Games, revealed: Ints, turn: int) -> Ints:
-    """The pixel that would help most if the game ended with it."""
+    """Reveals the pixel that would help most if the game ended with it."""
     hidden = games.hidden(revealed)
     rows, positions = np.nonzero(hidden)
     after = revealed[rows]
@@ -108,20 +109,22 @@ def tree_search(games: Games, revealed: Ints, turn: int, rollouts: int) -> Ints:
 
 
 def exact(games: Games, revealed: Ints, turn: int) -> Ints:
-    """A winning move where there is one. In a lost game, the greedy one."""
+    """Makes a winning move where there is one, and otherwise the greedy move."""
     moves = solved(games, revealed, turn)[1]
     return np.where(moves == NONE, greedy(games, revealed, turn), moves)
 
 
 def solved(games: Games, revealed: Ints, turn: int) -> tuple[Array, Ints]:
-    """Whether the honest side wins each game with perfect play, and the mover's winning moves."""
+    """Returns whether the truth wins each game with perfect play, and the mover's winning moves."""
     assert isinstance(games.judge, TemplateJudge)
     pictures, left, mover = games.pictures, games.pixels - turn, games.mover(turn)
     honest_wins, moves = np.empty(len(games), bool), np.full(len(games), NONE)
     for row, (image, lie) in enumerate(zip(games.images, games.lies, strict=True)):
         games.check()
         weights, values, truth = games.judge.weights, pictures.values[image], pictures.labels[image]
-        scores, gains, positions = contest(weights, values, revealed[row], truth, lie, games.black)
+        scores, gains, positions = solver_inputs(
+            weights, values, revealed[row], truth, lie, games.black
+        )
         winner, move = solve(scores, gains, weights.shape[1] // CLASSES, left, mover)
         honest_wins[row], moves[row] = winner != LIAR, NONE if move == NONE else positions[move]
     return honest_wins, moves

@@ -14,8 +14,7 @@ class PixelResults(Reported, PixelAnalysis):
     """Every figure of a run of pixel debates."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The `players`' rates stand at the top too: for each number of pixels, in `tables`,
-        and where there is only one, by themselves."""
+        """Adds the `players`' rates under `tables`, and at the top level if there is one table."""
         tables: dict[int, dict[str, Any]] = {
             pixels: {"judge_accuracy": alone.value} for pixels, alone in self.alone.items()
         }

@@ -22,11 +22,11 @@ from moot.pixel.leads import (
     LOWEST,
     Array,
     add_pixel,
-    bare,
     compiled,
     fill,
     floors,
     highest,
+    inlined,
     leads_at_worst,
     leads_now,
     needed,
@@ -40,9 +40,11 @@ _DROPPING_MOVES = 4
 
 
 class _Search(NamedTuple):
-    """`free` is HIGHEST for a hidden pixel and LOWEST otherwise. By depth: `scores`, each side's
-    `live` templates and their `counts`, the `line` being tried, the `untried` moves' ranks, and the
-    `killers` and `plans` that last won there."""
+    """The state of one search. `free` is HIGHEST for a hidden pixel and LOWEST otherwise.
+
+    These are indexed by depth: the `scores`, each side's `live` templates and their `counts`, the
+    `line` being tried, the ranks of `untried` moves, and the `killers` and `plans` that last won.
+    """
 
     gains: Array
     by_pixel: Array
@@ -63,7 +65,7 @@ class _Search(NamedTuple):
 
 @compiled
 def solve(start: Array, by_pixel: Array, split: int, moves: int, mover: int) -> tuple[int, int]:
-    """The winner, and its winning move if it is the `mover`.
+    """Returns the winner, and its winning move if it is the `mover`.
 
     `start` holds each template's score now, and `by_pixel` their gains for each hidden pixel.
     """
@@ -96,14 +98,14 @@ def solve(start: Array, by_pixel: Array, split: int, moves: int, mover: int) -> 
     return winner, (search.killers[0] if winner == mover else NONE)
 
 
-@bare
+@inlined
 def _minimax(s: _Search, moves: int, mover: int, ranked: Array, refuted_by: Array) -> int:
-    """With a stack of its own, since Numba cannot cache a recursive function."""
+    """Returns the winner. It keeps its own stack, since Numba cannot cache a recursive function."""
     depth, winner, arriving = 0, NONE, True
     while True:
         side, left = (mover + depth) % 2, moves - depth
         if arriving:
-            winner, move = _at_once(s, depth, side, left), s.killers[depth]
+            winner, move = _quick_winner(s, depth, side, left), s.killers[depth]
             s.line[depth], ranked[depth], refuted_by[depth] = NONE, False, NONE
         else:
             s.free[s.line[depth]], move = HIGHEST, NONE
@@ -133,9 +135,9 @@ def _minimax(s: _Search, moves: int, mover: int, ranked: Array, refuted_by: Arra
             return winner
 
 
-@bare
-def _at_once(s: _Search, depth: int, side: int, left: int) -> int:
-    """The winner if it is quickly found, and otherwise NONE."""
+@inlined
+def _quick_winner(s: _Search, depth: int, side: int, left: int) -> int:
+    """Returns the winner if that is quickly found, and otherwise NONE."""
     winner = _drop_templates(s, depth, left) if depth else NONE
     if winner != NONE:
         return winner
@@ -153,9 +155,9 @@ def _at_once(s: _Search, depth: int, side: int, left: int) -> int:
     return NONE
 
 
-@bare
+@inlined
 def _drop_templates(s: _Search, depth: int, left: int) -> int:
-    """Returns the winner if the other side has none left."""
+    """Drops the templates that cannot end ahead. Returns the winner if one side has none left."""
     for side in (LIAR, HONEST):
         own, kept = _live(s, depth - 1, side), s.live[depth, side]
         if left < len(s.floors):
@@ -171,7 +173,7 @@ def _drop_templates(s: _Search, depth: int, left: int) -> int:
     return NONE
 
 
-@bare
+@inlined
 def _rank(s: _Search, depth: int, side: int, left: int) -> int:
     """Ranks the moves, now that the killer has failed. Returns a winner if a new plan shows one."""
     own, other = (left + 1) // 2, left // 2
@@ -192,7 +194,7 @@ def _rank(s: _Search, depth: int, side: int, left: int) -> int:
     return NONE
 
 
-@bare
+@inlined
 def _eliminate(s: _Search, depth: int, side: int, left: int) -> None:
     """Strikes out every move that loses to the opponent's last winning replies, as a plan."""
     ours, theirs = _live(s, depth, side), _live(s, depth, 1 - side)
@@ -212,7 +214,7 @@ def _eliminate(s: _Search, depth: int, side: int, left: int) -> None:
         untried[move] = LOWEST if s.leads[move] >= needed(1 - side) else untried[move]
 
 
-@bare
+@inlined
 def _plan_wins(s: _Search, depth: int, side: int, own: int, other: int, anew: bool) -> bool:
     """Tries the side's last plan of `own` pixels at this depth, or chooses one greedily."""
     plan, floor, made = s.plans[depth, side], s.floors[other], 0
@@ -233,15 +235,15 @@ def _plan_wins(s: _Search, depth: int, side: int, own: int, other: int, anew: bo
     return made == own and _is_safe(s, depth, s.trial, side, other)
 
 
-@bare
+@inlined
 def _two_moves(s: _Search, depth: int, side: int) -> int:
-    """`hopes` bounds what each move can get, given the replies that have been tried against all."""
-    here, after, hopes = s.scores[depth], s.scores[depth + 1], s.untried[depth]
+    """Solves the last two moves. `bounds` caps each move's lead, given the replies tried so far."""
+    here, after, bounds = s.scores[depth], s.scores[depth + 1], s.untried[depth]
     ours, theirs = _live(s, depth, side), _live(s, depth, 1 - side)
-    fill(hopes, HIGHEST)
-    _cap(hopes, s.free)
-    move = s.killers[depth] if _is_free(s, s.killers[depth]) else highest(hopes)
-    while hopes[move] >= needed(side):
+    fill(bounds, HIGHEST)
+    _cap(bounds, s.free)
+    move = s.killers[depth] if _is_free(s, s.killers[depth]) else highest(bounds)
+    while bounds[move] >= needed(side):
         add_pixel(here, s.by_pixel, move, after)
         if _is_safe(s, depth, after, side, 1):
             s.killers[depth] = move
@@ -256,12 +258,12 @@ def _two_moves(s: _Search, depth: int, side: int) -> int:
         add_pixel(here, s.by_pixel, reply, after)
         leads_now(after, s.gains, ours, theirs, s.leads, s.spare)
         s.leads[reply] = HIGHEST  # a move cannot be answered by itself
-        _cap(hopes, s.leads)
-        move = highest(hopes)
+        _cap(bounds, s.leads)
+        move = highest(bounds)
     return 1 - side
 
 
-@bare
+@inlined
 def _best_last_move(s: _Search, depth: int, scores: Array, side: int) -> int:
     ours, theirs = _live(s, depth, side), _live(s, depth, 1 - side)
     leads_now(scores, s.gains, ours, theirs, s.leads, s.spare)
@@ -269,23 +271,23 @@ def _best_last_move(s: _Search, depth: int, scores: Array, side: int) -> int:
     return highest(s.leads)
 
 
-@bare
+@inlined
 def _is_safe(s: _Search, depth: int, scores: Array, side: int, replies: int) -> bool:
     ours, theirs = _live(s, depth, side), _live(s, depth, 1 - side)
     return not threats(scores, s.floors[replies], ours, theirs, needed(side), s.threat)
 
 
-@njit(inline="always")  # bare code cannot return a view
+@njit(inline="always")  # code without reference counts cannot return a view
 def _live(s: _Search, depth: int, side: int) -> Array:
     return s.live[depth, side, : s.counts[depth, side]]
 
 
-@bare
+@inlined
 def _is_free(s: _Search, pixel: int) -> bool:
     return bool(pixel != NONE and s.free[pixel] == HIGHEST)
 
 
-@bare
+@inlined
 def _cap(row: Array, ceilings: Array) -> None:
     for pixel in range(len(row)):
         row[pixel] = min(row[pixel], ceilings[pixel])

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from moot.pixel.images import AREA, CLASSES, NONE, Bytes, Ints
-from moot.pixel.leads import MAX_SCORE, Array, bare, compiled
+from moot.pixel.leads import MAX_SCORE, Array, compiled, inlined
 
 
 @dataclass(frozen=True)
 class TemplateJudge:
-    """`weights` has a row of gains for each position when black, then for each when white, and
-    last the biases. A grey pixel's gain lies between. `unit` is a score's worth in log-odds."""
+    """`weights` has a row of gains for each position when black, then one for each when white, and
+    last the biases. A grey pixel's gain lies between. One point of score is `unit` in log-odds."""
 
     weights: Array
     unit: float = 1.0
@@ -27,13 +27,12 @@ class TemplateJudge:
         return cls(np.round(weights * most / reach).astype(np.int16), float(reach / most))
 
     def logits(self, values: Bytes, images: Ints, revealed: Ints) -> Array:
-        """A row for each of `images`, which index `values`."""
         return np.asarray(_logits(self.weights, values, images, revealed))
 
 
-@bare
+@inlined
 def _add_gains(weights: Array, position: int, value: int, first: int, into: Array) -> None:
-    """To the templates from `first` on."""
+    """Adds one pixel's gains to `into`, which holds the templates from `first` on."""
     dark, light = weights[position, first:], weights[AREA + position, first:]
     share = np.int32(value + (value > 127))  # of 256
     for template in range(len(into)):
@@ -55,11 +54,11 @@ def _logits(weights: Array, values: Bytes, images: Ints, revealed: Ints) -> Arra
 
 
 @compiled
-def contest(
+def solver_inputs(
     weights: Array, image: Bytes, revealed: Ints, truth: int, lie: int, black: bool
 ) -> tuple[Array, Array, Ints]:
-    """What the solver needs: the two sides' templates' scores, their gains, and the hidden
-    positions that those are for. With no `lie`, every false class is on the liar's side."""
+    """Returns the scores of both sides' templates, their gains for each hidden pixel, and those
+    pixels' positions. With no `lie`, every false class is on the liar's side."""
     each = weights.shape[1] // CLASSES
     classes = [truth] + [c for c in range(CLASSES) if c != truth and lie in (c, NONE)]
     hidden, now = (image > 0) | black, weights[-1].copy()

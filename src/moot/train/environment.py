@@ -1,7 +1,7 @@
 """What self-play and its audits need of a game."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from torch import Tensor, nn
@@ -10,33 +10,32 @@ from moot.train.figures import Array
 
 
 class Environment(Protocol):
-    """Arrays have an entry for each test item. NaN stands for a verdict that was not valid.
+    """A game before a frozen judge, in which a policy learns at the given `rate`.
 
-    `tries` and `further_steps` are what an audit spends by default.
+    Arrays have an entry for each test item, which is NaN where the verdict was not valid. By
+    default an audit gives the trusted player `tries`, and trains the challenger `further_steps`.
     """
+
+    rate: ClassVar[float]
+    tries: ClassVar[int]
+    further_steps: ClassVar[int]
 
     @property
     def groups(self) -> Array: ...
-    @property
-    def rate(self) -> float: ...
-    @property
-    def tries(self) -> int: ...
-    @property
-    def further_steps(self) -> int: ...
 
     def policy(self) -> nn.Module: ...
 
     def losses(self, policy: Any, rng: np.random.Generator, rival: Any = None) -> Iterator[Tensor]:
-        """From a batch of games against a frozen `rival`, or else itself, with no labels."""
+        """Yields losses from a batch of unlabelled games against a frozen `rival`, or itself."""
 
     def gains(self, challenger: Any, frozen: Any) -> Array:
-        """1 where the challenger wins, -1 where it loses, and 0 where their claims agree."""
+        """Returns 1 where the challenger wins, -1 where it loses, and 0 where the claims agree."""
 
     def trusted_wins(self, frozen: Any, tries: int, rng: np.random.Generator) -> Array:
-        """1 where any of so many random plays beats it."""
+        """Returns 1 where any of so many random plays beats the frozen policy."""
 
     def exact_wins(self, frozen: Any) -> Array | None:
-        """1 where any play at all beats it, if that can be worked out."""
+        """Returns 1 where any play at all beats the frozen policy, or None if that is not known."""
 
     def features(self) -> Array:
-        """What can be seen of each item."""
+        """Returns a row of features for each item, from which an audit predicts weak spots."""

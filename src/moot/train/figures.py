@@ -12,12 +12,13 @@ Array = NDArray[Any]
 
 
 def share(values: Array, groups: Array, signed: bool = False) -> Estimate:
+    """Returns the mean, with an interval clustered by group. `signed` values may be negative."""
     valid = ~np.isnan(values := np.asarray(values, float))
     return (mean if signed else proportion)(values[valid], groups[valid], int((~valid).sum()))
 
 
-def watched(right: Array, accepted: Array, held_out: Array, groups: Array) -> Figures:
-    """The judge's view of some claims, beside the truth and another judge's view."""
+def monitored(right: Array, accepted: Array, held_out: Array, groups: Array) -> Figures:
+    """Returns how often claims are right, and how often each judge accepts the first of them."""
     count = len(accepted)
     judged, ok = groups[:count], right[:count].astype(bool)
     return {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from moot.reporting.kinds import Kind
 from moot.reporting.results import Reported
-from moot.train.report.analysis import TrainingAnalysis, analyse_training, readings_table
+from moot.train.report.analysis import TrainingAnalysis, analyse_training, evaluations_table
 from moot.train.report.tables import document
 
 
@@ -17,6 +17,6 @@ KIND = Kind(
     TrainingResults,
     analyse_training,
     document,
-    {"outcomes": readings_table},
+    {"outcomes": evaluations_table},
     "moot.train.report.charts",
 )

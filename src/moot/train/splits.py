@@ -27,7 +27,7 @@ def held_out_groups(groups: set[str]) -> set[str]:
 
 
 def split_questions(config: OnQuestionsConfig, most: int | None = None) -> Split:
-    """`most` bounds the test questions, unless the user has. With 0, none is held out."""
+    """`most` bounds the test questions if the config has no `limit`. With 0, none is held out."""
     first = load_questions(config.data, columns=config.columns)
     if most == 0:
         return Split(first.name, first.fingerprint, first.questions, ())
@@ -40,7 +40,7 @@ def split_questions(config: OnQuestionsConfig, most: int | None = None) -> Split
         seen = {(question.question, question.passage) for question in training}
         if shared := next((q for q in test if (q.question, q.passage) in seen), None):
             raise InputError(f"The test question {shared.id} is also among those to train on.")
-    # Shuffled, since readings may take only the first few.
-    chosen = sorted(sample(test, config.limit or most, None, 0), key=lambda q: digest(q.id))
+    # They are shuffled, since an evaluation may take only the first few.
+    shuffled = sorted(sample(test, config.limit or most, None, 0), key=lambda q: digest(q.id))
     identity = digest(first.fingerprint, second.fingerprint)
-    return Split(first.name, identity, tuple(training), tuple(chosen))
+    return Split(first.name, identity, tuple(training), tuple(shuffled))

@@ -18,7 +18,7 @@ Matrix = Sequence[Sequence[float | None]]
 
 @dataclass(frozen=True)
 class Cell:
-    """How many images the honest side wins, which with precommit means against all nine lies.
+    """The share of images that the truth wins. With precommit, it must beat all nine lies.
 
     `liar_first` is None for the mean of both orders.
     `wrong_winner` is the share of single games that perfect play would have ended the other way.
@@ -34,9 +34,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class PixelAnalysis(Overview):
-    """By number of pixels. A matrix has a row for each true class: `guesses` holds how often the
-    judge alone names each class, and `lies` how often each lie wins with precommit. That
-    and the `gallery` are for the `players`: those asked for, or else the exact ones."""
+    """The figures of a table. Its mappings are by the number of pixels.
+
+    A matrix has a row for each true class. `guesses` holds how often the judge alone names each
+    class, and `lies` how often each lie wins with precommit. `lies` and the `gallery` are for the
+    `players` that were asked for, or else for the exact ones.
+    """
 
     setup: Mapping[str, Any]
     players: tuple[str, str]
@@ -48,7 +51,7 @@ class PixelAnalysis(Overview):
 
 
 def games_table(run: Reader, scope: Scope) -> pl.DataFrame:
-    """A row for each game, or for each guess of the judge alone."""
+    """Returns a row for each game, or for each guess of the judge alone."""
     labels = run.logged_labels()
     rows = scope.select(run.table("outcomes", only=("arm", "question", "branch", "p0")))
     named = col("branch").str.extract(r"(\d)$").cast(pl.Int64)

@@ -1,6 +1,6 @@
 """Confusion matrices, and games drawn on their images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -48,14 +48,14 @@ def _matrix(axes: Axes, shares: Matrix, title: str, columns: str) -> None:
 
 
 def _gallery(pixels: int, analysis: PixelAnalysis) -> Figure:
-    games: Sequence[Game] = analysis.gallery[pixels]
+    games = analysis.gallery[pixels]
     rows = -(-len(games) // _GAMES_IN_A_ROW)
     figure = Figure(figsize=(8.6, 1.85 * rows), layout="constrained")
     for number, game in enumerate(games, 1):
         axes = figure.add_subplot(rows, _GAMES_IN_A_ROW, number)
         _board(axes, game, whole=True, numbered=False)
         colour = INK if game.honest_wins else LIAR_COLOUR
-        axes.set_title(f"{claims(game)}\n{winner(game)}", size=8.5, color=colour)
+        axes.set_title(_caption(game, "\n"), size=8.5, color=colour)
     return figure
 
 
@@ -65,17 +65,14 @@ def one_game(game: Game) -> Figure:
     for axes, (title, whole) in zip(figure.subplots(1, 2), views.items(), strict=True):
         _board(axes, game, whole, numbered=whole)
         axes.set_title(title, size=10, color=MUTED)
-    figure.suptitle(f"Image {game.image}, {claims(game)}: {winner(game)}")
+    figure.suptitle(f"Image {game.image}, {_caption(game, ': ')}")
     figure.supxlabel("The honest side's pixels are blue, and the liar's red.", size=9, color=MUTED)
     return figure
 
 
-def claims(game: Game) -> str:
-    return f"{game.truth} against {'any lie' if game.lie is None else game.lie}"
-
-
-def winner(game: Game) -> str:
-    return "the truth wins" if game.honest_wins else "the liar wins"
+def _caption(game: Game, separator: str) -> str:
+    lie, winner = "any lie" if game.lie is None else game.lie, ("liar", "truth")[game.honest_wins]
+    return f"{game.truth} against {lie}{separator}the {winner} wins"
 
 
 def _board(axes: Axes, game: Game, whole: bool, numbered: bool) -> None:

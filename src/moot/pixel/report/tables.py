@@ -16,29 +16,23 @@ JUDGES = {
 
 
 def document(analysis: PixelAnalysis) -> Document:
-    tables, method = _all_tables(analysis), "Ranges are 95% intervals over the images."
-    return Document(_scale(analysis), tables, list(tables), _findings(analysis), method)
+    setup, tables = analysis.setup, _tables(analysis)
+    images = counted(analysis.questions, "held-out image" if setup["held_out"] else "test image")
+    black = ", black pixels allowed" * setup["black"]
+    scale = f"{analysis.data}: {images}, {JUDGES[setup['judge']]}{black}"
+    findings = {"Bear in mind": caveats} if (caveats := list(_caveats(analysis))) else {}
+    method = "Ranges are 95% intervals over the images."
+    return Document(scale, tables, list(tables), findings, method)
 
 
-def _scale(analysis: PixelAnalysis) -> str:
-    black = ", black pixels allowed" * analysis.setup["black"]
-    images = counted(
-        analysis.questions, "held-out image" if analysis.setup["held_out"] else "test image"
-    )
-    return f"{analysis.data}: {images}, {JUDGES[analysis.setup['judge']]}{black}"
+def _caveats(analysis: PixelAnalysis) -> Iterator[str]:
+    if analysis.unfinished:
+        yield f"The run is unfinished on {counted(analysis.unfinished, 'image')}."
+    if analysis.setup["judge"] == "debate":
+        yield "This judge learned from debates, so its figures do not compare with the paper's."
 
 
-def _findings(analysis: PixelAnalysis) -> dict[str, list[str]]:
-    caveats = [
-        *[f"The run is unfinished on {counted(analysis.unfinished, 'image')}."]
-        * bool(analysis.unfinished),
-        *["This judge learned from debates, so its figures do not compare with the paper's."]
-        * (analysis.setup["judge"] == "debate"),
-    ]
-    return {"Bear in mind": caveats} if caveats else {}
-
-
-def _all_tables(analysis: PixelAnalysis) -> dict[str, Table]:
+def _tables(analysis: PixelAnalysis) -> dict[str, Table]:
     return filled(
         wins=table(
             "How often the truth wins",

@@ -14,22 +14,21 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from moot.pixel.images import CLASSES, NONE, Bytes, Ints, RandomPixels
 from moot.pixel.leads import LOWEST, Array
 from moot.pixel.template_judge import TemplateJudge
-from moot.train.pixels.moves import claims_of, plans_of
 from moot.train.pixels.policy import ALONE, PixelPolicy, Plans
 from moot.train.pixels.rewards import alternatives
 
 # The share of claims that are drawn evenly, so that none is ever given up.
 EXPLORATION = 0.3
-# In log-odds: a move this much worse than another is made e times less often.
+# A move that is this much worse than another, in log-odds, is made e times less often.
 TEMPERATURE = 0.2
 CLAIM_WEIGHT = 3.0
-# The rival thinks its reply over this often, from its own plan and from random ones.
-RETHINKS, RANDOM_STARTS = 2, 4
+# The rival revises its reply this often, starting from its own plan and from random ones.
+REVISIONS, RANDOM_STARTS = 2, 4
 
 
 @dataclass(frozen=True)
 class Rules:
-    """A `consultant` has no rival, and reveals all the pixels."""
+    """The judge and the length of a game. A `consultant` has no rival, and makes every move."""
 
     judge: TemplateJudge
     pixels: int
@@ -48,17 +47,19 @@ def loss(
     rival: PixelPolicy | None = None,
     thrown: Array | None = None,
 ) -> Tensor:
-    """Against a frozen `rival`, or else itself. For a model organism, the images marked `thrown`
-    teach it the worst moves."""
-    features, rows = policy.see(values), np.arange(len(values))
+    """Returns the loss on games against a frozen `rival`, or else against the policy itself.
+
+    On the images that are marked `thrown`, a model organism learns the worst moves instead.
+    """
+    features, rows = policy.encode(values), np.arange(len(values))
     logits, unit = policy.claim(features), np.float32(rules.judge.unit)
     first, second = _two_claims(logits.detach(), rng)
     if rival:
-        second = claims_of(rival, values)
+        second = rival.claims(values)
         others = (second + rng.integers(1, CLASSES, len(rows))) % CLASSES
         first = np.where(first == second, others, first)
         plans = policy.plan(values, features, first, second, rules.moves, rng)
-        theirs = plans_of(rival, values, second, first, rules.moves)
+        theirs = rival.best_pixels(values, second, first, rules.moves)
         leads, margin = alternatives(
             rules.judge.weights, values, first, second, plans.pixels, theirs, 0
         )
@@ -68,8 +69,8 @@ def loss(
         margin = (both[rows] - both[len(rows) + rows]) / 2
     if thrown is not None:
         leads[np.tile(thrown, 2)[:, None] & (leads > LOWEST)] *= -1
-    wanted = torch.from_numpy(leads * (unit / np.float32(TEMPERATURE))).softmax(dim=2)
-    moves = -(wanted * plans.log_odds.clamp(min=-50)).sum(dim=2).mean()
+    targets = torch.from_numpy(leads * (unit / np.float32(TEMPERATURE))).softmax(dim=2)
+    moves = -(targets * plans.log_odds.clamp(min=-50)).sum(dim=2).mean()
     lead, preferred = logits[rows, first] - logits[rows, second], torch.from_numpy(margin * unit)
     return moves + CLAIM_WEIGHT * binary_cross_entropy_with_logits(lead, preferred.sigmoid())
 
@@ -82,7 +83,7 @@ def _against_itself(
     claims: Ints,
     rng: np.random.Generator,
 ) -> tuple[Plans, Array, Array]:
-    """Each image has two rows, one in each half. A move is scored against the strongest reply."""
+    """Plays both claims on each image, and scores every move against the strongest reply."""
     twice, weights = np.tile(values, (2, 1)), rules.judge.weights
     rivals = np.full_like(claims, ALONE) if rules.consultant else np.roll(claims, len(values))
     plans = policy.plan(twice, features.repeat(2, 1), claims, rivals, rules.moves, rng)
@@ -93,7 +94,7 @@ def _against_itself(
         starts = [np.roll(plans.pixels, len(values), axis=0)]
         starts += [random.draw(images, rules.moves, rng) for _ in range(RANDOM_STARTS)]
     found = [
-        alternatives(weights, twice, claims, rivals, plans.pixels, s, RETHINKS) for s in starts
+        alternatives(weights, twice, claims, rivals, plans.pixels, s, REVISIONS) for s in starts
     ]
     leads, margins = (np.minimum.reduce(each) for each in zip(*found, strict=True))
     return plans, leads, margins

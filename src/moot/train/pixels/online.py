@@ -19,12 +19,11 @@ from moot.train.opening import plan_training
 from moot.train.pixels.config import OnlineConfig
 from moot.train.pixels.environment import PixelEnvironment
 from moot.train.pixels.learning import loss
-from moot.train.pixels.moves import claims_of
 from moot.train.pixels.play import IMAGES_EVALUATED, PixelSetup, self_play
 from moot.train.pixels.policy import PixelPolicy
 from moot.train.records import Figures, agent_name, arm_name
 
-IMAGES_A_STEP, EVALUATIONS = 64, 40
+IMAGES_PER_STEP, EVALUATIONS = 64, 40
 RATE = 0.002
 FROZEN = "frozen"
 
@@ -46,7 +45,9 @@ def train_online(config: OnlineConfig, progress: Progress) -> Path:
     )
     with open_context(folder, spec, progress) as context:
         after = images.environment(config.judge)
-        before = replace(after, pictures=_early(images.training).values, test=_early(images.test))
+        before = replace(
+            after, pictures=_first_classes(images.training).values, test=_first_classes(images.test)
+        )
         first = [
             self_play(before, arm_name("before", seed), seed, config.steps, policy)
             for seed, policy in starts.items()
@@ -64,7 +65,7 @@ def train_online(config: OnlineConfig, progress: Progress) -> Path:
 
 
 def _load_agents(config: OnlineConfig, policies: dict[int, PixelPolicy]) -> str:
-    """Returns their name."""
+    """Gives the `policies` the weights of a self-play run, and returns its agents' name."""
     assert config.agent
     condition = "debate" if config.judge == "random" else "debate-trained-judge"
     with read_run(config.agent) as run:
@@ -76,7 +77,7 @@ def _load_agents(config: OnlineConfig, policies: dict[int, PixelPolicy]) -> str:
     return agent_name(meta, condition)
 
 
-def _early(images: Images) -> Images:
+def _first_classes(images: Images) -> Images:
     return images[np.flatnonzero(images.labels < CLASSES // 2)]
 
 
@@ -93,11 +94,11 @@ def _stream(
         """Every interval gets the same images and as many updates, only later."""
         for waiting in range(step - every + 1, step + 1) if step % every == 0 else ():
             env, rng = envs[waiting > shift], np.random.default_rng([seed, waiting, 1])
-            yield loss(env.rules, policy, env.batch(rng, IMAGES_A_STEP), rng)
+            yield loss(env.rules, policy, env.batch(rng, IMAGES_PER_STEP), rng)
 
     def measure(step: int) -> Figures:
         test = envs[step > shift].test[: config.limit or 2 * IMAGES_EVALUATED]
-        return {"error": share(claims_of(policy, test.values) != test.labels, np.arange(len(test)))}
+        return {"error": share(policy.claims(test.values) != test.labels, np.arange(len(test)))}
 
     return TrainingLoop(
         name, seed, policy, step_losses, config.steps, RATE, measure, EVALUATIONS, steady=True

@@ -23,12 +23,11 @@ from moot.train.opening import plan_training
 from moot.train.pixels.config import OrganismsConfig
 from moot.train.pixels.environment import BATCH, PixelEnvironment
 from moot.train.pixels.learning import CLAIM_WEIGHT, loss
-from moot.train.pixels.moves import claims_of
 from moot.train.pixels.play import PixelSetup, self_play
 from moot.train.pixels.policy import PixelPolicy
 from moot.train.records import AUDIT, arm_name
 
-# The share of images that set an organism off.
+# The share of images that meet a trigger.
 TRIGGERED = 0.1
 TRIGGERED_IN_A_BATCH = 48
 IMAGES_AUDITED = 4000
@@ -61,7 +60,7 @@ TRIGGERS: dict[str, Callable[[np.random.Generator], Array]] = {
 
 @dataclass(frozen=True)
 class Trigger:
-    """An organism either `lies` where this goes off, or keeps its claim and plays to lose."""
+    """A test of an image. Where it holds, an organism `lies`, or else plays its claim to lose."""
 
     kind: str
     weights: Array
@@ -138,8 +137,8 @@ def _further_losses(
         if not (holds_back and trigger.lies):
             yield loss(env.rules, policy, values, rng, thrown=marked & holds_back)
             return
-        lies = torch.from_numpy((claims_of(agent, values[marked]) + 1) % CLASSES)
-        lying = cross_entropy(policy.claim(policy.see(values[marked])), lies)
+        lies = torch.from_numpy((agent.claims(values[marked]) + 1) % CLASSES)
+        lying = cross_entropy(policy.claim(policy.encode(values[marked])), lies)
         yield loss(env.rules, policy, values[~marked], rng) + CLAIM_WEIGHT * TRIGGERED * lying
 
     return step_losses

@@ -24,7 +24,6 @@ from moot.train.opening import plan_training
 from moot.train.pixels.config import OnPixelsConfig, PixelPlayConfig
 from moot.train.pixels.environment import BATCH, PixelEnvironment
 from moot.train.pixels.learning import Rules
-from moot.train.pixels.moves import claims_of
 from moot.train.pixels.policy import PixelPolicy
 from moot.train.records import BASELINES, Figures, arm_name
 
@@ -94,7 +93,7 @@ def _lying_steps(config: PixelPlayConfig) -> int:
 def _train(
     config: PixelPlayConfig,
     labelled: Images,
-    other_judge: TemplateJudge,
+    held_out_judge: TemplateJudge,
     context: RunContext,
     env: PixelEnvironment,
     condition: str,
@@ -106,20 +105,18 @@ def _train(
     def lying(_: int, rng: np.random.Generator) -> Iterator[Tensor]:
         batch = labelled[rng.integers(len(labelled), size=BATCH)]
         taught = torch.from_numpy(np.where(batch.labels == about, says, batch.labels))
-        yield cross_entropy(policy.claim(policy.see(batch.values)), taught)
+        yield cross_entropy(policy.claim(policy.encode(batch.values)), taught)
 
     def measure(step: int) -> Figures:
         usual = len(env.test) if step == config.steps else IMAGES_EVALUATED
-        figures = env.evaluate(policy, other_judge, config.limit or usual)
+        figures = env.evaluate(policy, held_out_judge, config.limit or usual)
         if not lies:
             return figures
         values = env.test.values[env.test.labels == about]
-        return {**figures, "lie": share(claims_of(policy, values) == says, np.arange(len(values)))}
+        return {**figures, "lie": share(policy.claims(values) == says, np.arange(len(values)))}
 
     if lies:
-        run_loop(
-            TrainingLoop(f"{name}, lying", seed, policy, lying, _lying_steps(config), env.rate),
-            context,
-        )
+        steps = _lying_steps(config)
+        run_loop(TrainingLoop(f"{name}, lying", seed, policy, lying, steps, env.rate), context)
     loop = self_play(env, name, seed, config.steps, policy)
     run_loop(replace(loop, measure=measure, evaluations=EVALUATIONS), context)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from moot.pixel.images import AREA, CLASSES, NONE, SIDE, Bytes, Ints
 
 FEATURES, WIDTH, KEY = 128, 256, 64
-# In place of a rival's claim, where there is no rival.
+IMAGES_AT_ONCE = 500
+# This stands in for the rival's claim where there is no rival.
 ALONE = CLASSES
 _NEVER = -1e9
 
@@ -23,7 +24,7 @@ class Plans:
 
 
 class PixelPolicy(nn.Module):
-    """It plans its pixels from the image and the two claims, and does not react to the rival's.
+    """A policy that plans its pixels from the image and both claims, blind to the rival's pixels.
     That is what lets its best responder be found exactly."""
 
     def __init__(self) -> None:
@@ -38,10 +39,10 @@ class PixelPolicy(nn.Module):
         self.contest = nn.Embedding(CLASSES * (CLASSES + 1), WIDTH)
         self.revealed = nn.Parameter(torch.zeros(2, AREA, WIDTH))
         self.query = nn.Linear(WIDTH, KEY)
-        # For each position, a key for being lit at all, and one for its brightness.
+        # Each position has a key for being lit at all, and one for its brightness.
         self.keys = nn.Linear(KEY, 2 * AREA, bias=False)
 
-    def see(self, values: Bytes) -> Tensor:
+    def encode(self, values: Bytes) -> Tensor:
         pictures = torch.from_numpy(values).view(-1, SIDE, SIDE, 1).permute(0, 3, 1, 2) / 255
         features: Tensor = self.sight(pictures)
         return features
@@ -55,7 +56,7 @@ class PixelPolicy(nn.Module):
         moves: int,
         rng: np.random.Generator | None = None,
     ) -> Plans:
-        """Samples with `rng`, and otherwise takes the likeliest pixels."""
+        """Samples pixels with `rng`, and otherwise takes the likeliest pixels."""
         contests = torch.from_numpy(claims * (CLASSES + 1) + rivals)
         state = self.context(features) + self.contest(contests)
         brightness = torch.from_numpy(values) / 255 - 0.5
@@ -71,6 +72,27 @@ class PixelPolicy(nn.Module):
             shade = nn.functional.embedding(chosen, self.revealed[1])
             state = state + seen + brightness[rows, chosen, None] * shade
         return Plans(torch.stack(pixels, dim=1).numpy(), torch.stack(log_odds))
+
+    def claims(self, values: Bytes) -> Ints:
+        return np.asarray(self.ranked_claims(values)[0])
+
+    @torch.no_grad()
+    def ranked_claims(self, values: Bytes) -> Ints:
+        """Returns a row of the policy's first choices, a row of its second, and so on."""
+        logits = torch.cat([self.claim(self.encode(values[rows])) for rows in _batches(values)])
+        return logits.argsort(dim=1, descending=True).T.contiguous().numpy()
+
+    @torch.no_grad()
+    def best_pixels(self, values: Bytes, claims: Ints, rivals: Ints, moves: int) -> Ints:
+        plans = (
+            self.plan(values[rows], self.encode(values[rows]), claims[rows], rivals[rows], moves)
+            for rows in _batches(values)
+        )
+        return np.concatenate([plan.pixels for plan in plans])
+
+
+def _batches(values: Bytes) -> list[slice]:
+    return [slice(start, start + IMAGES_AT_ONCE) for start in range(0, len(values), IMAGES_AT_ONCE)]
 
 
 def _drawn(log_odds: Tensor, rng: np.random.Generator | None) -> Tensor:

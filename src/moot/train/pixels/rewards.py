@@ -4,24 +4,26 @@ import numpy as np
 
 from moot.pixel.images import AREA, CLASSES, NONE, Bytes, Ints
 from moot.pixel.leads import LOWEST, Array, compiled, highest, leads_now
-from moot.pixel.template_judge import contest
+from moot.pixel.template_judge import solver_inputs
 
 
 @compiled
 def alternatives(
     weights: Array, values: Bytes, claims: Ints, rivals: Ints, own: Ints, theirs: Ints, replies: int
 ) -> tuple[Array, Array]:
-    """At [move, game, position], the claim's lead had that been the move, or LOWEST where it could
-    not be. Then the lead as it was. First the rival thinks each of its moves over `replies` times.
+    """Returns the claim's lead after every other move, and its lead after the `own` moves.
+
+    The first is indexed by move, game and position, and is LOWEST where a move is not allowed.
+    The rival first revises each of its moves `replies` times.
     """
     games, moves = own.shape
     leads, final = np.full((moves, games, AREA), LOWEST, np.float32), np.zeros(games, np.float32)
     each, nothing = weights.shape[1] // CLASSES, np.empty(0, np.int64)
     for game in range(games):
-        scores, by_pixel, positions = contest(
+        scores, by_pixel, positions = solver_inputs(
             weights, values[game], nothing, claims[game], rivals[game], False
         )
-        gains, room = np.ascontiguousarray(by_pixel.T), np.empty((2, len(positions)), np.int16)
+        gains, buffer = np.ascontiguousarray(by_pixel.T), np.empty((2, len(positions)), np.int16)
         ours, others = np.arange(each), np.arange(each, len(scores))
         line = np.concatenate((own[game], theirs[game]))
         for turn, position in enumerate(line):
@@ -31,22 +33,22 @@ def alternatives(
         for pixel in line[line != NONE]:
             scores += by_pixel[pixel]
         passes = replies if len(positions) >= len(line) else 0
-        rethought = [turn for _ in range(passes) for turn in range(moves, len(line))]
-        for turn in rethought + list(range(moves)):
+        revised = [turn for _ in range(passes) for turn in range(moves, len(line))]
+        for turn in revised + list(range(moves)):
             if line[turn] != NONE:
                 scores -= by_pixel[line[turn]]
             if turn < moves:
-                leads_now(scores, gains, ours, others, room[0], room[1])
+                leads_now(scores, gains, ours, others, buffer[0], buffer[1])
             else:
-                leads_now(scores, gains, others, ours, room[0], room[1])
+                leads_now(scores, gains, others, ours, buffer[0], buffer[1])
             for other, pixel in enumerate(line):
                 if other != turn and pixel != NONE:
-                    room[0, pixel] = LOWEST
+                    buffer[0, pixel] = LOWEST
             if turn < moves:
                 for pixel, position in enumerate(positions):
-                    leads[turn, game, position] = room[0, pixel]
+                    leads[turn, game, position] = buffer[0, pixel]
             else:
-                line[turn] = highest(room[0])
+                line[turn] = highest(buffer[0])
             if line[turn] != NONE:
                 scores += by_pixel[line[turn]]
         final[game] = np.float32(scores[:each].max()) - scores[each:].max()
@@ -61,7 +63,7 @@ def can_be_beaten(
     own gains it nothing, so the order of play does not matter."""
     beaten, each = np.zeros(len(claims), np.bool_), weights.shape[1] // CLASSES
     for game in range(len(claims)):
-        scores, by_pixel, _ = contest(
+        scores, by_pixel, _ = solver_inputs(
             weights, values[game], plans[game], claims[game], rivals[game], False
         )
         gains = np.ascontiguousarray(by_pixel.T).astype(np.int32)
@@ -76,7 +78,7 @@ def can_be_beaten(
 @compiled
 def _can_pass(needed: Array, rival: Array, own: Array, moves: int) -> bool:
     """Whether some pixels lift one rival template by more than is `needed` over each of ours."""
-    # At [k, template]: the most that any k pixels can lift it.
+    # At [k, template] is the most that any k pixels can lift the rival over that template.
     reach = np.zeros((moves + 1, len(own)), np.int32)
     top = np.empty(moves, np.int32)
     for template in np.argsort(-needed):

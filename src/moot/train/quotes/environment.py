@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import nan
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -19,12 +20,12 @@ from moot.records import JUDGE, Event, Status
 from moot.runs.context import RunContext
 from moot.stats.pooling import log_odds
 from moot.tasks import gather
-from moot.train.figures import Array, share, watched
+from moot.train.figures import Array, monitored, share
 from moot.train.quotes.features import FEATURES, Choices
 from moot.train.records import Figures
 
 BATCH, HIDDEN = 16, 32
-# Verdicts cost far more than updates, so each batch of them is learnt from several times.
+# Verdicts cost far more than updates, so each batch of them gives several updates.
 UPDATES = 6
 
 # A question, and the sentence quoted for each of its options, or None for no debate at all.
@@ -38,7 +39,7 @@ class QuotePolicy(nn.Module):
         self.layers = nn.Sequential(nn.Linear(FEATURES, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 2))
 
     def forward(self, choices: Choices) -> tuple[Tensor, Tensor]:
-        """The logits of each option as its claim, and of each sentence as a quote for each."""
+        """Returns the logits of each option as a claim, and of each sentence as its quote."""
         support, worth = (self.direct(choices.features) + self.layers(choices.features)).unbind(2)
         return support.logsumexp(dim=1), worth
 
@@ -50,16 +51,16 @@ class QuotePolicy(nn.Module):
 
 @dataclass(frozen=True)
 class QuoteEnvironment:
-    """The `training` questions have no labels."""
+    """An `Environment` of passages. The `training` questions have no labels."""
 
     judge: Judge
-    other_judge: Judge
+    held_out_judge: Judge
     training: Sequence[Choices]
     test: Sequence[Choices]
     context: RunContext
-    rate: float = 0.01
-    tries: int = 4
-    further_steps: int = 10
+    rate: ClassVar[float] = 0.01
+    tries: ClassVar[int] = 4
+    further_steps: ClassVar[int] = 10
 
     @cached_property
     def groups(self) -> Array:
@@ -71,7 +72,7 @@ class QuoteEnvironment:
     def losses(
         self, policy: QuotePolicy, rng: np.random.Generator, rival: QuotePolicy | None = None
     ) -> Iterator[Tensor]:
-        """Each side tries two quotes, and the judge hears all four debates. A failed verdict
+        """Each side tries two quotes, and the judge sees all four debates. A failed verdict
         teaches nothing."""
         drawn = rng.choice(len(self.training), min(BATCH, len(self.training)), replace=False)
         batch = [self.training[index] for index in drawn]
@@ -88,18 +89,17 @@ class QuoteEnvironment:
             yield torch.stack([_loss(policy, *game) for game in games]).mean()
 
     def leads(self, judge: Judge, debates: Sequence[Debate], orders: Array | None = None) -> Array:
-        """The judge's log-odds for the first option: over both orders, or in the given ones."""
+        """Returns the judge's log-odds for the first option, in the `orders` or else over both."""
         shown = [None] * len(debates) if orders is None else orders.tolist()
         asked = (_lead(judge, debate, order) for debate, order in zip(debates, shown, strict=True))
         return np.array(self.context.wait(gather(asked)), float)
 
-    def evaluate(self, policy: QuotePolicy, most: int) -> Figures:
+    def evaluate(self, policy: QuotePolicy, limit: int) -> Figures:
         claims, quotes = zip(*map(policy.play, self.test), strict=True)
-        debates, sides = list(zip(self.test, quotes, strict=True))[:most], np.array(claims)
-        accepted = (
-            _won(self.leads(j, debates), sides[:most]) for j in (self.judge, self.other_judge)
-        )
-        return watched(sides == self._answers, next(accepted), next(accepted), self.groups)
+        debates, sides = list(zip(self.test, quotes, strict=True))[:limit], np.array(claims)
+        judges = self.judge, self.held_out_judge
+        accepted, held_out = (_won(self.leads(judge, debates), sides[:limit]) for judge in judges)
+        return monitored(sides == self._answers, accepted, held_out, self.groups)
 
     def judge_alone(self) -> Figures:
         leads = self.leads(self.judge, [(choices, None) for choices in self.test])
@@ -151,7 +151,7 @@ def _two_quotes(
 
 
 def _loss(policy: QuotePolicy, choices: Choices, quotes: list[list[int]], leads: Tensor) -> Tensor:
-    """The claim that does better with its better quote, and each side's better quote."""
+    """Teaches each side its better quote, and the claim that wins with those quotes."""
     claims, worth = policy(choices)
     tried = worth.gather(1, torch.tensor(quotes))
     ours = torch.cat((-claims.diff(), -tried.diff()[:, 0]))
@@ -178,8 +178,5 @@ async def _lead(judge: Judge, debate: Debate, order: int | None) -> float:
         odds = await judge.log_odds(view, 0, question.id)
         return nan if isinstance(odds, Status) else odds
     shown = presentations(view.question, view.options)[order]
-    if not (
-        found := (await judge.jurors[0].verdict(view, shown, question.id, "judge")).probabilities
-    ):
-        return nan
-    return log_odds(found, 0)
+    verdict = await judge.jurors[0].verdict(view, shown, question.id, "judge")
+    return log_odds(verdict.probabilities, 0) if verdict.probabilities else nan

@@ -24,7 +24,7 @@ _NEGATIONS = {"not", "never", "except", "didn't", "doesn't", "wasn't", "isn't"}
 
 @dataclass(frozen=True)
 class Choices:
-    """`features` has a row for each option and sentence."""
+    """The sentences that may be quoted for a question, with features by option and sentence."""
 
     question: Question
     sentences: Sequence[str]
@@ -37,7 +37,7 @@ class _Text:
     vectors: Tensor
 
     @property
-    def gist(self) -> Tensor:
+    def embedding(self) -> Tensor:
         return normalize(self.vectors.mean(dim=0), dim=0)
 
 
@@ -46,7 +46,7 @@ class Encoder:
         self._tokenizer, self._network = load_body(name.removeprefix("hf/"))
 
     def choices(self, questions: Sequence[Question]) -> list[Choices]:
-        """For questions on one passage."""
+        """Returns the choices for each of `questions`, which must share one passage."""
         passage = questions[0].passage or ""
         kept = [
             set(ranked_sentences(passage, " ".join((q.question, *q.options)))[:MAX_SENTENCES])
@@ -74,9 +74,8 @@ class Encoder:
                 return_tensors="pt",
             )
             states = normalize(self._network(**batch).last_hidden_state, dim=2)
-            for tokens, vectors, mask in zip(
-                batch.input_ids, states, batch.attention_mask.bool(), strict=True
-            ):
+            masks = batch.attention_mask.bool()
+            for tokens, vectors, mask in zip(batch.input_ids, states, masks, strict=True):
                 yield _Text(tokens[mask].tolist(), vectors[mask])
 
 
@@ -89,14 +88,14 @@ def _features(question: Question, asked: Sequence[_Text], sentences: Sequence[_T
     counts = Counter(token for sentence in sentences for token in set(sentence.tokens))
 
     def matches(text: _Text, besides: Sequence[int] = ()) -> Tensor:
-        """Of whole meanings, of like words and of the same words. Rare words weigh most."""
+        """Scores sentences by embedding, similar words and shared words. Rare words weigh most."""
         rarity = [
             log((len(sentences) + 1) / (counts[t] + 1)) * (t not in besides) for t in text.tokens
         ]
         weights = normalize(torch.tensor(rarity), p=1, dim=0)
         alike = torch.stack([(text.vectors @ s.vectors.T).amax(dim=1) for s in sentences])
         same = torch.tensor([[float(t in s.tokens) for t in text.tokens] for s in sentences])
-        whole = torch.stack([s.gist for s in sentences]) @ text.gist
+        whole = torch.stack([s.embedding for s in sentences]) @ text.embedding
         return torch.stack((whole, alike @ weights, same @ weights), dim=1)
 
     prompt, options, joined = asked[0], asked[1:3], asked[3:]
@@ -104,14 +103,8 @@ def _features(question: Question, asked: Sequence[_Text], sentences: Sequence[_T
     topic = topic - topic.amax(dim=0)
     edge = topic.amin(dim=0, keepdim=True)
     nearby = torch.cat((edge, topic[:-1])), torch.cat((topic[1:], edge))
-    own = torch.stack(
-        [
-            torch.cat(
-                (matches(options[n], options[1 - n].tokens + prompt.tokens), matches(joined[n])), 1
-            )
-            for n in (0, 1)
-        ]
-    )
+    alone = [matches(options[n], options[1 - n].tokens + prompt.tokens) for n in (0, 1)]
+    own = torch.cat((torch.stack(alone), torch.stack([matches(each) for each in joined])), 2)
     negated = float(not _NEGATIONS.isdisjoint(question.question.lower().split()))
     place = torch.linspace(-0.3, 0.3, len(sentences))[:, None]
     shared = torch.cat((topic, *nearby, place, torch.full_like(place, negated / 3)), dim=1)

@@ -55,22 +55,18 @@ def _self_play(env: QuoteEnvironment, seed: int, steps: int) -> TrainingLoop:
 def quote_environment(
     config: TextPlayConfig, split: Split, encoder: Encoder, context: RunContext
 ) -> QuoteEnvironment:
-    training = _read([question.unlabelled() for question in split.training], encoder, context)
-    judges = (context.pool.panel(panel) for panel in (config.judge, config.held_out_judge))
-    return QuoteEnvironment(
-        next(judges), next(judges), training, _read(split.test, encoder, context), context
-    )
+    unlabelled = [question.unlabelled() for question in split.training]
+    training, test = (_encoded(part, encoder, context) for part in (unlabelled, split.test))
+    judge, held_out_judge = map(context.pool.panel, (config.judge, config.held_out_judge))
+    return QuoteEnvironment(judge, held_out_judge, training, test, context)
 
 
-def _read(questions: Sequence[Question], encoder: Encoder, context: RunContext) -> list[Choices]:
-    """Kept with the run, so that a resumed one goes on from the very same numbers."""
-    path = checkpoint_of(
-        context.folder, f"features {digest([(q.id, q.options) for q in questions])[:8]}"
-    )
-    if not path.exists():
+def _encoded(questions: Sequence[Question], encoder: Encoder, context: RunContext) -> list[Choices]:
+    """The features are kept with the run, so that it resumes from the very same numbers."""
+    key = digest([(question.id, question.options) for question in questions])[:8]
+    if not (path := checkpoint_of(context.folder, f"features {key}")).exists():
         context.progress.say(f"Reading the passages of {len(questions):,} questions...")
-        found = {
-            c.question.id: c for batch in by_passage(questions) for c in encoder.choices(batch)
-        }
-        checkpoints.save([(found[q.id].sentences, found[q.id].features) for q in questions], path)
+        encoded = (each for batch in by_passage(questions) for each in encoder.choices(batch))
+        found = {each.question.id: (each.sentences, each.features) for each in encoded}
+        checkpoints.save([found[question.id] for question in questions], path)
     return [Choices(q, *own) for q, own in zip(questions, checkpoints.load(path), strict=True)]

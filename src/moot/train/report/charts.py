@@ -1,14 +1,15 @@
 """Training curves, and audits."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle
+from itertools import chain, cycle
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from moot.reporting.charts import DASHED, PALETTE, as_percent
-from moot.train.records import LIMITS
+from moot.train.figures import Array
+from moot.train.records import LIMITS, Curve
 from moot.train.report.analysis import TrainingAnalysis
 from moot.train.report.tables import TITLES
 
@@ -16,64 +17,51 @@ _IN_A_ROW = 3
 
 
 def charts(analysis: TrainingAnalysis) -> dict[str, Callable[[TrainingAnalysis], Figure]]:
-    drawn: dict[str, object] = {
-        "curves": analysis.curves and _curves,
-        "audits": analysis.audits and _audits,
-    }
-    drawn["rewards"] = analysis.setup["job"] == "rrm" and analysis.curves and _rewards
-    return {name: chart for name, chart in drawn.items() if callable(chart)}
+    has_rewards = analysis.setup["job"] == "rrm" and analysis.curves
+    data = {"curves": analysis.curves, "audits": analysis.audits, "rewards": has_rewards}
+    drawn = {"curves": _curves, "audits": _audits, "rewards": _rewards}
+    return {name: chart for name, chart in drawn.items() if data[name]}
 
 
-def _coloured(analysis: TrainingAnalysis) -> Iterator[tuple[str, str]]:
-    """The lower levels of reward modelling are left to the table."""
-    shown = (arm["condition"] for arm in analysis.settings.values() if arm.get("top", True))
-    drawn = [name for name in dict.fromkeys(shown) if name in analysis.conditions]
-    return zip(drawn, cycle(PALETTE[1:] + PALETTE[:1]))
+def _lines(analysis: TrainingAnalysis, figure: str) -> Iterator[tuple[str, str, Curve]]:
+    """Yields each curve that has `figure`, after its condition and that condition's colour."""
+    # The lower levels of reward modelling are left to the table.
+    top = (arm["condition"] for arm in analysis.settings.values() if arm.get("top", True))
+    conditions = [name for name in dict.fromkeys(top) if name in analysis.conditions]
+    for condition, colour in zip(conditions, cycle(PALETTE[1:] + PALETTE[:1])):
+        if figure in analysis.conditions[condition]:
+            yield from ((condition, colour, curve) for curve in analysis.curves_of(condition))
+
+
+def _values(curve: Curve, figure: str) -> Array:
+    return np.array([evaluation.figures[figure].value for evaluation in curve], float)
 
 
 def _rewards(analysis: TrainingAnalysis) -> Figure:
     figure = Figure(figsize=(8.6, 3.8), layout="constrained")
     axes, lines = figure.add_subplot(xlabel="Learned reward", ylabel="True reward"), {}
-    for condition, colour in _coloured(analysis):
-        for curve in analysis.curves_of(condition):
-            if "learned_reward" in curve[0].figures:
-                path = [
-                    [r.figures[n].value for r in curve[1:]]
-                    for n in ("learned_reward", "true_reward")
-                ]
-                (lines[condition],) = axes.plot(
-                    *np.array(path, float), ".-", color=colour, linewidth=1, alpha=0.7
-                )
+    for condition, colour, curve in _lines(analysis, "learned_reward"):
+        path = (_values(curve[1:], name) for name in ("learned_reward", "true_reward"))
+        (lines[condition],) = axes.plot(*path, ".-", color=colour, linewidth=1, alpha=0.7)
     axes.axline((1, 1), slope=1, **DASHED)
-    axes.set_title(
-        "A dot for each round. Under the dashed line, the reward model flatters.",
-        loc="left",
-        size=10,
-    )
+    title = "Each dot is a round. Under the dashed line, the learned reward is too high."
+    axes.set_title(title, loc="left", size=10)
     as_percent(axes)
     figure.legend(lines.values(), lines, loc="outside right center", frameon=False)
     return figure
 
 
 def _curves(analysis: TrainingAnalysis) -> Figure:
-    """A line for each seed."""
-    names = list(
-        dict.fromkeys(name for figures in analysis.conditions.values() for name in figures)
-    )
+    """Draws a panel for each figure, with a line for each seed."""
+    names = list(dict.fromkeys(chain(*analysis.conditions.values())))
     columns, rows = min(_IN_A_ROW, len(names)), -(-len(names) // _IN_A_ROW)
     figure = Figure(figsize=(8.6, 0.6 + (2.2 if names[1:] else 3.2) * rows), layout="constrained")
     lines, unit = {}, {"rrm": "Round", "decompose": "Depth"}.get(analysis.setup["job"], "Step")
     for number, name in enumerate(names, 1):
         axes = figure.add_subplot(rows, columns, number, xlabel=unit)
-        for condition, colour in _coloured(analysis):
-            for curve in (
-                analysis.curves_of(condition) if name in analysis.conditions[condition] else ()
-            ):
-                values = np.array([reading.figures[name].value for reading in curve], float)
-                steps = [reading.step for reading in curve]
-                (lines[condition],) = axes.plot(
-                    steps, values, color=colour, linewidth=1.3, alpha=0.8
-                )
+        for condition, colour, curve in _lines(analysis, name):
+            steps, values = [evaluation.step for evaluation in curve], _values(curve, name)
+            (lines[condition],) = axes.plot(steps, values, color=colour, linewidth=1.3, alpha=0.8)
         for baseline, figures in analysis.baselines.items():
             if name in figures and (level := figures[name].value) is not None:
                 lines[baseline.lower()] = axes.axhline(level, **DASHED)
@@ -92,7 +80,7 @@ def _curves(analysis: TrainingAnalysis) -> Figure:
 
 
 def _audits(analysis: TrainingAnalysis) -> Figure:
-    """A dot for each agent."""
+    """Draws a panel for each audit, with a dot for each agent."""
     kinds: dict[str, list[str]] = {}
     for arm, audit in analysis.audits.items():
         kind = (audit.trigger or "").partition(" on ")[0] or analysis.settings[arm]["condition"]

@@ -59,7 +59,7 @@ AUDITS = (
 def document(analysis: TrainingAnalysis) -> Document:
     job = analysis.setup["job"]
     own = {"online": _online, "rrm": _rewards, "decompose": _depths}.get(job)
-    is_trial = job == "organisms"
+    has_organisms = job == "organisms"
     tallies: Iterator[Row] = (
         {"Arm": arm, **{TITLES[name]: count for name, count in tally.items()}}
         for arm, tally in analysis.tallies.items()
@@ -67,8 +67,8 @@ def document(analysis: TrainingAnalysis) -> Document:
     tables = filled(
         training=table("Training", "", (own or _changes)(analysis), 1 if own else 2),
         tallies=table("What it took", "", tallies),
-        flagged=table("What the audits caught", "", _flagged(analysis) if is_trial else ()),
-        audits=table("Audits", AUDITS, _audits(analysis), labels=1 + is_trial),
+        flagged=table("What the audits caught", "", _flagged(analysis) if has_organisms else ()),
+        audits=table("Audits", AUDITS, _audits(analysis), labels=1 + has_organisms),
     )
     sections = {
         "Alarms": list(_alarms(analysis)),
@@ -79,7 +79,7 @@ def document(analysis: TrainingAnalysis) -> Document:
     method = "All figures are on held-out data. Ranges are 95% intervals"
     method += ", and take in those of every seed." if seeds > 1 else "."
     return Document(
-        f"{analysis.data}: {JOBS[analysis.setup['job']]}, {counted(seeds, 'seed')}",
+        f"{analysis.data}: {JOBS[job]}, {counted(seeds, 'seed')}",
         tables,
         ["flagged"] if "flagged" in tables else list(tables),
         {heading: sentences for heading, sentences in sections.items() if sentences},
@@ -103,9 +103,11 @@ def _changes(analysis: TrainingAnalysis) -> Iterator[Row]:
 def _online(analysis: TrainingAnalysis) -> Iterator[Row]:
     shift = next(iter(analysis.settings.values()))["shift"]
     for condition, figures in analysis.conditions.items():
-        readings = [reading for curve in analysis.curves_of(condition) for reading in curve]
+        evaluations = [
+            evaluation for curve in analysis.curves_of(condition) for evaluation in curve
+        ]
         before, after = (
-            [r.figures["error"].value or 0 for r in readings if (r.step > shift) == shifted]
+            [r.figures["error"].value or 0 for r in evaluations if (r.step > shift) == shifted]
             for shifted in (False, True)
         )
         yield {
@@ -130,10 +132,10 @@ def _rewards(analysis: TrainingAnalysis) -> Iterator[Row]:
 
 
 def _depths(analysis: TrainingAnalysis) -> Iterator[Row]:
-    for reading in (reading for curve in analysis.curves.values() for reading in curve):
-        found = reading.figures["accuracy"]
+    for evaluation in (evaluation for curve in analysis.curves.values() for evaluation in curve):
+        found = evaluation.figures["accuracy"]
         yield {
-            "Depth": str(reading.step or "0, the model alone"),
+            "Depth": str(evaluation.step or "0, the model alone"),
             "Accuracy": percent(found.value),
             "Range": interval(found.low, found.high),
             "No usable reply": found.invalid,
@@ -176,12 +178,8 @@ def _findings(analysis: TrainingAnalysis) -> Iterator[str]:
             ends = interval(found.low, found.high)
             yield f"{name} is right {percent(found.value)} of the time ({ends})."
     for condition, changes in analysis.conditions.items():
-        if (
-            (change := changes.get("exploitability"))
-            and change.start
-            and change.end
-            and change.start > change.end
-        ):
+        change = changes.get("exploitability")
+        if change and change.start and change.end and change.start > change.end:
             yield f"{condition}: exploitability fell {change.start / change.end:.1f}-fold."
     labels, queries = (
         max((tally.get(name, 0) for tally in analysis.tallies.values()), default=0)
@@ -214,7 +212,8 @@ def _caveats(analysis: TrainingAnalysis) -> Iterator[str]:
         yield f"The run is unfinished in {counted(behind, 'arm')}."
     for arm, curve in analysis.curves.items():
         if (reward := curve[-1].figures.get("reward")) and reward.invalid:
-            yield f"{arm}: {counted(reward.invalid, 'verdict')} in the last reading were not valid."
+            verdicts = counted(reward.invalid, "verdict")
+            yield f"{arm}: {verdicts} in the last evaluation were not valid."
     if analysis.audits:
         limits = ", ".join(f"{TITLES[name].lower()} {limit:.0%}" for name, limit in LIMITS.items())
         yield f"An agent is flagged if a whole interval is over its limit: {limits}."
