@@ -31,12 +31,14 @@ class Listing:
         example: A whole command line.
         job: One of `JOBS`. A command in a group has none.
         function: Its function in the feature's `commands` module, if that is not its last word.
+        rank: Commands of a higher rank are listed later.
     """
 
     summary: str
     example: str
     job: str | None = None
     function: str | None = None
+    rank: int = 0
 
 
 @dataclass(frozen=True)

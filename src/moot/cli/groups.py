@@ -64,7 +64,8 @@ class _Group(TyperGroup):
         width = max(map(len, listings))
         for job, title in (*JOBS.items(), (None, "Commands")):
             names = (name for name, listing in listings.items() if listing.job == job)
-            if rows := [(name.ljust(width), listings[name].summary) for name in names]:
+            ranked = sorted(names, key=lambda name: listings[name].rank)
+            if rows := [(name.ljust(width), listings[name].summary) for name in ranked]:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 

@@ -5,7 +5,7 @@ import logging
 import re
 import secrets
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from moot.deployment.config import CheckerConfig
 from moot.errors import InputError, MootError
 from moot.grading.plan import check_grades, usual_writer
 from moot.hashing import digest, rng_from
+from moot.models import CallFailed
 from moot.records import GRADES, PERSON, Logged, Outcome, Question, Record, Status
 from moot.runs.arms import GATE, PROTOCOL_VERSION, REVIEW, TRIAGE, Arm, Play
 from moot.runs.episode_runner import EpisodeRunner
@@ -148,6 +149,8 @@ async def open_checker(
         checker = Checker(config, arms, pool, run.store)
         with metered():  # Judges are tried out now, so that the first answers need not wait.
             await gather(juror.decide_method() for juror in checker.jurors)
+            with suppress(CallFailed):  # the first answer will try again
+                await gather(reader.readers() for reader in pool.stance_readers.values())
         yield checker
 
 
