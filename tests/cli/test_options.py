@@ -134,8 +134,8 @@ def test_no_error_of_the_library_names_a_flag():
     for path in Path(moot.__file__).parent.rglob("*.py"):
         raised = (n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Raise))
         texts = (n.value for r in raised for n in ast.walk(r) if isinstance(n, ast.Constant))
-        # A whole command may be quoted, be it moot's or another program's.
-        prose = (re.sub(r"`[^`]*`", "", text) for text in texts if isinstance(text, str))
+        # A whole command may be quoted, and may go on after a value that is filled in.
+        prose = (re.sub(r"`[^`]*`|^ --.*", "", text) for text in texts if isinstance(text, str))
         if path.parent.name not in ("cli", "inspection"):
             found += [(path.name, text) for text in prose if re.search(r"(?<![\w-])--\w", text)]
     assert not found

@@ -105,5 +105,5 @@ def test_other_facts_reuse_a_run_and_another_text_is_refused():
     assert summarise(again, facts="code1x").facts == ["code1x"]
     assert not again.requests
     write_book(700)
-    with pytest.raises(InputError, match="different experiment: text was"):
+    with pytest.raises(InputError, match="different experiment: text changed"):
         summarise(again)

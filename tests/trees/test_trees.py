@@ -108,7 +108,7 @@ def test_the_users_own_trees():
         assert list(results.stability.values()) == [2]
     assert "&lt;b&gt;It is safe." in results.report.read_text()
     Squares.check = lambda self, leaf: leaf[0] ** 2 == 1296
-    with pytest.raises(InputError, match="tree was"):
+    with pytest.raises(InputError, match="tree changed"):
         compare(Squares(), noise=0, liars=["best"], out="0")
     Squares.depth = 2
     with pytest.raises(InputError, match="which is 6"):

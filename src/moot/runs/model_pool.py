@@ -175,6 +175,7 @@ class ModelPool:
     ) -> None:
         """Where no call is `needed`, models start only to show that they have not changed."""
         self._charge_to(store)
+        store.on_lost_reply = self.traffic.halt  # any further reply would be paid for and lost
         if self._reuse:
             with read_run(self._reuse) as other:
                 store.add_replies(other.calls())  # their keys ensure that only equal requests hit

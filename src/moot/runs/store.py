@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import astuple, fields
 from functools import cache
@@ -44,10 +44,15 @@ class Store(Reader):
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         super().__init__(folder, connection)
         self._templates: list[tuple[str, str, str, str]] = []
+        self.on_lost_reply: Callable[[RunError], None] = lambda _: None
 
     def add_reply(self, key: str, reply: str) -> None:
         self._store_templates()
-        self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?)", (key, reply))
+        try:
+            self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?)", (key, reply))
+        except sqlite3.OperationalError as error:
+            self.on_lost_reply(_cannot_write(self.folder, error))
+            raise
 
     def add_replies(self, calls: Iterable[tuple[str, str]]) -> None:
         with self._transaction():
@@ -288,7 +293,11 @@ def open_store(folder: Path, lock: str = LOCK) -> Iterator[Store]:
             finally:
                 _close(store, connection, bool(created))
         except sqlite3.OperationalError as error:
-            raise RunError(f"Cannot write to {path}: {error}. Is the disk full?") from None
+            raise _cannot_write(folder, error) from None
+
+
+def _cannot_write(folder: Path, error: sqlite3.OperationalError) -> RunError:
+    return RunError(f"Cannot write to {folder / DATABASE}: {error}. Is the disk full?")
 
 
 def _prepare(folder: Path, connection: sqlite3.Connection) -> None:

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from moot.runs.model_pool import ModelPool
 from moot.runs.opening import default_folder, open_run
 from moot.runs.plan import Plan
 from moot.runs.progress import Progress
-from moot.runs.reader import MARKS, Reader
+from moot.runs.reader import MARKS, Reader, read_run
 from moot.runs.requests import unpack
 from moot.runs.spec import RunSpec
 from moot.runs.store import Store
@@ -83,10 +84,10 @@ async def set_up_study(given: StudyConfig) -> Study:
             },
             check=lambda run: _refuse_other_tasks(run, source, stored, sittings),
         )
-        folder = config.out or default_folder(f"study-{Path(spec.data).stem}", spec, source.arms)
+        folder = config.out or _default_folder(spec, source)
         if source.run and source.run.folder.resolve() == folder.resolve():
             raise InputError("A study is a run of its own. Give another folder with `out`.")
-        with open_run(folder, spec) as (store, _):
+        with open_run(folder, _with_new_arms(spec, folder)) as (store, _):
             if source.run:
                 _copy(source.run, store, list(source.arms), questions)
             store.add_sittings(sittings)
@@ -103,6 +104,24 @@ async def set_up_study(given: StudyConfig) -> Study:
         (*questions.notes, *[_NOT_STORED] * hides_secrets),
         shlex.join(["moot", "serve", str(folder), *["--trust"] * bool(needs_consent(meta))]),
     )
+
+
+def _default_folder(spec: RunSpec, source: Source) -> Path:
+    marked = {name: arm for name, arm in spec.arms.items() if name != arm["protocol"]}
+    compared = replace(spec, arms=marked) if source.run else spec  # see `_with_new_arms`
+    return default_folder(f"study-{Path(spec.data).stem}", compared, source.arms)
+
+
+def _with_new_arms(spec: RunSpec, folder: Path) -> RunSpec:
+    """Leaves out the arms that `folder` already has, since the study's setup covers them.
+
+    A live arm keeps the templates that it has used even before it has a verdict, and an arm that
+    was copied from the source is never played again.
+    """
+    with suppress(InputError), read_run(folder) as run:
+        stored = run.arms()
+        return replace(spec, arms={n: arm for n, arm in spec.arms.items() if n not in stored})
+    return spec
 
 
 def _without(arm: Mapping[str, Any], key: str) -> dict[str, Any]:
