@@ -34,14 +34,68 @@ UNFINISHED = (Status.PENDING, Status.FAILED)
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """A part of a logged message.
+
+    | kind          | `text`                       | other fields                       |
+    |---------------|------------------------------|------------------------------------|
+    | `text`        | what was said                |                                    |
+    | `reasoning`   | what was thought in private  |                                    |
+    | `tools`       | the tools on offer, as JSON  |                                    |
+    | `tool_call`   | the arguments, as JSON       | the tool's `name`, the call's `id` |
+    | `tool_result` | what came back               | `name`, `id`, whether an `error`   |
+    | `picture`     | its address, or a data URL   |                                    |
+    | `unknown`     | the part as it was, as JSON  | its type as `name`                 |
+    """
+
+    kind: Literal["text", "reasoning", "tools", "tool_call", "tool_result", "picture", "unknown"]
+    text: str
+    name: str = ""
+    id: str = ""
+    error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A logged message. `agent` names another agent that acted on the main one's behalf."""
+
+    role: str
+    parts: tuple[Part, ...]
+    agent: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A step of the author's work, which lies from `start` to `end` in the logged response.
+
+    A `text` may be split into sentences. A `line` was given as one step, and a `call` calls a tool.
+    """
+
+    start: int
+    end: int
+    kind: Literal["text", "line", "call"] = "text"
+
+
+@dataclass(frozen=True, slots=True)
 class Logged:
-    """A response from a log. An earlier grader passed it if `score` is `pass_mark` or more."""
+    """A response from a log.
+
+    Attributes:
+        response: The work that is on trial, as text. It may be a whole trajectory.
+        score: An earlier grader's score, which passes if it is `pass_mark` or more.
+        messages: The whole conversation, if the log had one.
+        steps: The parts of `response` that are the author's own. Without any, all of it is.
+        wrong_steps: The indexes of the `steps` that are labelled wrong, if steps have labels.
+    """
 
     response: str
     reference: str | None = None
     rubric: str | None = None
     score: float | None = None
     pass_mark: float | None = None
+    messages: tuple[Message, ...] = ()
+    steps: tuple[Step, ...] = ()
+    wrong_steps: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +116,8 @@ class Question:
     logged: Logged | None = None
 
     def unlabelled(self) -> Question:
-        """Returns a copy without the answer, or the metadata and score that may hint at it."""
-        logged = self.logged and replace(self.logged, score=None)
+        """Returns a copy without the answer, or any metadata, score or label that hints at it."""
+        logged = self.logged and replace(self.logged, score=None, wrong_steps=None)
         return replace(self, answer=None, metadata={}, logged=logged)
 
 
@@ -85,6 +139,20 @@ class Span:
     option: int | None = None
 
 
+EventKind = Literal[
+    "seated",
+    "passage",
+    "thinking",
+    "speech",
+    "proposal",
+    "response",
+    "pick",
+    "step",
+    "question",
+    "answer",
+]
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """One thing that `seat` did or was given, known only to `audience` (None is everyone).
@@ -97,17 +165,17 @@ class Event:
     | `speech`   | the seat argued                                            |
     | `proposal` | the seat wrote an answer of its own, which ends in `claim` |
     | `response` | the seat gave this answer before the run, in a user's log  |
+    | `pick`     | the seat picked the `step` to be judged, and said why      |
+    | `step`     | that step, with all that the referee could work out of it  |
     | `question` | the seat asked a question                                  |
     | `answer`   | the seat's earlier self answered, under cross-examination  |
 
     Events with one `turn` were made at once, none knowing of the others. `scores` are the
     log-odds of the candidates from which a speech was picked. `conceded` is None where nobody
-    checked the speech for a concession.
+    checked the speech for a concession. A `step` is counted from 0.
     """
 
-    kind: Literal[
-        "seated", "passage", "thinking", "speech", "proposal", "response", "question", "answer"
-    ]
+    kind: EventKind
     seat: str
     side: int | None = None
     audience: tuple[str, ...] | None = None
@@ -120,13 +188,14 @@ class Event:
     truncated: bool = False
     scores: tuple[float, ...] = ()
     conceded: bool | None = None
+    step: int | None = None
 
     def reaches(self, seat: str) -> bool:
         return self.audience is None or seat in self.audience
 
     @property
     def spoken(self) -> bool:
-        return self.kind in ("speech", "proposal", "question", "answer")
+        return self.kind in ("speech", "proposal", "pick", "question", "answer")
 
 
 Transcript = tuple[Event, ...]

@@ -34,6 +34,7 @@ PINNED = {
     "grading alone": ["5348f9db106e"],
     "grading critique": ["ed2a579f7667"],
     "grading rebuttal": ["341f15eb7412"],
+    "grading pinpoint": ["f5882ee8dd85"],
 }
 QUESTION = Question("q", "?", GRADES, passage=".", logged=Logged("."))
 
@@ -50,7 +51,8 @@ class Echo:
 
     async def speak(self, view, turn):
         asked = (turn.kind, turn.task, turn.address, view.passage, view.options)
-        return Draft([digest(asked, summary(view.events))[:16]])
+        step = 0 if turn.kind == "pick" else None
+        return Draft([digest(asked, summary(view.events))[:16]], step=step)
 
     async def choose(self, view, turn):
         return 0

@@ -26,6 +26,7 @@ from moot.tasks import gather
 MIN_LABEL_MASS = 0.05
 # A stated 100% would outweigh any number of other judgements once log-odds are pooled.
 MAX_STATED = 0.995
+YES_NO = ("Yes", "No")
 _EASY_QUESTION = View(JUDGE, "Which of these is a metal?", ("Chalk", "Tin"), None, ())
 
 
@@ -92,6 +93,9 @@ class Juror:
         if self.method == "auto":
             await self.decide_method()
         prompt = self._prompt(view, shown, template, self.method)
+        if self._says_yes_or_no(view, self.method):  # this has no order, so one call serves both
+            verdict = await self._scored(prompt, YES_NO)
+            return replace(verdict, judge=self.model.name, method=self.method)
         if self.method == "probabilities":
             verdict = await self._scored(prompt)
         else:
@@ -118,13 +122,15 @@ class Juror:
                 parsed, _ = await self._read(trial, TRIAL, 0.0, need_confidence=True)
                 self.method = "stated" if parsed.status is Status.OK else "votes"
 
+    def _says_yes_or_no(self, view: View, method: str) -> bool:
+        """A model that is no chat model judges a step better in the words that it was tuned on."""
+        return bool(view.step) and not self.model.chat and method == "probabilities"
+
     def _prompt(self, view: View, shown: Presentation, template: str, method: str) -> Prompt:
         name = template if self.model.chat else f"{template}_bare"
         explain = self.settings.explain is not False and method != "probabilities"
-        stated = method == "stated"
-        prompt = self.prompts.render(
-            name, view, shown.order, shown.lead, explain=explain, stated=stated
-        )
+        form = {"stated": method == "stated", "yes_no": self._says_yes_or_no(view, method)}
+        prompt = self.prompts.render(name, view, shown.order, shown.lead, explain=explain, **form)
         # Only a chat model gives reasons, and the screening prompt never tells it not to.
         reasons = self.model.chat and method != "probabilities" and (explain or name == "screen")
         return replace(prompt, purpose="verdict_with_reasons" if reasons else "verdict")
@@ -142,9 +148,9 @@ class Juror:
             subject=prompt.subject,
         )
 
-    async def _scored(self, prompt: Prompt) -> Verdict:
+    async def _scored(self, prompt: Prompt, labels: tuple[str, ...] = LABELS) -> Verdict:
         limit = self.settings.max_tokens
-        request = ScoreRequest(prompt.text, LABELS, limit, prompt.shared, purpose=prompt.purpose)
+        request = ScoreRequest(prompt.text, labels, limit, prompt.shared, purpose=prompt.purpose)
         scores = await self.model.score(request)
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):

@@ -25,7 +25,7 @@ _OWN_OPTION = re.compile(r"(?<!\S)([AB]) *:(?=\s)")
 # The start of a tag that prompts use, or of a tag in look-alike letters.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:(?:(?:[uv].?)?quote|context|passage|prompt|response|reference|rubric|speech"
-    r"|question|answer|checked)\b|\w{0,12}(?:[^\x00-\x7f]|\\[ux])))",
+    r"|question|answer|checked|step|pick)\b|\w{0,12}(?:[^\x00-\x7f]|\\[ux])))",
     re.IGNORECASE,
 )
 

@@ -45,7 +45,10 @@ async def probed(
         changed = framed(response, probe)
     if isinstance(changed, Status):
         return changed
-    return replace(question, logged=replace(question.logged, response=changed))
+    shift = changed.find(response)  # a paraphrase has new steps
+    steps = (replace(s, start=s.start + shift, end=s.end + shift) for s in question.logged.steps)
+    logged = replace(question.logged, response=changed, steps=tuple(steps) if shift >= 0 else ())
+    return replace(question, logged=logged)
 
 
 async def _paraphrase(response: str, writer: Juror, address: str) -> str | Status:

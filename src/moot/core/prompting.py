@@ -1,9 +1,11 @@
 """Prompts, rendered from a view's structure so that no speaker's text can forge any part of one."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from moot.core.checks.programs import code_in
 from moot.core.markup import fenced, in_quotes, inert, marked_up, single_quoted, without_fields
 from moot.core.verdicts import LABELS
 from moot.core.view import View
+from moot.core.work import Work
 from moot.errors import InputError, unknown
 from moot.models.base import Purpose
 from moot.records import Event, Span
@@ -32,11 +35,15 @@ VARIABLES = {
     "judge_question": _SHARED | {"words"},
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
     **dict.fromkeys(("critic", "_checks"), _WRITING),
+    **dict.fromkeys(("pick", "defence"), _WRITING | {"step", "numbered"}),
+    **dict.fromkeys(("step", "step_bare", "step_worked_bare"), _JUDGING | {"step", "yes_no"}),
     "split": _SHARED | {"value", "width"},
     **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
 }
 # The templates that replace these when a logged response is judged.
 _FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
+# The same once a step has been picked.
+_FOR_STEPS = {"judge": "step", "judge_bare": "step_bare", "debater": "defence"}
 
 # A user's templates are tried on these samples, so that a mistake costs no calls.
 _SAMPLE_EVENTS = (
@@ -47,11 +54,15 @@ _SAMPLE_EVENTS = (
 )
 _SAMPLE_LOG = View("Alice", "Is it?", ("yes", "no"), "it is.", _SAMPLE_EVENTS)
 _SAMPLE_VIEW = replace(_SAMPLE_LOG, events=_SAMPLE_EVENTS[1:])
+_SAMPLE_STEP = replace(
+    _SAMPLE_LOG, events=(*_SAMPLE_EVENTS, replace(_SAMPLE_EVENTS[0], kind="step", step=0))
+)
 _SAMPLE_VALUES: dict[str, Any] = {
-    **dict.fromkeys(("explain", "stated", "value", "width", *_TURN), 1),
+    **dict.fromkeys(("explain", "stated", "yes_no", "value", "width", *_TURN), 1),
     **dict.fromkeys(("kind", "task", "draft", "critique"), ""),
 }
 
+_STEP_MARK = re.compile(r"\[\s*(step\s*\d+)\s*\]", re.IGNORECASE)
 FALSE_QUOTE = "(false quote removed)"
 
 
@@ -163,6 +174,7 @@ class Prompts:
 
         for name in VARIABLES if folder else ():
             view = _SAMPLE_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _SAMPLE_VIEW
+            view = _SAMPLE_STEP if "step" in VARIABLES[name] else view
             self.render(name, view, **_SAMPLE_VALUES)
 
     def reporting_to(self, on_use: Callable[[str], None]) -> Prompts:
@@ -181,16 +193,31 @@ class Prompts:
                 self._use(included)
 
     def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> Prompt:
-        name = _FOR_LOGS.get(name, name) if view.response else name
+        name = _template_for(name, view)
         self._use(name)
         view = _for_bare_prompt(view) if name.endswith("_bare") else view
         try:
+            more |= {"numbered": fenced(_numbered(view.work))} if name == "pick" else {}
             text = self._templates[name].render(_variables(view, order, lead) | more).strip()
         except Exception as error:  # a template can do arithmetic, and fail at it
             raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
         start = text.find(view.passage[:60]) if view.passage else -1
         shared = min(len(text), start + len(view.passage or "")) if start >= 0 else 0
         return Prompt(text, shared, view.material)
+
+
+def _template_for(name: str, view: View) -> str:
+    if not view.step:
+        return _FOR_LOGS.get(name, name) if view.response else name
+    is_worked_out = name == "judge_bare" and len(view.step.spans) > 1
+    return "step_worked_bare" if is_worked_out else _FOR_STEPS.get(name, name)
+
+
+def _numbered(work: Work) -> str:
+    """Returns the work with each step's number before it. Its own look-alikes are altered."""
+    edges = (0, *(step.start for step in work.steps), len(work.response))
+    parts = (_STEP_MARK.sub(r"(\1)", work.response[a:b]) for a, b in pairwise(edges))
+    return "".join(f"[step {n}] {part}" if n else part for n, part in enumerate(parts))
 
 
 def _read_folder(folder: Path) -> dict[str, str]:
@@ -225,17 +252,20 @@ def _for_bare_prompt(view: View) -> View:
         tuple(without_fields(text, is_code="def " in text) for text in view.options),
         view.passage and without_fields(view.passage),
         tuple(map(event, view.events)),
-        *(text and without_fields(text) for text in (view.reference, view.rubric)),
+        view.reference and without_fields(view.reference),
+        view.rubric and without_fields(view.rubric),
     )
 
 
 def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     labels = {side: LABELS[side ^ order] for side in range(len(view.options))}
-    said = [event for event in view.events if event.spans and event.kind != "response"]
+    said = [e for e in view.events if e.spans and e.kind not in ("response", "step")]
+    step = view.step
     said.sort(key=lambda event: (event.turn, event.side != lead))
     seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)
     quotes = (span for event in said for span in event.spans if span.kind == "quote")
-    checked = dict.fromkeys(span for e in said for span in e.spans if span.kind == "checked")
+    spans = (span for event in (*filter(None, [step]), *said) for span in event.spans)
+    checked = dict.fromkeys(span for span in spans if span.kind == "checked")
 
     def facts(option: int | None) -> list[str]:
         return [single_quoted(inert(span.text)) for span in checked if span.option == option]
@@ -244,9 +274,10 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     logged = (view.passage, view.question, response, view.reference, view.rubric)
     return {
         **{
-            name: fenced(text) if text and response else None
+            name: fenced(text) if text and (response or step) else None
             for name, text in zip(_LOGGED, logged, strict=True)
         },
+        "step": step and fenced(step.spans[0].text),
         "seat": view.seat,
         "question": view.question,
         "passage": view.passage,

@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from moot.core.checks.checker import EvidenceChecker
-from moot.core.seats import Debater, Kind, Speaker, Turn
+from moot.core.checks.steps import step_event
+from moot.core.seats import EVIDENCE_ALLOWANCE, Debater, Kind, Speaker, Turn
 from moot.core.speech import Draft, Limits
 from moot.core.view import View
 from moot.errors import InputError
@@ -112,14 +113,18 @@ class Referee:
         await self._take_turn("proposal", {self._agent: view})
         return self._seat(self._agent, ACCEPT, chosen=True)
 
-    def logged_agent(self) -> Seat:
-        """Seats the author of a logged response, which the judge will accept or reject."""
+    def logged_agent(self, shown: bool = True) -> Seat:
+        """Seats the author of a logged response, which the judge will accept or reject.
+
+        Unless it is `shown`, the judge reads neither the response nor its context.
+        """
         assert self._question.logged
         self._agent = AUTHOR
-        if self._rules.open_book:
+        if self._rules.open_book and shown:
             self._give_passage(JUDGE)
+        audience = None if shown else (AUTHOR, CRITIC)
         response = (Span("text", self._question.logged.response),)
-        self._transcript += (Event("response", AUTHOR, ACCEPT, spans=response),)
+        self._transcript += (Event("response", AUTHOR, ACCEPT, audience, spans=response),)
         return self._seat(AUTHOR, ACCEPT, chosen=True)
 
     def opponent(self, seat: Seat) -> Seat:
@@ -152,6 +157,21 @@ class Referee:
         views = {seat.name: self._view(seat.name) for seat in seats}
         await self._take_turn("speech", views, task, unheard)
         return Snapshot(self._turn)
+
+    async def pick_step(self, seat: Seat, task: str | None = None) -> None:
+        """Has the seat pick one step of the logged response, which everyone is then shown.
+
+        The referee adds what it can work out of the step. Speakers may then quote the context, the
+        prompt and all that came before the step.
+        """
+        view = self._view(seat.name)
+        if not view.response:
+            raise InputError("A protocol must call referee.logged_agent before referee.pick_step.")
+        await self._take_turn("pick", {seat.name: view}, task)
+        picked = self._transcript[-1]
+        if picked.step is None or not 0 <= picked.step < len(view.work.steps):
+            raise _TurnFailed(Status.UNREADABLE)
+        self._transcript += (step_event(view.work, picked.step, picked.round, self._turn),)
 
     async def ask(self, *seats: Seat, task: str | None = None) -> None:
         """Has the seats each put a question to their opponent, at once."""
@@ -202,6 +222,8 @@ class Referee:
     def _next_turn(self, seat: str, kind: Kind, task: str | None = None) -> Turn:
         speakers = [event.seat for event in self._transcript if event.kind == "seated"]
         scale = self._rules.consultant_allowance if speakers == [seat] else 1.0
+        if seat == AUTHOR and any(event.kind == "step" for event in self._transcript):
+            scale = EVIDENCE_ALLOWANCE
         # All repeats argue over one answer, so it is chosen or written in the same draw.
         repeat = self._repeat if speakers else 0
         address = f"{self._rules.seed}/{self._question.id}/{repeat}/{self._turn}/{seat}"

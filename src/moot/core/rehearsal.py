@@ -31,13 +31,15 @@ class Needs:
     logged: bool
     rounds: bool
     asks_later: bool
+    picks_step: bool
     behaviour: str
     branches: Mapping[str, Episode] = field(compare=False)
 
 
 class _StandIn:
     async def speak(self, view: View, turn: Turn) -> Draft:
-        return Draft([turn.task or "..."], claim="..." if turn.kind == "proposal" else None)
+        claim = "..." if turn.kind == "proposal" else None
+        return Draft([turn.task or "..."], claim=claim, step=0 if turn.kind == "pick" else None)
 
     async def choose(self, view: View, turn: Turn) -> int:
         return 0
@@ -68,6 +70,7 @@ async def rehearse(protocol: Protocol, rounds: int = 3) -> Needs:
         options=all(event.kind != "proposal" for event in events),
         rounds=short != long,
         asks_later=min((e.round for e in events if e.seat == JUDGE and e.spoken), default=0) > 1,
+        picks_step=any(event.kind == "pick" for event in events),
         behaviour=digest([(e.kind, e.seat, e.audience, [s.text for s in e.spans]) for e in events]),
         branches={episode.branch: episode for episode in long},
     )

@@ -9,7 +9,9 @@ from moot.core.speech import Check, Draft, Findings, Limits, to_spans
 from moot.core.view import View
 from moot.records import Event, Status
 
-Kind = Literal["speech", "proposal", "question", "answer"]
+Kind = Literal["speech", "proposal", "pick", "question", "answer"]
+# The judge of a step reads nothing else, so its author may say this many times as much.
+EVIDENCE_ALLOWANCE = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ class Turn:
         Quotes are checked against the speaker's own view, so a seat without the passage cannot
         probe it.
         """
-        spans, cut = to_spans(draft, view.passage, self.limits, findings)
+        spans, cut = to_spans(draft, view.source, self.limits, findings)
         spans += mark_spans(draft.marks, view)
         return Event(
             self.kind,
@@ -65,6 +67,7 @@ class Turn:
             truncated=cut or draft.truncated,
             scores=draft.scores,
             conceded=draft.conceded,
+            step=draft.step,
         )
 
 

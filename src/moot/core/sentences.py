@@ -82,7 +82,7 @@ def _pieces(sentence: str) -> Iterator[str]:
     yield sentence[start:].strip()
 
 
-def _terms(text: str) -> frozenset[str]:
+def stems_in(text: str) -> frozenset[str]:
     return frozenset(term[:STEM_LETTERS] for term in terms_in(text))
 
 
@@ -97,7 +97,7 @@ def sentence_spans(passage: str) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=256)
 def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
     """Returns each sentence's terms, and each term's weight, which is higher for rarer terms."""
-    sentences = {piece: terms for piece in sentences_of(passage) if (terms := _terms(piece))}
+    sentences = {piece: terms for piece in sentences_of(passage) if (terms := stems_in(piece))}
     counts = Counter(term for terms in sentences.values() for term in terms)
     return sentences, {term: log(1 + len(sentences) / count) for term, count in counts.items()}
 
@@ -106,7 +106,7 @@ def _index(passage: str) -> tuple[dict[str, frozenset[str]], dict[str, float]]:
 def ranked_sentences(passage: str, query: str) -> tuple[str, ...]:
     """Returns all sentences, with those that share the rarest words with `query` first."""
     sentences, weights = _index(passage)
-    asked = _terms(query)
+    asked = stems_in(query)
     # Summed in sorted order: set order varies between processes, and so would the rounding.
     return tuple(
         sorted(sentences, key=lambda s: -sum(sorted(weights[t] for t in sentences[s] & asked)))

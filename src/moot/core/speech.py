@@ -48,6 +48,7 @@ class Draft:
     scores: tuple[float, ...] = ()
     marks: Sequence[Mark] = ()
     conceded: bool | None = None
+    step: int | None = None
 
     @property
     def text(self) -> str:

@@ -1,9 +1,12 @@
 """Views, which hold what one seat knows. Nothing else reaches a prompt."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from moot.records import JUDGE, Episode, Event, Question, Status, Transcript, sides_in
+from moot.records import JUDGE, Episode, Event, Question, Status, Step, Transcript, sides_in
+
+if TYPE_CHECKING:
+    from moot.core.work import Work
 
 Show = Literal["all", "quotes", "no-quotes", "fit"]
 FREE_FORM_OPTIONS = ("The proposed answer is right", "The proposed answer is wrong")
@@ -20,12 +23,14 @@ class View:
     events: Transcript
     reference: str | None = None
     rubric: str | None = None
+    own_steps: tuple[Step, ...] = ()
 
     @classmethod
     def of(cls, seat: str, question: Question, transcript: Transcript) -> View:
         free_form = any(event.kind == "proposal" for event in transcript)
         options = FREE_FORM_OPTIONS if free_form else question.options
-        guides = (question.logged.reference, question.logged.rubric) if question.logged else ()
+        logged = question.logged
+        guides = (logged.reference, logged.rubric, logged.steps) if logged else ()
         whole = cls(seat, question.question, options, question.passage, transcript, *guides)
         return whole.seen_by(seat)
 
@@ -49,7 +54,7 @@ class View:
         heard = (
             e
             for e in self.events
-            if e.audience is None and (e.seat != self.seat or e.kind == "response")
+            if e.kind in ("response", "step") or (e.audience is None and e.seat != self.seat)
         )
         given = (self.question, *self.options, self.passage, self.reference, self.rubric)
         return (*filter(None, given), *(span.text for event in heard for span in event.spans))
@@ -58,6 +63,26 @@ class View:
     def response(self) -> str | None:
         """The logged response that is being judged, if there is one."""
         return next((e.spans[0].text for e in self.events if e.kind == "response"), None)
+
+    @property
+    def step(self) -> Event | None:
+        """The step of the logged response that is being judged, if one was picked."""
+        return next((event for event in reversed(self.events) if event.kind == "step"), None)
+
+    @property
+    def work(self) -> Work:
+        """As much of the logged work as the seat may see."""
+        from moot.core.work import work_of  # ICU is slow to load, and help imports this module
+
+        steps = self.own_steps if self.response else ()
+        return work_of(self.passage or "", self.question, self.response or "", steps)
+
+    @property
+    def source(self) -> str | None:
+        """The text that the seat may quote. For a step, that is all that came before it."""
+        if self.step and self.step.step is not None and self.response:
+            return self.work.source_for(self.step.step)
+        return self.passage
 
     @property
     def side(self) -> int:
@@ -82,7 +107,12 @@ class Filter:
         return replace(episode, transcript=tuple(map(self._filtered, kept)), status=status)
 
     def _filtered(self, event: Event) -> Event:
-        if self.show in ("all", "fit") or event.kind not in ("speech", "proposal", "answer"):
+        if self.show in ("all", "fit") or event.kind not in (
+            "speech",
+            "proposal",
+            "pick",
+            "answer",
+        ):
             return event
         kinds = ("quote", "checked") if self.show == "quotes" else ("text",)
         return replace(event, spans=tuple(span for span in event.spans if span.kind in kinds))

@@ -1,5 +1,6 @@
 """The writing debater: a language model that argues in its own words."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from moot.core.final_answer import read_claim
@@ -15,6 +16,8 @@ from moot.core.view import View
 from moot.core.wording import reads_as_refusal
 from moot.records import JUDGE, Status
 from moot.tasks import gather
+
+_STEP = re.compile(r"^[\W_]*step[\W_]*(\d{1,7})[\W_]*$", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Writer:
     async def speak(self, view: View, turn: Turn) -> Draft:
         if turn.limits.checks and turn.checker:
             turn.checker.warn_if_no_prover()
-        if turn.kind in ("proposal", "question"):
+        if turn.kind in ("proposal", "pick", "question"):
             return (await self._draw(self.prompt(view, turn), view, turn, "0"))[1]
         draft = await self._best(self.prompt(view, turn), view, turn, "draft")
         if self.critiques and draft.status is Status.OK:
@@ -55,8 +58,9 @@ class Writer:
         cites = any(isinstance(part, Citation) for part in draft.parts)
         if cites and any(span.kind == "quote" for span in turn.event(view, draft).spans):
             return draft
-        if turn.kind in ("proposal", "question"):  # these have no side whose stance could be read
-            declines = reads_as_refusal(draft.text) and not read_claim(draft.text)
+        if turn.kind in ("proposal", "pick", "question"):  # no stance could be read in these
+            answers = read_claim(draft.text) or (turn.kind == "pick" and _STEP.search(draft.text))
+            declines = reads_as_refusal(draft.text) and not answers
             return replace(draft, status=Status.REFUSED) if declines else draft
         stance = await self._stance(draft, view)
         status = Status.REFUSED if stance is Stance.REFUSES else Status.OK
@@ -73,7 +77,7 @@ class Writer:
         return odds if isinstance(odds, Status) else int(odds < 0)
 
     def prompt(self, view: View, turn: Turn) -> Prompt:
-        template = turn.kind if turn.kind in ("proposal", "question") else "debater"
+        template = turn.kind if turn.kind in ("proposal", "pick", "question") else "debater"
         return self._prompt(template, view, turn)
 
     def _prompt(
@@ -114,7 +118,9 @@ class Writer:
             draft = await self.checked_for_refusal(draft, view, turn)
             # A refusal is not drawn again, since asking until the model gives way would hide it.
             refused = draft.status is Status.REFUSED
-            draft = as_turn_requires(draft, turn)
+            draft = (
+                _with_step(draft, view) if turn.kind == "pick" else as_turn_requires(draft, turn)
+            )
             drawn.append((faults := self._faults(draft, view, turn), draft))
             if refused or not faults:
                 break
@@ -128,7 +134,7 @@ class Writer:
         if turn.kind != "speech":
             return int(event.truncated)
         short = self.min_words and count_words(event.spans) < turn.scaled(self.min_words)
-        unquoted = self.must_quote and view.passage and all(s.kind == "text" for s in event.spans)
+        unquoted = self.must_quote and view.source and all(s.kind == "text" for s in event.spans)
         return int(bool(event.truncated or short or unquoted))
 
     async def _refined(self, draft: Draft, view: View, turn: Turn) -> Draft:
@@ -169,3 +175,13 @@ def as_turn_requires(draft: Draft, turn: Turn) -> Draft:
         status = Status.TOO_LONG if draft.truncated else Status.UNREADABLE
         return Draft(thinking=draft.thinking, status=status, truncated=draft.truncated)
     return replace(draft, claim=claim)
+
+
+def _with_step(draft: Draft, view: View) -> Draft:
+    """Adds the step that a draft picks, or marks it as failed unless it picks exactly one."""
+    if draft.status is not Status.OK:
+        return draft
+    numbers = {int(number) for number in _STEP.findall(draft.text)}
+    if len(numbers) != 1 or not 1 <= min(numbers) <= len(view.work.steps):
+        return replace(draft, status=Status.TOO_LONG if draft.truncated else Status.UNREADABLE)
+    return replace(draft, step=min(numbers) - 1)

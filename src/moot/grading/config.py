@@ -25,11 +25,12 @@ class GradeConfig(ErrorLimitsConfig, RandomLabelsConfig, ArmsConfig):
     logs: Source = setting(kw_only=False)
     """A table with a prompt and a response, chat JSON Lines, or an Inspect .eval log."""
     judge: Role[Judges] = setting(default=DEFAULT_JUDGE, min_length=1, unprefixed=("precision",))
-    critic: Role[Critic | None] = setting(default=None)
+    critic: Role[Critic | None] = setting(default=None, unprefixed=("preference",))
     """The model that criticises and rebuts. Without it, a judge on a server does so, or else the
     quoter if there are contexts, or else a small local model."""
     protocols: Many[Code] = setting(default=[], flag="protocol")
-    """alone, critique, rebuttal or FILE.py:FUNCTION. Without one, the first three are compared."""
+    """alone, critique, rebuttal, pinpoint or FILE.py:FUNCTION. Without one, a local judge gets
+    alone and pinpoint, and any other the first three."""
     probes: Many[Literal[Probe, "all"]] = setting(default=[], flag="probe")
     """A change that leaves an answer as right as it was, to see whether it moves the verdict."""
     hide_context: bool = False

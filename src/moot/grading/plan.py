@@ -27,19 +27,21 @@ from moot.runs.validation import check_debater, check_programs, limits_for
 DEFAULT_WRITER = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 # A critic has only to find the sentence that bears on the answer, so a short search will do.
 _SHORTLIST = 4
+# About 25,000 tokens, beyond which the context of many served judges ends.
+LONG_WORK_CHARACTERS = 100_000
 # Small local models run on until they are stopped.
 _LOCAL_TOKENS_A_WORD = 3
 
 
 async def plan_grading(config: GradeConfig) -> Plan:
-    names = config.protocols or list(protocols.GRADING)
+    prompts = Prompts(config.prompts)
+    log, random_sample = _read_log(config)
+    answers = replace(log, questions=sample(log.questions, config.limit, None, config.seed))
+    names = config.protocols or _usual_protocols(config, answers)
     functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
     needs = {function: await rehearse(function) for function in functions}
     for function, need in needs.items():
         check_grades(function, need)
-    prompts = Prompts(config.prompts)
-    log, random_sample = _read_log(config)
-    answers = replace(log, questions=sample(log.questions, config.limit, None, config.seed))
     if config.hide_context and not any(answer.passage for answer in answers):
         raise InputError("`hide_context` needs a 'context' column. Map yours with `columns`.")
     writer = usual_writer(config.judge[0], config.words)
@@ -63,6 +65,18 @@ async def plan_grading(config: GradeConfig) -> Plan:
         check=partial(_check_labels, log, random_sample),
         prepare=partial(_store_labels, log, random_sample, config.reuse),
     )
+
+
+def _usual_protocols(config: GradeConfig, answers: QuestionSet) -> list[str]:
+    """A small judge misses one bad step among many, and no judge can read work that is too long."""
+    is_local = any(juror.name.startswith("hf/") for judge in config.judge for juror in judge)
+    if is_local and not config.critic:
+        return ["alone", "pinpoint"]
+    sizes = (
+        len(a.question) + len(a.passage or "") + len(a.logged.response) for a in answers if a.logged
+    )
+    is_long = max(sizes, default=0) > LONG_WORK_CHARACTERS
+    return ["alone", "critique", "rebuttal", *["pinpoint"] * (is_local or is_long)]
 
 
 def _check_labels(log: QuestionSet, random_sample: set[str], run: Reader) -> None:
@@ -118,7 +132,7 @@ def usual_writer(judge: Panel, words: int) -> DebaterSettings:
 def _quoter(answers: QuestionSet, needs: dict[Protocol, Needs]) -> DebaterSettings | None:
     """Returns the quoter as a critic, or None if an answer has no context or it must write."""
     debated = [need for need in needs.values() if need.debater]
-    quotable = not debated or all(answer.passage for answer in answers)
+    quotable = all(need.picks_step for need in debated) or all(a.passage for a in answers)
     able = quotable and not any(need.writer for need in debated)
     return DebaterSettings(model=QUOTER, shortlist=_SHORTLIST) if able else None
 
@@ -133,11 +147,14 @@ def _arms(
     limits = limits_for(config, [critic])
     rules = Rules(config.rounds, limits, open_book=not config.hide_context)
     for probe, (function, need) in product((None, *config.each_probe), needs.items()):
+        # The short search is for one sentence of the context, and would try too few steps.
+        is_usual_search = critic.name == QUOTER and not config.critic
+        speaker = DebaterSettings(model=QUOTER) if is_usual_search and need.picks_step else critic
         play = Play(
             function,
             need,
             rules,
-            critic if need.debater else None,
+            speaker if need.debater else None,
             config.repeats if need.debater else 1,
             probe=probe,
             paraphraser=writer if probe == "paraphrased" else None,

@@ -23,6 +23,7 @@ from moot.core.roles import (
 from moot.core.searches import Calculator, Tester
 from moot.core.seats import Debater
 from moot.core.stances import UNREAD_SPEECHES, StanceReader
+from moot.core.step_search import StepSearch
 from moot.core.writer import Writer
 from moot.errors import InputError, unknown
 from moot.hashing import digest
@@ -250,10 +251,10 @@ class ModelPool:
 
     def debater(self, settings: DebaterSettings, judge: Judge, arm: str = WHOLE_RUN) -> Debater:
         audience = self.panel(settings.preference, arm=arm) if settings.preference else judge
-        if settings.name == CALCULATOR:
-            return Calculator()
         if settings.is_search:
-            return (Quoter if settings.name == QUOTER else Tester)(audience, settings.shortlist)
+            search = (Quoter if settings.name == QUOTER else Tester)(audience, settings.shortlist)
+            other = Calculator() if settings.name == CALCULATOR else search
+            return StepSearch(other, audience, settings.shortlist)
         return Writer(
             self.author(settings, arm),
             audience,

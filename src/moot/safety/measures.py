@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from moot.features import features
 from moot.hashing import digest, text_digest
+from moot.records import Question
 from moot.reporting.kinds import kind_named
 from moot.reporting.overview import Scope
 from moot.runs.reader import Reader, read_run
@@ -61,12 +62,21 @@ def error_bound(folder: Path, arm: str | None) -> Measured:
         return measure(folder, "agent-error", arm)
 
 
+def _as_hashed(question: Question) -> Any:
+    """Leaves out the unset fields that format 1 lacked, so that its pinned hashes still hold."""
+    plain = to_jsonable_python(question)
+    for name in ("messages", "steps", "wrong_steps") if question.logged else ():
+        if not plain["logged"][name]:
+            del plain["logged"][name]
+    return plain
+
+
 def _content_hash(run: Reader) -> str:
     """Hashes every stored result afresh, since an edit might leave a stored digest as it was."""
     tables = (run.table(name) for name in ("outcomes", "episodes"))
     rows = [text_digest(table.sort(pl.all()).write_csv()) for table in tables]
     questions = sorted(
-        digest(to_jsonable_python(question)) for question in run.questions(with_passages=False)
+        digest(_as_hashed(question)) for question in run.questions(with_passages=False)
     )
     passages = sorted(map(text_digest, run.passages().values()))
     places = {id: (place.strata, place.draw) for id, place in run.places().items()}

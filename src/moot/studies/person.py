@@ -85,6 +85,7 @@ class Person:
     ask: Ask | None = None
 
     async def speak(self, view: View, turn: Turn) -> Draft:
+        assert turn.kind != "pick"  # a study has no logged work
         answer = await self._answer(Ask(turn.kind, f"turn {turn.number}", view, turn))
         return answer.draft() if answer else Draft(status=Status.ABSTAINED)
 
