@@ -160,7 +160,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        environment.filters["in_quotes"] = in_quotes
+        environment.filters |= {"in_quotes": in_quotes, "fenced": fenced}
         self._templates, self._includes = {}, {}
         for name, source in self.sources.items():
             try:
