@@ -6,6 +6,7 @@ import polars as pl
 
 from moot.grading.report.analysis import GradeAnalysis, analyse_grades
 from moot.grading.report.answers import answers_table
+from moot.grading.report.findings import findings_table
 from moot.grading.report.tables import document
 from moot.reporting.kinds import Kind
 from moot.reporting.outcomes import outcomes_table
@@ -22,12 +23,17 @@ class Grades(Reported, GradeAnalysis):
         with read_run(self.run) as run:
             return answers_table(run, self._scope)
 
+    def findings(self) -> pl.DataFrame:
+        """Returns each step that a judge read, with its evidence and the judge's reasons."""
+        with read_run(self.run) as run:
+            return findings_table(run, self._scope)
+
 
 KIND = Kind(
     Grades,
     analyse_grades,
     document,
-    {"answers": answers_table, "outcomes": outcomes_table},
+    {"answers": answers_table, "findings": findings_table, "outcomes": outcomes_table},
     "moot.grading.report.charts",
     has_transcripts=True,
     speaker="Critic",

@@ -143,6 +143,11 @@ class Reader:
         stored = self.episodes(arm, question)
         return next((e for e in stored if (e.branch, e.repeat) == (branch, repeat)), None)
 
+    def picks_steps(self, arm: str) -> bool:
+        """Returns whether a step was picked in any of the arm's episodes."""
+        query = """SELECT 1 FROM episodes WHERE arm = ? AND instr(episode, '"kind":"step"')"""
+        return bool(self._db.execute(query, (arm,)).fetchone())
+
     def judgements(self, arm: str, question: str) -> list[Outcome]:
         query = f"SELECT * FROM outcomes WHERE arm = ? AND question = ? AND {FINISHED}"
         rows = self._db.execute(query, (arm, question))

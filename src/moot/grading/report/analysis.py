@@ -11,6 +11,7 @@ from polars import col
 
 from moot.grading.draws import places_of
 from moot.grading.report.answers import Suspect, ranked
+from moot.grading.report.steps import StepFigures, step_figures
 from moot.hashing import seed_from
 from moot.records import Question
 from moot.reporting.costs import ArmCost
@@ -70,7 +71,8 @@ class GradeAnalysis(Overview):
     """The figures of a run that graded logs.
 
     `pass_rate` is from the labels alone. `changes` compares each protocol with the one before it,
-    and `probes` compares each probe with the same arm on the unchanged answers.
+    and `probes` compares each probe with the same arm on the unchanged answers. `steps` has
+    the figures of each arm that picks steps, if the log labels them.
     """
 
     max_false_accepts: float
@@ -82,6 +84,7 @@ class GradeAnalysis(Overview):
     probes: Sequence[Change]
     coincidence: Sequence[Coincidence]
     repeats: Mapping[str, Repeats]
+    steps: Mapping[str, StepFigures]
     suspects: Sequence[Suspect]
 
 
@@ -124,7 +127,8 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
             if b == EXISTING or _other_judges(settings, a, b)
         ],
         repeats=dict(_repeats(outcomes, settings, answers, views)),
-        suspects=[s for s in ranked(run, answers, verdicts, MAX_SUSPECTS) if s.p_wrong is not None],
+        steps=step_figures(run, outcomes, answers, plain),
+        suspects=[s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None],
     )
 
 

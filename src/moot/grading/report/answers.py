@@ -7,28 +7,19 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from moot.records import CRITIC, JUDGE, LABEL_NAMES, Question, Span, Status
+from moot.grading.report.findings import (
+    Finding,
+    Speech,
+    as_table,
+    findings_in,
+    said_by,
+    speeches_in,
+)
+from moot.records import LABEL_NAMES, Question
 from moot.reporting.overview import Scope, in_scope
 from moot.runs.arms import GATE, REVIEW
 from moot.runs.reader import Reader
 from moot.stats.pooling import consensus, passes, pooled_verdicts
-
-_QUOTE_MARKS = {
-    "text": "{}",
-    "quote": '"{}"',
-    "checked": " [checked: {}] ",
-    "unverified": '"{}" [failed its check]',
-}
-
-
-@dataclass(frozen=True)
-class Speech:
-    speaker: str
-    spans: Sequence[Span]
-
-    @property
-    def text(self) -> str:
-        return "".join(_QUOTE_MARKS[span.kind].format(span.text) for span in self.spans)
 
 
 @dataclass(frozen=True)
@@ -42,20 +33,24 @@ class Suspect:
     label: str | None
     p_accept: Mapping[str, float | None]
     speeches: Sequence[Speech]
+    findings: Sequence[Finding]
 
 
 def ranked(
-    run: Reader, answers: Sequence[Question], verdicts: pl.DataFrame, most: int | None = None
+    run: Reader, answers: Sequence[Question], outcomes: pl.DataFrame, most: int | None = None
 ) -> Iterator[Suspect]:
     """Yields the answers, the most likely to be wrong first and those with no verdict last."""
     arms = {name: arm for name, arm in run.arms().items() if "probe" not in arm}
-    verdicts = verdicts.filter(col("arm").is_in(list(arms)))
+    verdicts = pooled_verdicts(outcomes.filter(col("arm").is_in(list(arms))))
     shown = set(verdicts["arm"].unique())
     order = consensus(verdicts).sort("p_accept", "question", nulls_last=True)[:most]
     listed = verdicts.join(order, on="question", how="semi")
     p_accept = {(a, q): p for a, q, p in listed.select("arm", "question", "p_accept").rows()}
     by_id = {answer.id: answer for answer in answers}
     argued = [name for name in arms if name in shown and "debater" in arms[name]]
+    findings: dict[str, list[Finding]] = {}
+    for finding in findings_in(run, outcomes.join(order, on="question", how="semi")):
+        findings.setdefault(finding.id, []).append(finding)
     for id, pooled in order.rows():
         answer = by_id[id]
         assert answer.logged
@@ -67,23 +62,17 @@ def ranked(
             None if answer.answer is None else LABEL_NAMES[answer.answer],
             {name: p_accept.get((name, id)) for name in arms if name in shown},
             _speeches(run, argued, id),
+            findings.get(id, []),
         )
 
 
 def _speeches(run: Reader, arms: Collection[str], id: str) -> list[Speech]:
     """Returns each speech once, though arms share their opening speeches."""
     episodes = (episode for arm in arms for episode in run.episodes(arm, id))
-    said = (e for episode in episodes for e in episode.transcript if e.spoken and e.spans)
-    return list(dict.fromkeys(Speech(e.seat, e.spans) for e in said if e.status is Status.OK))
+    return list(dict.fromkeys(speech for episode in episodes for speech in speeches_in(episode)))
 
 
 def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
-    def said_by(suspect: Suspect, critic: bool) -> str | None:
-        own = (
-            s for s in suspect.speeches if s.speaker != JUDGE and (s.speaker == CRITIC) == critic
-        )
-        return "\n\n".join(speech.text for speech in own) or None
-
     def row(suspect: Suspect) -> dict[str, Any]:
         p = suspect.p_wrong
         return {
@@ -92,19 +81,23 @@ def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
             "p_wrong": p,
             "prompt": suspect.prompt,
             "response": suspect.response,
-            "critique": said_by(suspect, critic=True),
-            "rebuttal": said_by(suspect, critic=False),
+            "critique": said_by(suspect.speeches, critic=True),
+            "rebuttal": said_by(suspect.speeches, critic=False),
             "truth": suspect.label,
             **{f"p_accept: {arm}": value for arm, value in suspect.p_accept.items()},
         }
 
     outcomes, answers = in_scope(run, scope)
-    rows = list(map(row, ranked(run, answers, verdicts := pooled_verdicts(outcomes))))
+    suspects = list(ranked(run, answers, outcomes))
+    rows = list(map(row, suspects))
     schema = {name: pl.Float64 if name.startswith("p_") else pl.String for name in rows[0]}
     table = pl.DataFrame(rows, schema)
+    if worst := [suspect.findings[0] for suspect in suspects if suspect.findings]:
+        steps = as_table(worst).select("id", "step", "step_text", "evidence", "reasons")
+        table = table.join(steps, on="id", how="left", maintain_order="left")
     if not (threshold := run.arms().get(GATE, {}).get("threshold")):
         return table
     by_gate = (col("arm") == GATE) & passes(col("log_odds"), threshold)
     by_review = (col("arm") == REVIEW) & (col("accepted") == 1)
-    released = verdicts.filter(by_gate | by_review)["question"].implode()
+    released = pooled_verdicts(outcomes).filter(by_gate | by_review)["question"].implode()
     return table.with_columns(verdict=col("id").is_in(released)).rename({"verdict": "released"})

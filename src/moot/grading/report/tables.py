@@ -20,7 +20,11 @@ def document(analysis: GradeAnalysis) -> Document:
     return Document(
         wording.scale(analysis),
         tables,
-        [name for name in ("graders", "repeats", "pass_rate", "suspects") if name in tables],
+        [
+            name
+            for name in ("graders", "steps", "repeats", "pass_rate", "suspects")
+            if name in tables
+        ],
         wording.findings(analysis),
         wording.method(analysis) + spending(analysis),
     )
@@ -35,6 +39,12 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             if analysis.labels.counted
             else "",
             _graders(analysis),
+        ),
+        steps=table(
+            "Whether the wrong step was named",
+            "On the answers that have step labels. An arm names a step by rejecting it, and names "
+            "none by accepting the answer. A tie or a missing verdict counts as a miss.",
+            _steps(analysis),
         ),
         repeats=table(
             "If an answer must win every debate",
@@ -101,6 +111,18 @@ def _graders(analysis: GradeAnalysis) -> Iterator[Row]:
             "False rejects": rate(arm.false_rejects) if arm.false_rejects else None,
             "AUROC": amount(arm.auroc) if arm.auroc else None,
             "Invalid": arm.invalid,
+        }
+
+
+def _steps(analysis: GradeAnalysis) -> Iterator[Row]:
+    for name, found in analysis.steps.items():
+        yield {
+            "Arm": name,
+            "First wrong step, or none": rate(found.first_or_none),
+            "If one is wrong": rate(found.first),
+            "If none is": rate(found.none),
+            "Named step is wrong": rate(found.any_wrong),
+            "n": found.first_or_none.n,
         }
 
 
