@@ -270,7 +270,7 @@ def test_images_are_found_in_parquet_and_on_a_sheet():
     [
         {"prompt": "What is it?", "image": "cat.png"},
         {"prompt": "What is <image 1>?"},
-        {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": "a"}]}]},
+        {"messages": [{"role": "user", "content": [{"type": "input_audio", "data": "a"}]}]},
     ],
 )
 def test_an_answer_is_not_graded_without_its_image(cells):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from moot.datasets.rows import Row, column_key, keys_of
 from moot.errors import InputError, unknown
@@ -47,6 +47,10 @@ class Columns:
     def implied_header(self, cells: Sequence[str]) -> Sequence[str]:
         """Returns the column names, if `cells` is a row of a format that has no header."""
         return ()
+
+    def records_in(self, document: Any) -> list[Any] | None:
+        """Returns the records in a JSON document, if this kind of table knows its form."""
+        return None
 
     def column(self, role: str) -> str:
         return column_key(self.columns.get(role, role))

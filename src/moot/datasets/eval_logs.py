@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from moot.datasets.chats import CHAT_COLUMNS
+from moot.datasets.chats.columns import CHAT_COLUMNS
 from moot.datasets.files import refuse_large_archive
 from moot.datasets.rows import Row, column_key, number_records
 from moot.errors import InputError, require_extra

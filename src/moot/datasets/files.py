@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile
 from moot.datasets.columns import Columns
 from moot.datasets.delimited import read_delimited
 from moot.datasets.grids import to_rows
-from moot.datasets.rows import MAX_FILE_BYTES, Row, number_records
+from moot.datasets.rows import MAX_FILE_BYTES, Digits, Row, number_records
 from moot.errors import InputError
 from moot.files import readable
 
@@ -51,7 +51,7 @@ def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
         case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # some are named after a split
             return _json_lines(path)
         case ".json":
-            return _json(path)
+            return _json(path, layout)
         case ".parquet":
             return _parquet(path)
     raise InputError(
@@ -61,7 +61,7 @@ def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
 
 def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, parse_float=str)  # 1.50 is an answer, not a quantity
+        return json.loads(text, parse_float=Digits)  # 1.50 is an answer, not a quantity
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
@@ -78,9 +78,11 @@ def _json_lines(path: Path) -> list[Row]:
         return number_records(str(path), "line", records)
 
 
-def _json(path: Path) -> list[Row]:
+def _json(path: Path, layout: Columns) -> list[Row]:
     document = _parse_json(path, path.read_text(encoding="utf-8-sig").strip() or "[]")
-    if isinstance(document, dict):
+    if (whole := layout.records_in(document)) is not None:
+        document = whole
+    elif isinstance(document, dict):
         tables = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
         shares_text = any(isinstance(document.get(name), str) for name in _SHARED_TEXTS)
         document = tables[0] if len(tables) == 1 and not shares_text else document

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from moot.datasets.chats import CHAT_COLUMNS, flattened_chat
+from moot.datasets.chats.columns import CHAT_COLUMNS
 from moot.datasets.columns import Columns
 from moot.datasets.eval_logs import read_eval_log
-from moot.datasets.images import text_alone, unshown
 from moot.datasets.labels import read_label, read_score
 from moot.datasets.loading import Data, QuestionSet, fingerprint, local_path, named_rows, sample
+from moot.datasets.logged_work import LoggedRow, read_work
 from moot.datasets.published import PUBLISHED_SETS
 from moot.datasets.rows import Row
+from moot.datasets.step_columns import STEP_ROLES
 from moot.errors import InputError
 from moot.hashing import digest
-from moot.records import GRADES, Logged, Question
+from moot.records import ACCEPT, GRADES, REJECT, Logged, Question
 
 # Fewer contexts or prompts than this are a fixed setting, not a sample, and make no groups.
 MIN_GROUPS = 10
@@ -27,13 +29,18 @@ class LogColumns(Columns):
         *("prompt", "response", "label", "reference", "rubric"),
         *("context", "score", "id", "group"),
     )
-    mapped_roles = ("image",)
+    mapped_roles = ("messages", "system", "tools", *STEP_ROLES, "image")
     holds = "logs"
 
     def missing(self, keys: Collection[str]) -> list[str]:
-        is_chat = "prompt" not in self.columns and any(name in keys for name in CHAT_COLUMNS)
-        given = ("prompt", *(() if "response" in self.columns else ("response",)))
-        return [role for role in super().missing(keys) if not (is_chat and role in given)]
+        chats = [self.column("messages")] if "messages" in self.columns else CHAT_COLUMNS
+        given = {"prompt", "response"} if any(name in keys for name in chats) else set()
+        given |= {"response"} if self.column("steps") in keys else set()
+        return [role for role in super().missing(keys) if role not in given - self.columns.keys()]
+
+    def records_in(self, document: Any) -> list[Any] | None:
+        found = (each.logged_records(document) for each in PUBLISHED_SETS)
+        return next((records for records in found if records is not None), None)
 
 
 def load_logs(
@@ -60,16 +67,14 @@ def load_logs(
     layout = LogColumns(columns or {})
     name, rows, failed = _rows(logs, layout, split)
     layout.check(rows)
-    prompt, response = layout.column("prompt"), layout.column("response")
-    rows = [flattened_chat(row, prompt, response) for row in rows]
-    rows, imaged = text_alone(rows, layout, layout.names(), [prompt])
-    answered = _answered(name, rows, response, skip_empty)
+    works, work_notes = read_work(rows, layout)
+    answered = _answered(name, works, skip_empty)
     answers = _with_pass_mark(list(_answers(answered, layout)), name, pass_mark)
     notes: tuple[str, ...] = ()
     if left_out := failed + len(rows) - len(answered):
         total = failed + len(rows)
         notes = (f"Left out {left_out} of {total} with no response; the pass rate is of the rest.",)
-    notes += unshown(imaged, len(rows), "answers")
+    notes += work_notes
     return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), notes)
 
 
@@ -83,8 +88,8 @@ def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[
     return name, rows, 0
 
 
-def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -> list[Row]:
-    empty = [row for row in rows if not row.text(response)]
+def _answered(name: str, rows: Sequence[LoggedRow], skip_empty: bool) -> list[LoggedRow]:
+    empty = [each.row for each in rows if not each.logged.response]
     if len(empty) == len(rows):
         raise InputError(
             f"{name} has no response to grade. A table needs a filled 'response' column, and a "
@@ -95,23 +100,26 @@ def _answered(name: str, rows: Sequence[Row], response: str, skip_empty: bool) -
             f"{empty[0].where}: there is no response ({len(empty)} of {len(rows)} have none). "
             "Fill them in, or leave them out with `skip_empty`."
         )
-    return [row for row in rows if row.text(response)]
+    return [each for each in rows if each.logged.response]
 
 
-def _answers(rows: Sequence[Row], layout: LogColumns) -> Iterator[Question]:
+def _answers(works: Sequence[LoggedRow], layout: LogColumns) -> Iterator[Question]:
+    rows = [each.row for each in works]
     column = {role: layout.column(role) for role in layout.roles}
     contexts = {text: digest(text) for text in {row.text(column["context"]) for row in rows}}
     by_context = len(contexts) >= MIN_GROUPS
     by_prompt = len({row.text(column["prompt"]) for row in rows}) >= MIN_GROUPS
     seen: dict[str, tuple[str, int | None]] = {}
     copies: Counter[str] = Counter()
-    for row in rows:
+    for row, logged in works:
         prompt, label = row.required(column["prompt"]), read_label(row, column["label"])
+        if label is None and logged.wrong_steps is not None:
+            label = REJECT if logged.wrong_steps else ACCEPT
         context_key = contexts[context := row.text(column["context"])]
         reference, rubric = (row.text(column[role]) or None for role in ("reference", "rubric"))
-        logged = Logged(row.indented(column["response"]), reference, rubric)
+        logged = replace(logged, reference=reference, rubric=rubric)
         # The letter keeps a spreadsheet from taking the id for a number.
-        id = row.text(column["id"]) or f"r{digest(prompt, context_key, repr(logged))[:12]}"
+        id = row.text(column["id"]) or f"r{digest(prompt, context_key, _identity(logged))[:12]}"
         _check_repeat(row, id, label, seen, named=bool(row.text(column["id"])))
         copies[id] += 1
         id = id if copies[id] == 1 else f"{id}-{copies[id]}"
@@ -131,6 +139,14 @@ def _answers(rows: Sequence[Row], layout: LogColumns) -> Iterator[Question]:
             },
             replace(logged, score=read_score(row, column["score"])),
         )
+
+
+def _identity(logged: Logged) -> str:
+    """Returns the text from which an id is made. Stored runs depend on it never changing."""
+    given = (
+        f"response={logged.response!r}, reference={logged.reference!r}, rubric={logged.rubric!r}"
+    )
+    return f"Logged({given}, score=None, pass_mark=None)"
 
 
 def _check_repeat(

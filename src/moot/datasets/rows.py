@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,31 @@ MAX_CELL_CHARACTERS = 2_000_000
 def column_key(name: str) -> str:
     """Returns one spelling for `Best Answer`, `best-answer` and `best_answer`."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+class Digits(str):
+    """A JSON number with a point or an exponent, kept as it was written."""
+
+
+def as_json(value: Any) -> str:
+    """Returns a value from a file as JSON again, with its numbers as numbers."""
+    return json.dumps(_with_numbers(value), ensure_ascii=False, default=str)
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _with_numbers(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(each) for each in value]
+    return float(value) if isinstance(value, Digits) else value
+
+
+def parsed(value: Any) -> Any:
+    """Parses a list or an object that a spreadsheet holds as JSON text."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def interned(cell: Any) -> Any:

@@ -3,7 +3,19 @@
 To add one, subclass `PublishedSet` in a module of its own, and list it here.
 """
 
-from moot.datasets.published import boolq, gsm8k, mctest, multiple_choice, nyu, quality, truthfulqa
+from moot.datasets.published import (
+    big_bench_mistake,
+    boolq,
+    gsm8k,
+    mctest,
+    mtrag,
+    multiple_choice,
+    nyu,
+    qags,
+    quality,
+    tau_bench,
+    truthfulqa,
+)
 
 # A table is read by the first of these whose columns it has.
 PUBLISHED_SETS = (
@@ -15,4 +27,8 @@ PUBLISHED_SETS = (
     multiple_choice.MMLU(),
     boolq.BoolQ(),
     nyu.NYUDebates(),
+    tau_bench.TauBench(),
+    big_bench_mistake.BigBenchMistake(),
+    qags.QAGS(),
+    mtrag.MTRAG(),
 )

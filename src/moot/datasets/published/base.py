@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from moot.datasets.columns import Columns
 from moot.datasets.rows import Item, Row, Skipped
@@ -30,6 +31,10 @@ class PublishedSet:
 
     def read_folder(self, path: Path) -> tuple[str, Iterable[Item]] | None:
         """Returns the name and the questions, if this set is a folder and `path` leads to it."""
+        return None
+
+    def logged_records(self, document: Any) -> list[Any] | None:
+        """Returns a record for each answer, if the JSON document is this set's and is no table."""
         return None
 
     def logged_answers(self, rows: list[Row]) -> list[Row]:
