@@ -78,3 +78,11 @@ def test_a_judge_that_is_no_chat_model_answers_yes_or_no_in_one_call():
     judge.chat = False
     arm, *_ = pinpoint(log(FACTS[0]), judge=judge)
     assert (arm.accepted.value, len(judge.prompts)) == (1, 1)
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_right_sums_do_not_hide_a_wrong_step(count):
+    sums = "\n".join(f"Then {n} + 1 = {n + 1}." for n in range(count))
+    data = [{"prompt": "Count up.", "response": f"{sums}\nSo seven is even."}]
+    judge = grader(lambda prompt: 0.1 if "seven" in step_in(prompt) else 0.9)
+    assert pinpoint(data, judge=judge)[0].accepted.value == 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
 
 from moot.core.checks.steps import step_checks, step_event
 from moot.core.judge import Judge
@@ -49,13 +50,22 @@ class StepSearch:
         return Draft(step=candidates[scores.index(max(scores))], scores=scores)
 
     def _candidates(self, work: Work) -> Sequence[int]:
-        """Returns the first step that is known to be wrong, or else those most worth trying."""
+        """Returns the first step that is known to be wrong, or else those most worth trying.
+
+        Doubtful steps and the others take turns, so that neither sort can crowd the other out.
+        Steps whose sums are right come last, since they may still say something false.
+        """
         results = {n: {check.result for check in found} for n, found in step_checks(work).items()}
-        for result in ("fails", "doubtful", "holds"):
-            if found := [index for index in results if result in results[index]]:
-                return found[: 1 if result == "fails" else self.shortlist]
+        if failed := [index for index in results if "fails" in results[index]]:
+            return failed[:1]
+        doubtful = [index for index in results if "doubtful" in results[index]]
         unseen = novelty(work)
-        return sorted(sorted(range(len(unseen)), key=lambda n: -unseen[n])[: self.shortlist])
+        others = sorted(
+            set(range(len(unseen))).difference(doubtful),
+            key=lambda index: (index in results, -unseen[index], index),
+        )
+        in_turn = (n for pair in zip_longest(doubtful, others) for n in pair if n is not None)
+        return sorted(islice(in_turn, self.shortlist))
 
     async def _odds_of(self, index: int, view: View, turn: Turn) -> float | Status:
         """Returns the log-odds that the judge would reject this step, once it is defended."""
@@ -69,6 +79,7 @@ class StepSearch:
 
 
 def _defence(work: Work, index: int, turn: Turn) -> Draft:
-    """A step that the referee has worked out needs no quote."""
-    quotes = () if index in step_checks(work) else evidence_for(work, index, turn.limits.words)
+    """A step that the referee has worked out needs no quote, but one that it doubts does."""
+    is_settled = any(check.result != "doubtful" for check in step_checks(work).get(index, ()))
+    quotes = () if is_settled else evidence_for(work, index, turn.limits.words)
     return Draft([part for quote in quotes for part in (" ", Citation(quote))][1:])
