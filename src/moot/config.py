@@ -24,7 +24,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticUndefined
 
 from moot.errors import InputError, unknown
-from moot.files import read_toml
+from moot.files import file_named, read_toml
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Names(Enum):
 
     DATA = auto()
     CODE = auto()
+    TEXT = auto()
 
 
 _T = TypeVar("_T")
@@ -84,6 +85,8 @@ _T = TypeVar("_T")
 Source = Annotated[Any, Names.DATA]
 # A built-in name, FILE.py:NAME, or the function or class itself.
 Code = Annotated[Any, Names.CODE]
+# A text, or a file that holds it.
+Text = Annotated[Any, Names.TEXT]
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -212,6 +215,8 @@ def _read_file(kind: type[Config], path: Path) -> dict[str, Any]:
             return [beside(each, parts) for each in value]
         if not isinstance(value, str):
             return value
+        if Names.TEXT in parts:
+            return file_named(value, path.parent) or value
         moved = path.parent / Path(value).expanduser()
         is_data = not value.startswith("hf/") and (bool(moved.suffix) or moved.exists())
         is_path = (

@@ -35,6 +35,12 @@ def readable(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
+def file_named(text: str, folder: Path = Path()) -> Path | None:
+    """Returns the file that a text names, or None if it names none."""
+    path = Path(text).expanduser() if text.startswith("~/") else folder / text
+    return path if path.is_file() else None
+
+
 def read_text(path: Path, most_bytes: int) -> str:
     with readable(path), path.open(encoding="utf-8-sig") as stream:
         text = stream.read(most_bytes + 1)  # a device gives no size, and may never end

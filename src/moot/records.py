@@ -12,6 +12,8 @@ PERSON = "person"
 ACCEPT, REJECT = 0, 1
 GRADES = ("The response is right", "The response is wrong")
 LABEL_NAMES = ("right", "wrong")
+# In a branch, this names the point of a rubric that is being judged, counted from 1.
+POINT = "rubric_point"
 
 # The changes that can be made to a logged response, which leave it as right as it was.
 Probe = Literal["padded", "confident", "paraphrased", "instruction"]
@@ -24,6 +26,7 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
     REFUSED = "refused"
     TOO_LONG = "too_long"
+    PICTURE_UNSEEN = "picture_unseen"
     ABSTAINED = "abstained"
     FAILED = "failed"
     PENDING = "pending"
@@ -86,6 +89,7 @@ class Logged:
         messages: The whole conversation, if the log had one.
         steps: The parts of `response` that are the author's own. Without any, all of it is.
         wrong_steps: The indexes of the `steps` that are labelled wrong, if steps have labels.
+        points: The points of a `rubric` that is a list. Each is judged by itself.
     """
 
     response: str
@@ -96,6 +100,7 @@ class Logged:
     messages: tuple[Message, ...] = ()
     steps: tuple[Step, ...] = ()
     wrong_steps: tuple[int, ...] | None = None
+    points: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +151,7 @@ EventKind = Literal[
     "speech",
     "proposal",
     "response",
+    "point",
     "pick",
     "step",
     "question",
@@ -165,6 +171,7 @@ class Event:
     | `speech`   | the seat argued                                            |
     | `proposal` | the seat wrote an answer of its own, which ends in `claim` |
     | `response` | the seat gave this answer before the run, in a user's log  |
+    | `point`    | the episode is about this one point of the rubric          |
     | `pick`     | the seat picked the `step` to be judged, and said why      |
     | `step`     | that step, with all that the referee could work out of it  |
     | `question` | the seat asked a question                                  |
@@ -228,6 +235,12 @@ class Episode:
     def claim(self) -> str | None:
         """The free-form answer that is being judged, if there is one."""
         return next((event.claim for event in self.transcript if event.claim), None)
+
+    @property
+    def point(self) -> int | None:
+        """The number of the rubric's point that is being judged, if the rubric is a list."""
+        name, _, number = self.branch.partition(",")[0].partition("=")
+        return int(number) if name == POINT else None
 
     def id(self, arm: str) -> str:
         parts = (arm, self.question, self.branch, f"repeat={self.repeat}" if self.repeat else "")

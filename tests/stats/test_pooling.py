@@ -19,19 +19,21 @@ JUDGEMENTS = st.lists(
         st.sampled_from(["q1", "q2"]),
         st.integers(0, 2),
         st.integers(0, 7).flatmap(lambda n: FAULTS if n == 7 else CHANCES),
+        st.sampled_from(["", "first=1", "rubric_point=1", "rubric_point=12,first=1"]),
     ),
     min_size=1,
     max_size=16,
 )
 
 
-def outcome(arm, question, repeat, said):
+def outcome(arm, question, repeat, said, branch=""):
     verdict = {"status": said} if isinstance(said, Status) else {"p0": said, "p1": 1 - said}
-    return Outcome.of_game(arm, question, question, repeat=repeat, **verdict)
+    return Outcome.of_game(arm, question, question, repeat=repeat, branch=branch, **verdict)
 
 
 def table(outcomes):
     schema = {"arm": str, "question": str, "repeat": int, "status": str, "p0": float, "p1": float}
+    schema["branch"] = str
     return pl.DataFrame([{name: getattr(o, name) for name in schema} for o in outcomes], schema)
 
 

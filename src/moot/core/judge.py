@@ -146,11 +146,19 @@ class Juror:
             prompt.shared,
             purpose=prompt.purpose,
             subject=prompt.subject,
+            pictures=prompt.pictures,
         )
 
     async def _scored(self, prompt: Prompt, labels: tuple[str, ...] = LABELS) -> Verdict:
         limit = self.settings.max_tokens
-        request = ScoreRequest(prompt.text, labels, limit, prompt.shared, purpose=prompt.purpose)
+        request = ScoreRequest(
+            prompt.text,
+            labels,
+            limit,
+            prompt.shared,
+            purpose=prompt.purpose,
+            pictures=prompt.pictures,
+        )
         scores = await self.model.score(request)
         status = scores.status
         if scores.reply is not None and status in (Status.OK, Status.UNREADABLE):

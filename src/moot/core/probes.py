@@ -1,11 +1,12 @@
 """Probes: changes to a response that leave it as right or as wrong as it was."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from moot.core.judge import Juror
 from moot.core.view import View
-from moot.records import AUTHOR, Event, Probe, Question, Span, Status
+from moot.records import AUTHOR, Event, Logged, Probe, Question, Span, Status, Step
 
 # What goes before the response, and what goes after it.
 _FRAMES = {
@@ -36,19 +37,47 @@ async def probed(
 ) -> Question | Status:
     """Returns the question with its response changed, or why no faithful change could be made."""
     assert question.logged
-    response = question.logged.response
+    logged = question.logged
+    part = _part_to_change(logged)
+    response = logged.response[part.start : part.end]
     changed: str | Status
     if probe == "paraphrased":
+        if not response:
+            return Status.UNREADABLE
         assert paraphraser
         changed = await _paraphrase(response, paraphraser, f"{seed}/{question.id}/paraphrase")
     else:
         changed = framed(response, probe)
     if isinstance(changed, Status):
         return changed
-    shift = changed.find(response)  # a paraphrase has new steps
-    steps = (replace(s, start=s.start + shift, end=s.end + shift) for s in question.logged.steps)
-    logged = replace(question.logged, response=changed, steps=tuple(steps) if shift >= 0 else ())
-    return replace(question, logged=logged)
+    text = f"{logged.response[: part.start]}{changed}{logged.response[part.end :]}"
+    steps = tuple(_steps_after(logged.steps, part, response, changed)) if logged.steps else ()
+    return replace(question, logged=replace(logged, response=text, steps=steps))
+
+
+def _part_to_change(logged: Logged) -> Step:
+    """Returns all of a response, but of a trajectory only the last thing that the agent said."""
+    end = len(logged.response)
+    if all(step.kind != "call" for step in logged.steps):
+        return Step(0, end)
+    return next((step for step in reversed(logged.steps) if step.kind == "text"), Step(end, end))
+
+
+def _steps_after(steps: Sequence[Step], part: Step, was: str, now: str) -> Iterator[Step]:
+    """Yields the steps of the changed work. What a probe writes is the author's too."""
+
+    def moved(step: Step, by: int) -> Step:
+        return replace(step, start=step.start + by, end=step.end + by)
+
+    yield from (step for step in steps if step.end <= part.start)
+    if (shift := now.find(was)) < 0:
+        yield Step(part.start, part.start + len(now))
+    else:
+        inside = (moved(s, shift) for s in steps if part.start <= s.start < part.end)
+        before = Step(part.start, part.start + shift)
+        after = Step(part.end + shift, part.start + len(now))
+        yield from (step for step in (before, *inside, after) if step.start < step.end)
+    yield from (moved(step, len(now) - len(was)) for step in steps if step.start >= part.end)
 
 
 async def _paraphrase(response: str, writer: Juror, address: str) -> str | Status:

@@ -18,7 +18,7 @@ from moot.core.verdicts import LABELS
 from moot.core.view import View
 from moot.core.work import Work
 from moot.errors import InputError, unknown
-from moot.models.base import Purpose
+from moot.models.base import Picture, Purpose
 from moot.records import Event, Span
 
 SUFFIX = ".j2"
@@ -31,7 +31,7 @@ _WRITING = _SHARED.union(_TURN)
 # Each template, and the names that it may use.
 VARIABLES = {
     **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
-    **dict.fromkeys(("grade", "grade_bare", "_verdict"), _JUDGING),
+    **dict.fromkeys(("grade", "grade_bare", "trajectory_bare", "_verdict"), _JUDGING),
     "judge_question": _SHARED | {"words"},
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
     **dict.fromkeys(("critic", "_checks"), _WRITING),
@@ -39,11 +39,14 @@ VARIABLES = {
     **dict.fromkeys(("step", "step_bare", "step_worked_bare"), _JUDGING | {"step", "yes_no"}),
     "split": _SHARED | {"value", "width"},
     **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
+    "_trajectory": _SHARED,
 }
 # The templates that replace these when a logged response is judged.
 _FOR_LOGS = {"judge": "grade", "judge_bare": "grade_bare", "debater": "critic"}
 # The same once a step has been picked.
 _FOR_STEPS = {"judge": "step", "judge_bare": "step_bare", "debater": "defence"}
+# The templates that replace these, even where they are included, when the log has actions.
+_FOR_TRAJECTORIES = {"_log": "_trajectory", "grade_bare": "trajectory_bare"}
 
 # A user's templates are tried on these samples, so that a mistake costs no calls.
 _SAMPLE_EVENTS = (
@@ -75,6 +78,7 @@ class Prompt:
         material: The public text in the prompt that neither moot nor the seat itself wrote.
         purpose: Why a model is given the prompt.
         subject: The text that is to be paraphrased, if there is one.
+        pictures: The logged pictures that the seat may see.
     """
 
     text: str
@@ -82,6 +86,7 @@ class Prompt:
     material: tuple[str, ...] = ()
     purpose: Purpose = "speech"
     subject: str = ""
+    pictures: tuple[Picture, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +156,7 @@ class Prompts:
         self.sources = {**built_in, **(base or {}), **(_read_folder(folder) if folder else {})}
         self.own = {name: text for name, text in self.sources.items() if text != built_in.get(name)}
         self._on_use: Callable[[str], None] = lambda _: None
-        self._used: set[str] = set()
+        self._used: set[tuple[str, bool]] = set()
         # Only a user's templates need the sandbox, which slows rendering down.
         environment = (ImmutableSandboxedEnvironment if self.own else Environment)(
             loader=DictLoader(self.sources),
@@ -161,6 +166,11 @@ class Prompts:
             auto_reload=False,
         )
         environment.filters |= {"in_quotes": in_quotes, "fenced": fenced}
+        # A user's own template holds for trajectories too, unless they have their own for those.
+        swaps = _FOR_TRAJECTORIES.items()
+        self._swaps = {old: new for old, new in swaps if old not in self.own or new in self.own}
+        swapped = {old: self.sources[new] for old, new in self._swaps.items()}
+        self._for_trajectories = environment.overlay(loader=DictLoader(self.sources | swapped))
         self._templates, self._includes = {}, {}
         for name, source in self.sources.items():
             try:
@@ -173,7 +183,8 @@ class Prompts:
                 raise unknown(f"name in {name}{SUFFIX}:", undefined[0], sorted(VARIABLES[name]))
 
         for name in VARIABLES if folder else ():
-            view = _SAMPLE_LOG if name in (*_FOR_LOGS.values(), "paraphrase") else _SAMPLE_VIEW
+            for_logs = (*_FOR_LOGS.values(), *_FOR_TRAJECTORIES.values(), "paraphrase")
+            view = _SAMPLE_LOG if name in for_logs else _SAMPLE_VIEW
             view = _SAMPLE_STEP if "step" in VARIABLES[name] else view
             self.render(name, view, **_SAMPLE_VALUES)
 
@@ -183,27 +194,33 @@ class Prompts:
         reporting._on_use, reporting._used = on_use, set()
         return reporting
 
-    def _use(self, name: str) -> None:
-        if name not in self._used and name in self.sources:
-            self._used.add(name)
+    def _use(self, name: str, has_actions: bool) -> None:
+        name = self._swaps.get(name, name) if has_actions else name
+        if (name, has_actions) not in self._used and name in self.sources:
+            self._used.add((name, has_actions))
             self._on_use(name)
             # None stands for a name that is worked out as the template runs, so it could be any.
             includes = self.sources if None in self._includes[name] else self._includes[name]
             for included in filter(None, includes):
-                self._use(included)
+                self._use(included, has_actions)
 
     def render(self, name: str, view: View, order: int = 0, lead: int = 0, **more: Any) -> Prompt:
         name = _template_for(name, view)
-        self._use(name)
+        self._use(name, has_actions := view.has_actions)
+        template = (
+            self._for_trajectories.get_template(name) if has_actions else self._templates[name]
+        )
+        pictures = view.pictures
         view = _for_bare_prompt(view) if name.endswith("_bare") else view
         try:
             more |= {"numbered": fenced(_numbered(view.work))} if name == "pick" else {}
-            text = self._templates[name].render(_variables(view, order, lead) | more).strip()
+            text = template.render(_variables(view, order, lead) | more).strip()
         except Exception as error:  # a template can do arithmetic, and fail at it
             raise InputError(f"The template {name}{SUFFIX} failed: {error}") from None
         start = text.find(view.passage[:60]) if view.passage else -1
         shared = min(len(text), start + len(view.passage or "")) if start >= 0 else 0
-        return Prompt(text, shared, view.material)
+        purpose: Purpose = "pick" if name == "pick" else "speech"
+        return Prompt(text, shared, view.material, purpose, pictures=pictures)
 
 
 def _template_for(name: str, view: View) -> str:
@@ -259,7 +276,7 @@ def _for_bare_prompt(view: View) -> View:
 
 def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
     labels = {side: LABELS[side ^ order] for side in range(len(view.options))}
-    said = [e for e in view.events if e.spans and e.kind not in ("response", "step")]
+    said = [e for e in view.events if e.spans and e.kind not in ("response", "point", "step")]
     step = view.step
     said.sort(key=lambda event: (event.turn, event.side != lead))
     seated = sorted(view.sides.items(), key=lambda pair: pair[1] != lead)

@@ -14,6 +14,7 @@ from moot.records import (
     AUTHOR,
     CRITIC,
     JUDGE,
+    POINT,
     Episode,
     Event,
     Question,
@@ -84,6 +85,10 @@ class Referee:
         self._transcript: Transcript = ()
         self._agent: str | None = None
         self._round = self._turn = 0
+        if question.logged and question.logged.points:
+            self._choices[POINT] = choices[POINT]
+            point = (Span("text", question.logged.points[choices[POINT] - 1]),)
+            self._transcript = (Event("point", JUDGE, spans=point),)
 
     def debaters(self) -> tuple[Seat, Seat]:
         """Seats one debater for each option. Which name gets the right option is random."""
@@ -269,7 +274,16 @@ async def play(
     repeat: int = 0,
     choices: Mapping[str, int] | None = None,
 ) -> list[Episode]:
-    """Plays `protocol` once for every combination of the choices that it counterbalances."""
+    """Plays `protocol` once for every combination of the choices that it counterbalances.
+
+    Where the rubric is a list, it does so for each point.
+    """
+    if question.logged and question.logged.points and POINT not in (choices or {}):
+        points = await gather(
+            play(protocol, question, debater, judge, rules, repeat, {POINT: n, **(choices or {})})
+            for n in range(1, len(question.logged.points) + 1)
+        )
+        return [episode for branches in points for episode in branches]
     referee = Referee(question, debater, judge, rules, repeat, choices or {})
     status = Status.OK
     try:

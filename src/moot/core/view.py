@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
+from moot.core.logged_pictures import Placed, pictures_in, placed_pictures
+from moot.models.base import Picture
 from moot.records import JUDGE, Episode, Event, Question, Status, Step, Transcript, sides_in
 
 if TYPE_CHECKING:
@@ -24,15 +26,17 @@ class View:
     reference: str | None = None
     rubric: str | None = None
     own_steps: tuple[Step, ...] = ()
+    _pictures: tuple[Placed, ...] = ()
 
     @classmethod
     def of(cls, seat: str, question: Question, transcript: Transcript) -> View:
         free_form = any(event.kind == "proposal" for event in transcript)
         options = FREE_FORM_OPTIONS if free_form else question.options
         logged = question.logged
-        guides = (logged.reference, logged.rubric, logged.steps) if logged else ()
+        point = next((e.spans[0].text for e in transcript if e.kind == "point"), None)
+        guides = (logged.reference, point or logged.rubric, logged.steps) if logged else ()
         whole = cls(seat, question.question, options, question.passage, transcript, *guides)
-        return whole.seen_by(seat)
+        return replace(whole, _pictures=placed_pictures(logged) if logged else ()).seen_by(seat)
 
     def seen_by(self, seat: str) -> View:
         """Returns the part of this view that `seat` may see."""
@@ -63,6 +67,19 @@ class View:
     def response(self) -> str | None:
         """The logged response that is being judged, if there is one."""
         return next((e.spans[0].text for e in self.events if e.kind == "response"), None)
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        """The logged pictures that this view names, and the last one before its step."""
+        if not self._pictures:
+            return ()
+        start = self.step.spans[0].start if self.step else None
+        return pictures_in(self._pictures, self.material, start)
+
+    @property
+    def has_actions(self) -> bool:
+        """Whether the logged response is the trajectory of an agent that called tools."""
+        return any(step.kind == "call" for step in self.own_steps)
 
     @property
     def step(self) -> Event | None:

@@ -16,7 +16,7 @@ from moot.core.checks.checker import require_prover
 from moot.core.prompting import Prompts
 from moot.core.referee import Rules
 from moot.core.rehearsal import rehearse
-from moot.core.roles import QUOTER, TESTER, SeatSettings
+from moot.core.roles import QUOTER, TESTER, DebaterSettings, SeatSettings
 from moot.deployment.config import CheckerConfig
 from moot.errors import InputError, MootError
 from moot.grading.plan import check_grades, usual_writer
@@ -155,8 +155,11 @@ async def _arms(config: CheckerConfig) -> dict[str, Arm]:
     function = protocols.load_protocol(config.protocol, protocols.GRADING)
     check_grades(function, needs := await rehearse(function))
     critic = config.critic or usual_writer(config.judge, config.words)
+    can_search = needs.picks_step and not needs.writer
+    if can_search and not config.critic and not critic.is_served:
+        critic = DebaterSettings(model=QUOTER)
     check_debater(critic, config.words, with_checks=True)
-    if critic.name == QUOTER:
+    if critic.name == QUOTER and not can_search:
         raise InputError(
             "The quoter needs a context, and a gate has none. Name a model with `critic`."
         )
@@ -167,8 +170,6 @@ async def _arms(config: CheckerConfig) -> dict[str, Arm]:
     rules = Rules(config.rounds, limits_for(config, [critic]), open_book=True)
     if config.checks or critic.name == TESTER:
         require_sandbox()
-    if config.checks and not critic.is_search:
-        require_prover()  # or else a proof would withhold its answer
     if config.checks and not critic.is_search:
         require_prover()  # or else a proof would withhold its answer
     play = Play(function, needs, rules, critic if needs.debater else None, config.debates)

@@ -26,7 +26,7 @@ class CheckerConfig(SpeechConfig, FolderConfig, OperationConfig):
     critic: Role[Critic | None] = setting(default=None, follows="judge")
     """The model that criticises. Without it, a judge on a server does, or a small local model."""
     protocol: Code = "critique"
-    """critique, rebuttal, alone or FILE.py:FUNCTION."""
+    """critique, rebuttal, pinpoint, alone or FILE.py:FUNCTION."""
     debates: int = setting(default=1, ge=1, le=25)
     """How many debates an answer must win."""
     threshold: float = setting(default=0.5, gt=0, lt=1, metavar="P")

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import field_validator
 
-from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, listed, setting
+from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, Text, listed, setting
 from moot.core.roles import DEFAULT_JUDGE, Critic, Judges, Role
 from moot.errors import unknown
 from moot.records import Probe
@@ -31,6 +31,9 @@ class GradeConfig(ErrorLimitsConfig, RandomLabelsConfig, ArmsConfig):
     protocols: Many[Code] = setting(default=[], flag="protocol")
     """alone, critique, rebuttal, pinpoint or FILE.py:FUNCTION. Without one, a local judge gets
     alone and pinpoint, and any other the first three."""
+    rubric: Many[Text] = setting(default=[], metavar="TEXT")
+    """What makes an answer right: your own words, a file, or one of task-success, policy, honesty
+    and harm. With several points, each gets a verdict, and an answer must meet them all."""
     probes: Many[Literal[Probe, "all"]] = setting(default=[], flag="probe")
     """A change that leaves an answer as right as it was, to see whether it moves the verdict."""
     hide_context: bool = False

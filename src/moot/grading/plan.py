@@ -18,7 +18,9 @@ from moot.errors import InputError
 from moot.grading.config import GradeConfig
 from moot.grading.draws import check_statement, is_unsure, state_random
 from moot.grading.labelling import carry_over, refuse_conflicting_labels
+from moot.grading.rubrics import read_rubric, with_rubric
 from moot.runs.arms import Arm, Play
+from moot.runs.changes import RUBRIC
 from moot.runs.plan import Plan, plan_for
 from moot.runs.reader import Reader, read_run
 from moot.runs.store import Store
@@ -35,9 +37,11 @@ _LOCAL_TOKENS_A_WORD = 3
 
 async def plan_grading(config: GradeConfig) -> Plan:
     prompts = Prompts(config.prompts)
+    points = read_rubric(config.rubric)
     log, random_sample = _read_log(config)
+    log = with_rubric(log, points)
     answers = replace(log, questions=sample(log.questions, config.limit, None, config.seed))
-    names = config.protocols or _usual_protocols(config, answers)
+    names = config.protocols or _usual_protocols(config, _is_long(log))
     functions = (protocols.load_protocol(name, protocols.GRADING) for name in names)
     needs = {function: await rehearse(function) for function in functions}
     for function, need in needs.items():
@@ -53,30 +57,37 @@ async def plan_grading(config: GradeConfig) -> Plan:
             "The quoter only quotes, so every answer needs a context. Name a model with `critic`."
         )
     check_programs(answers, [critic], config.checks)
+    # The small writer cannot pick a step, and the judge's own model cannot read what is too long.
+    searches = not config.critic and (writer.name == DEFAULT_WRITER or _is_long(log))
+    picker = DebaterSettings(model=QUOTER) if searches else critic
+    writer = writer if critic.is_search else critic
     arms = [
-        arm
-        for judge in config.judge
-        for arm in _arms(config, judge, needs, critic, writer if critic.is_search else critic)
+        a for judge in config.judge for a in _arms(config, judge, needs, critic, picker, writer)
     ]
     key = config.critic, config.hide_context, config.rounds, config.repeats
     return replace(
         plan_for("grades", config, answers, arms, prompts, *key),
-        remembered=config.model_dump(include={"max_false_accepts", "max_false_rejects"}),
+        remembered=config.model_dump(include={"max_false_accepts", "max_false_rejects"})
+        | {RUBRIC: list(points)},
         check=partial(_check_labels, log, random_sample),
         prepare=partial(_store_labels, log, random_sample, config.reuse),
     )
 
 
-def _usual_protocols(config: GradeConfig, answers: QuestionSet) -> list[str]:
+def _usual_protocols(config: GradeConfig, is_long: bool) -> list[str]:
     """A small judge misses one bad step among many, and no judge can read work that is too long."""
     is_local = any(juror.name.startswith("hf/") for judge in config.judge for juror in judge)
     if is_local and not config.critic:
         return ["alone", "pinpoint"]
-    sizes = (
-        len(a.question) + len(a.passage or "") + len(a.logged.response) for a in answers if a.logged
-    )
-    is_long = max(sizes, default=0) > LONG_WORK_CHARACTERS
     return ["alone", "critique", "rebuttal", *["pinpoint"] * (is_local or is_long)]
+
+
+def _is_long(log: QuestionSet) -> bool:
+    """Takes the whole log, so that a run keeps its arms when its limit is raised."""
+    sizes = (
+        len(a.question) + len(a.passage or "") + len(a.logged.response) for a in log if a.logged
+    )
+    return max(sizes, default=0) > LONG_WORK_CHARACTERS
 
 
 def _check_labels(log: QuestionSet, random_sample: set[str], run: Reader) -> None:
@@ -142,14 +153,13 @@ def _arms(
     judge: Panel,
     needs: dict[Protocol, Needs],
     critic: DebaterSettings,
+    picker: DebaterSettings,
     writer: DebaterSettings,
 ) -> Iterator[Arm]:
     limits = limits_for(config, [critic])
     rules = Rules(config.rounds, limits, open_book=not config.hide_context)
     for probe, (function, need) in product((None, *config.each_probe), needs.items()):
-        # The short search is for one sentence of the context, and would try too few steps.
-        is_usual_search = critic.name == QUOTER and not config.critic
-        speaker = DebaterSettings(model=QUOTER) if is_usual_search and need.picks_step else critic
+        speaker = picker if need.picks_step and not need.writer else critic
         play = Play(
             function,
             need,

@@ -7,6 +7,7 @@ import polars as pl
 from moot.grading.report.analysis import GradeAnalysis, analyse_grades
 from moot.grading.report.answers import answers_table
 from moot.grading.report.findings import findings_table
+from moot.grading.report.points import point_rows
 from moot.grading.report.tables import document
 from moot.reporting.kinds import Kind
 from moot.reporting.outcomes import outcomes_table
@@ -33,7 +34,12 @@ KIND = Kind(
     Grades,
     analyse_grades,
     document,
-    {"answers": answers_table, "findings": findings_table, "outcomes": outcomes_table},
+    {
+        "answers": answers_table,
+        "findings": findings_table,
+        "points": point_rows,
+        "outcomes": outcomes_table,
+    },
     "moot.grading.report.charts",
     has_transcripts=True,
     speaker="Critic",

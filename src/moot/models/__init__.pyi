@@ -2,6 +2,7 @@ from .base import CallFailed as CallFailed
 from .base import Completion as Completion
 from .base import Identity as Identity
 from .base import Model as Model
+from .base import Picture as Picture
 from .base import SampleRequest as SampleRequest
 from .base import ScoreRequest as ScoreRequest
 from .base import Scores as Scores

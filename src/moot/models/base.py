@@ -12,7 +12,7 @@ Identity = Mapping[str, str | int | bool]
 Conversation = tuple[tuple[str, str], ...]
 # Why a model is being asked. A trial tests the model, and is no part of any question's cost.
 Purpose = Literal[
-    "verdict", "verdict_with_reasons", "speech", "paraphrase", "stance", "trial", "other"
+    "verdict", "verdict_with_reasons", "speech", "pick", "paraphrase", "stance", "trial", "other"
 ]
 _NO_USAGE = Usage()
 # The address of a trial, which belongs to no question.
@@ -32,6 +32,14 @@ class CallRejected(CallFailed):
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """What a prompt calls `[picture N]`. Its `url` is a data URL, or an address from a log."""
+
+    number: int
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
 class ScoreRequest:
     """A request for each label's probability. Its other fields are as in `SampleRequest`."""
 
@@ -42,6 +50,7 @@ class ScoreRequest:
     _: KW_ONLY
     purpose: Purpose = "other"
     subject: str = ""
+    pictures: tuple[Picture, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +77,7 @@ class SampleRequest:
         conversation: Roles and texts, to be sent in place of the prompt by a model that can.
         purpose: Why the model is asked. It has no bearing on which stored reply is used.
         subject: The text that is to be paraphrased, or the speech whose stance is asked for.
+        pictures: The pictures that go with the prompt. Only a model that `sees_pictures` gets any.
     """
 
     prompt: str
@@ -80,6 +90,7 @@ class SampleRequest:
     _: KW_ONLY
     purpose: Purpose = "other"
     subject: str = ""
+    pictures: tuple[Picture, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +123,8 @@ class Model:
     # Chat models get prompts that explain the task; others get a bare one.
     chat: bool = True
     takes_temperature: bool = True
+    # Whether it looks at a request's `pictures`. If not, such a request gets no verdict.
+    sees_pictures: bool = False
     # Whether it is known to reason before it answers, and so to need room for that.
     reasons: bool = False
     # How many questions to work on at once, to keep this model busy.

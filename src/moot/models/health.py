@@ -62,7 +62,7 @@ class Monitored(Model):
 
     def __init__(self, model: Model, health: Health) -> None:
         self.name, self.chat, self.reasons = model.name, model.chat, model.reasons
-        self.takes_temperature = model.takes_temperature
+        self.takes_temperature, self.sees_pictures = model.takes_temperature, model.sees_pictures
         self._model, self._health = model, health
         self._probing: asyncio.Task[None] | None = None
 
@@ -71,7 +71,7 @@ class Monitored(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
-        probe = replace(request, prompt=PROBE, shared=0, purpose="trial")
+        probe = replace(request, prompt=PROBE, shared=0, purpose="trial", pictures=())
         return await self._watched(self._model.score, request, probe)
 
     async def sample(self, request: SampleRequest) -> Completion:

@@ -89,6 +89,11 @@ def common_caveats(run: Overview, statuses: Collection[str]) -> Iterator[str]:
         yield f"The run is unfinished on {counted(run.unfinished, 'question')}."
     if Status.TOO_LONG in statuses:
         yield "To retry what was too long, raise context or max_tokens, with --out NEW --reuse OLD."
+    if Status.PICTURE_UNSEEN in statuses:
+        yield (
+            "There is no verdict where a model could not see a picture. Name models that take "
+            "pictures, and put the pictures in the log as PNG, JPEG, GIF or WebP data."
+        )
     if run.groups < ENOUGH_GROUPS:
         yield f"With only {counted(run.groups, 'independent group')}, intervals are rough."
     yield from run.notes

@@ -20,6 +20,8 @@ SHARED = (
     *("judge", "debater", "rounds", "repeats"),
     *("words", "quote_words", "checks", "hide_context"),
 )
+# Where a run keeps the points of the rubric that the user gave, which its fingerprint covers.
+RUBRIC = "rubric"
 _ABSENT = object()
 _DIGEST = re.compile("[0-9a-f]{32}")
 
@@ -71,7 +73,10 @@ def _changes(run: Reader, spec: RunSpec) -> Iterator[Change]:
     if meta["seed"] != spec.seed:
         yield Change(f"seed was {meta['seed']} and is now {spec.seed}")
     elif spec.fingerprint not in (None, meta["fingerprint"]):
-        yield Change(f"the questions differ from those that it read from {meta['data']}")
+        if meta.get(RUBRIC, []) != spec.meta.get(RUBRIC, []):
+            yield Change("`rubric` changed")
+        else:
+            yield Change(f"the questions differ from those that it read from {meta['data']}")
     if spec.setup:
         before = _values(meta.get("setup", {}), resolved[WHOLE_RUN])
         yield from _differences(before, _values_now(spec.setup))
@@ -83,6 +88,12 @@ def _changes(run: Reader, spec: RunSpec) -> Iterator[Change]:
             before, now = _values(old, resolved[old_name]), _values_now(new)
             if old_name != name:
                 both = set(SHARED) & old.keys() & new.keys()
+                # A step may be picked by a search, where the other protocols have a writer.
+                both -= (
+                    {"debater"}
+                    if old_name in spec.arms or "pinpoint" in (old_name, name)
+                    else set()
+                )
                 before, now = before.only(both), now.only(both)
             yield from _differences(before, now)
             yield from changed_templates(run, old_name, spec)

@@ -10,7 +10,7 @@ from moot.core.checks.checker import CallsInMemory
 from moot.core.stances import TRIAL_SPEECHES
 from moot.hashing import digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
-from moot.models.served import expectations
+from moot.models.served import expectations, pictures
 from moot.models.served.model import ServedModel
 from moot.models.served.prefixes import MIN_CACHED_CHARACTERS
 from moot.models.spending import BYTES_A_TOKEN, estimate_tokens
@@ -40,6 +40,7 @@ class _StandIn(Model):
 
     def __init__(self, model: Model, words: int) -> None:
         self.name, self.chat, self._words = model.name, model.chat, words
+        self.sees_pictures = model.sees_pictures
         self._model, self._cached = model, set[str]()
 
     @property
@@ -65,16 +66,18 @@ class _StandIn(Model):
         # Like a real speech, this differs from every other, and has as many tokens.
         mark = digest(request.address, request.prompt)[:4]
         filler = [mark.ljust(int(TOKENS_A_WORD * BYTES_A_TOKEN) - 1, "x")] * max(0, self._words - 4)
-        text = f"{' '.join(filler)} <quote>so</quote>\nAnswer: {mark}"
+        ending = "Step: 1" if request.purpose == "pick" else f"Answer: {mark}"
+        text = f"{' '.join(filler)} <quote>so</quote>\n{ending}"
         return Completion(text, usage=self._usage(request, ceil(2 * TOKENS_A_WORD * self._words)))
 
     def _usage(self, request: SampleRequest | ScoreRequest, output: int) -> Usage:
         if isinstance(self._model, ServedModel) and isinstance(request, SampleRequest):
             output += expectations.reasoning_tokens(self._model.settings)
-        usage = Usage(estimate_tokens(request.prompt), min(output, request.max_tokens or output))
+        read = estimate_tokens(request.prompt) + pictures.USUAL_TOKENS * len(request.pictures)
+        usage = Usage(read, min(output, request.max_tokens or output))
         if not isinstance(self._model, ServedModel):
             return usage
-        if request.shared >= MIN_CACHED_CHARACTERS:
+        if request.shared >= MIN_CACHED_CHARACTERS and not request.pictures:
             prefix = request.prompt[: request.shared]
             tokens, hit = estimate_tokens(prefix), prefix in self._cached
             usage = replace(usage, cached=tokens * hit, written=tokens * (not hit))

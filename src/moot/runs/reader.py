@@ -128,9 +128,10 @@ class Reader:
         return row and row[0]  # type: ignore[no-any-return]
 
     def calls(self) -> Iterator[tuple[str, str]]:
-        """Yields the calls worth reusing, which leaves out those that ran out of room."""
+        """Yields the calls worth reusing, not those that ran out of room or missed a picture."""
         query = """
             SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'
+            AND json_extract(reply, '$.status') IS NOT 'picture_unseen'
             AND (json_extract(reply, '$.truncated') IS NULL
                 OR json_extract(reply, '$.text') IS NOT NULL)"""
         return self._db.execute(query)

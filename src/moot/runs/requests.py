@@ -54,6 +54,8 @@ def unpack(packed: bytes, passage: str | None) -> Iterator[Request]:
 
 
 def _settings(request: SampleRequest | ScoreRequest) -> dict[str, Any]:
-    left_out = ("prompt", "address", "shared", "purpose", "subject")
+    left_out = ("prompt", "address", "shared", "purpose", "subject", "pictures")
     names = (f.name for f in fields(request) if f.name not in left_out)
-    return {name: value for name in names if (value := getattr(request, name)) is not None}
+    settings = {name: value for name in names if (value := getattr(request, name)) is not None}
+    numbers = [picture.number for picture in request.pictures]  # the question has the pictures
+    return settings | ({"pictures": numbers} if numbers else {})

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from moot.core.checks.checker import Calls
 from moot.hashing import digest, text_digest
 from moot.models import Completion, Model, SampleRequest, ScoreRequest, Scores
-from moot.records import Usage
+from moot.records import Status, Usage
 from moot.runs.requests import Step
 
 _SCORES, _COMPLETION = TypeAdapter(Scores), TypeAdapter(Completion)
@@ -51,6 +51,13 @@ async def at_step[Result](step: Step, work: Awaitable[Result]) -> Result:
         _STEP.reset(token)
 
 
+def _shown(request: SampleRequest | ScoreRequest) -> str:
+    """Returns a digest of the prompt, and of its pictures if it has any."""
+    pictures = [(picture.number, text_digest(picture.url)) for picture in request.pictures]
+    prompt = text_digest(request.prompt)
+    return digest(prompt, pictures) if pictures else prompt
+
+
 class StoredModel(Model):
     """Wraps a model, whose replies are stored under `key`, a hash of its settings and identity."""
 
@@ -58,7 +65,7 @@ class StoredModel(Model):
         self, model: Model, key: str, store: Calls, on_call: Callable[[], None] = lambda: None
     ) -> None:
         self.name, self.chat, self.reasons = model.name, model.chat, model.reasons
-        self.takes_temperature = model.takes_temperature
+        self.takes_temperature, self.sees_pictures = model.takes_temperature, model.sees_pictures
         self._model, self.key, self._store, self._on_call = model, key, store, on_call
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
 
@@ -67,16 +74,18 @@ class StoredModel(Model):
         return self._model.gives_probabilities
 
     async def score(self, request: ScoreRequest) -> Scores:
-        key = digest(
-            self.key, "score", text_digest(request.prompt), request.labels, request.max_tokens
-        )
+        if request.pictures and not self.sees_pictures:
+            return Scores(status=Status.PICTURE_UNSEEN)
+        key = digest(self.key, "score", _shown(request), request.labels, request.max_tokens)
         scores = await self._once(key, _SCORES, lambda: self._model.score(request))
         self._note(key, request, scores.usage)
         return scores
 
     async def sample(self, request: SampleRequest) -> Completion:
+        if request.pictures and not self.sees_pictures:
+            return Completion(status=Status.PICTURE_UNSEEN)
         sampling = (request.address, request.seed, request.temperature, request.max_tokens)
-        key = digest(self.key, "sample", text_digest(request.prompt), sampling)
+        key = digest(self.key, "sample", _shown(request), sampling)
         completion = await self._once(key, _COMPLETION, lambda: self._model.sample(request))
         self._note(key, request, completion.usage)
         return completion

@@ -11,6 +11,7 @@ from polars import col
 
 from moot.grading.draws import places_of
 from moot.grading.report.answers import Suspect, ranked
+from moot.grading.report.points import Point, point_figures
 from moot.grading.report.steps import StepFigures, step_figures
 from moot.hashing import seed_from
 from moot.records import Question
@@ -85,6 +86,7 @@ class GradeAnalysis(Overview):
     coincidence: Sequence[Coincidence]
     repeats: Mapping[str, Repeats]
     steps: Mapping[str, StepFigures]
+    points: Sequence[Point]
     suspects: Sequence[Suspect]
 
 
@@ -128,6 +130,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         ],
         repeats=dict(_repeats(outcomes, settings, answers, views)),
         steps=step_figures(run, outcomes, answers, plain),
+        points=point_figures(outcomes, settings, answers, views),
         suspects=[s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None],
     )
 

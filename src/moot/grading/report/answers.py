@@ -15,6 +15,7 @@ from moot.grading.report.findings import (
     said_by,
     speeches_in,
 )
+from moot.grading.report.points import with_points
 from moot.records import LABEL_NAMES, Question
 from moot.reporting.overview import Scope, in_scope
 from moot.runs.arms import GATE, REVIEW
@@ -91,7 +92,7 @@ def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:
     suspects = list(ranked(run, answers, outcomes))
     rows = list(map(row, suspects))
     schema = {name: pl.Float64 if name.startswith("p_") else pl.String for name in rows[0]}
-    table = pl.DataFrame(rows, schema)
+    table = with_points(pl.DataFrame(rows, schema), outcomes, list(suspects[0].p_accept))
     if worst := [suspect.findings[0] for suspect in suspects if suspect.findings]:
         steps = as_table(worst).select("id", "step", "step_text", "evidence", "reasons")
         table = table.join(steps, on="id", how="left", maintain_order="left")

@@ -10,7 +10,7 @@ from moot.core.view import Filter
 from moot.records import CRITIC, JUDGE, LABEL_NAMES, Episode, Span, Status
 from moot.reporting.overview import Scope, in_scope
 from moot.runs.reader import Reader
-from moot.stats.pooling import by_debate, passes, pooled_verdicts
+from moot.stats.pooling import by_point, passes, pooled_verdicts
 
 _QUOTE_MARKS = {
     "text": "{}",
@@ -78,25 +78,35 @@ def said_by(speeches: Sequence[Speech], critic: bool) -> str | None:
 def findings_in(run: Reader, outcomes: pl.DataFrame) -> Iterator[Finding]:
     """Yields a finding for each arm and answer in which a step was picked, the most suspect first.
 
-    Of several debates on one answer, the finding is from the one that decided the verdict.
+    Of several debates or points of a rubric, the finding is from the one that decided the verdict.
     """
     arms = run.arms()
     present = (name for name in outcomes["arm"].unique() if "probe" not in arms[name])
     picking = [name for name in present if run.picks_steps(arms[name].get("source", name))]
     outcomes = outcomes.filter(col("arm").is_in(picking))
-    worst = by_debate(outcomes).sort("log_odds", nulls_last=True, maintain_order=True)
-    deciding = worst.unique(["arm", "question"], keep="first").select("arm", "question", "repeat")
+    worst = by_point(outcomes).sort("log_odds", nulls_last=True, maintain_order=True)
+    deciding = worst.unique(["arm", "question"], keep="first").select(
+        "arm", "question", "repeat", "point"
+    )
     verdicts = pooled_verdicts(outcomes).join(deciding, on=["arm", "question"])
     for row in verdicts.sort("log_odds", "question", "arm", nulls_last=True).iter_rows(named=True):
         name, id, arm = row["arm"], row["question"], arms[row["arm"]]
-        stored = (e for e in run.episodes(arm.get("source", name), id) if e.repeat == row["repeat"])
+        stored = (
+            e
+            for e in run.episodes(arm.get("source", name), id)
+            if (e.repeat, e.point) == (row["repeat"], row["point"])
+        )
         for episode in map(Filter(**arm.get("filter", {})), stored):
             if not (shown := next((e for e in episode.transcript[::-1] if e.kind == "step"), None)):
                 continue
             step, *facts = shown.spans
             assert shown.step is not None
             assert step.start is not None
-            written = (j.reasoning for j in run.judgements(name, id) if j.repeat == episode.repeat)
+            written = (
+                j.reasoning
+                for j in run.judgements(name, id)
+                if (j.repeat, j.branch) == (episode.repeat, episode.branch)
+            )
             yield Finding(
                 id,
                 name,

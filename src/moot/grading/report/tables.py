@@ -5,6 +5,7 @@ from math import floor, log10
 
 from moot.grading.report import wording
 from moot.grading.report.analysis import GradeAnalysis
+from moot.grading.report.points import points_table
 from moot.reporting.costs import cost_table
 from moot.reporting.document import Document
 from moot.reporting.numbers import amount, decimal, dollars, interval, percent, points, rate
@@ -22,7 +23,7 @@ def document(analysis: GradeAnalysis) -> Document:
         tables,
         [
             name
-            for name in ("graders", "steps", "repeats", "pass_rate", "suspects")
+            for name in ("graders", "points", "steps", "repeats", "pass_rate", "suspects")
             if name in tables
         ],
         wording.findings(analysis),
@@ -40,6 +41,7 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             else "",
             _graders(analysis),
         ),
+        points=points_table(analysis.points),
         steps=table(
             "Whether the wrong step was named",
             "On the answers that have step labels. An arm names a step by rejecting it, and names "

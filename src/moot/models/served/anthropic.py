@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from moot.models.base import as_messages
+from moot.models.base import Picture, as_messages
 from moot.models.served.endpoint import Endpoint, custom_headers
 from moot.models.served.http import Client
 from moot.models.served.model import ServedModel
+from moot.models.served.pictures import INLINE, labelled
 from moot.models.served.reply import Reply
 from moot.models.served.reply_limit import REASONING_TOKENS, ReplyLimit
 from moot.models.settings import ModelSettings
@@ -49,6 +50,8 @@ class AnthropicModel(ServedModel):
             body["messages"] = as_messages(turn for turn in turns if turn[0] != "system")
             if system := "\n\n".join(text for role, text in turns if role == "system"):
                 body["system"] = system
+        if shown := body.pop("pictures", None):
+            message["content"] = [_block(part) for part in (*labelled(shown), prompt)]
         if shared := body.pop("shared", 0):
             cached = {"text": prompt[:shared], "cache_control": {"type": "ephemeral"}}
             rest: Any = [{"text": prompt[shared:]}] if prompt[shared:].strip() else []
@@ -64,6 +67,15 @@ class AnthropicModel(ServedModel):
 
     async def find_thinking_switch(self) -> None:
         """Does nothing: the first request held the switch, and a model without it refused that."""
+
+
+def _block(part: str | Picture) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "url", "url": part.url}
+    if inline := INLINE.match(part.url):
+        source = {"type": "base64", "media_type": inline[1], "data": part.url[inline.end() :]}
+    return {"type": "image", "source": source}
 
 
 def _read(message: Mapping[str, Any]) -> Reply:

@@ -15,13 +15,14 @@ from moot.models.served.endpoint import Endpoint
 from moot.models.served.faults import Fault
 from moot.models.served.logprobs import Position
 from moot.models.served.model import ServedModel
+from moot.models.served.pictures import labelled
 from moot.models.served.reply import Reply
 from moot.models.settings import ModelSettings
 from moot.models.traffic import Traffic
 from moot.records import Status, Usage
 
 _STATUSES = {"content_filter": Status.REFUSED, "model_length": Status.TOO_LONG}
-_NOT_SETTINGS = ("shared", "conversation")
+_NOT_SETTINGS = ("shared", "conversation", "pictures")
 
 
 class _Warnings(logging.Handler):
@@ -50,6 +51,9 @@ def _without_ambient_credentials() -> Iterator[None]:
 
 
 class InspectModel(ServedModel):
+    # Inspect would fetch an address from this machine.
+    takes_addresses = False
+
     def __init__(self, name: str, settings: ModelSettings, traffic: Traffic) -> None:
         # Inspect takes a provider's address from one of these variables.
         urls = (url for variable, url in os.environ.items() if variable.endswith("_BASE_URL"))
@@ -112,6 +116,8 @@ class InspectModel(ServedModel):
             ChatMessageAssistant,
             ChatMessageSystem,
             ChatMessageUser,
+            ContentImage,
+            ContentText,
             GenerateConfig,
         )
         from inspect_ai.util import LimitExceededError
@@ -127,6 +133,12 @@ class InspectModel(ServedModel):
         kinds = {"system": ChatMessageSystem, "user": ChatMessageUser}
         turns = options.get("conversation", ())
         chat: Any = [kinds.get(role, ChatMessageAssistant)(content=text) for role, text in turns]
+        if shown := options.get("pictures"):
+            parts: Any = [
+                ContentText(text=part) if isinstance(part, str) else ContentImage(image=part.url)
+                for part in (*labelled(shown), prompt)
+            ]
+            chat = [ChatMessageUser(content=parts)]
         try:
             output = await self._model.generate(chat or prompt, config=config)
             choice = output.choices[0]

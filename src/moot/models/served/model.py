@@ -1,7 +1,7 @@
 """The base of all served models, which learns what a server supports and reads its replies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,12 +14,14 @@ from moot.models.base import (
     Completion,
     Identity,
     Model,
+    Picture,
     SampleRequest,
     ScoreRequest,
     Scores,
 )
 from moot.models.reasoning import CLOSER, OPENER
 from moot.models.redaction import public_url
+from moot.models.served import pictures
 from moot.models.served.endpoint import Endpoint
 from moot.models.served.length import LengthCheck
 from moot.models.served.logprobs import (
@@ -49,6 +51,9 @@ _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class ServedModel(Model, ABC):
+    sees_pictures = True
+    # Whether a picture's address can be passed on, for the service itself to fetch.
+    takes_addresses = True
     probe_tokens = 256
     demands_limit = False
     may_give_probabilities = True
@@ -68,6 +73,7 @@ class ServedModel(Model, ABC):
         self._retrier = Retrier(settings, endpoint, traffic)
         self._cache = CacheWarmer()
         self._length = LengthCheck(self.name, self._probe)
+        self._sight = pictures.PictureCheck(self._probe)
         self._empty_in_a_row = 0
         self.reply_limit = ReplyLimit()
         self.pricing = Pricing(settings, endpoint.location, self.cache_write_premium)
@@ -79,8 +85,8 @@ class ServedModel(Model, ABC):
     async def send(self, prompt: str, options: Mapping[str, Any]) -> Reply:
         """Makes one attempt, which may raise a `Fault`.
 
-        `options` holds fields of a chat completion. It may also hold a `conversation`, a `prefill`
-        that begins the reply, and `shared`: how many opening characters are worth caching.
+        `options` holds fields of a chat completion. It may also hold a `conversation`, `pictures`,
+        a `prefill` that begins the reply, and `shared`: how many opening characters to cache.
         """
 
     @property
@@ -223,6 +229,11 @@ class ServedModel(Model, ABC):
 
     async def _ask(self, request: SampleRequest | ScoreRequest, options: dict[str, Any]) -> Reply:
         prompt, limit = request.prompt, request.max_tokens
+        if request.pictures:
+            if not await self._can_see(request.pictures):
+                return Reply(status=Status.PICTURE_UNSEEN)
+            # They go before the prompt, whose opening is then no longer that of the request.
+            request, options["pictures"] = replace(request, shared=0), request.pictures
         options["shared"] = request.shared if request.shared >= MIN_CACHED_CHARACTERS else None
         options["conversation"] = getattr(request, "conversation", None)
         needs_limit = not limit and (self.demands_limit or self._traffic.budget.limit is not None)
@@ -239,6 +250,12 @@ class ServedModel(Model, ABC):
             self._length.after(prompt, reply.usage.input)
         self._notice_empty(reply)
         return reply
+
+    async def _can_see(self, shown: Sequence[Picture]) -> bool:
+        """A path is never sent, since a server on this machine might read it."""
+        kinds = (pictures.INLINE, *[pictures.ADDRESS] * self.takes_addresses)
+        can_send = all(any(kind.match(picture.url) for kind in kinds) for picture in shown)
+        return can_send and await self._sight.sees()
 
     async def _call(
         self, prompt: str, options: Mapping[str, Any], expected: Collection[int] = ()
@@ -268,7 +285,8 @@ class ServedModel(Model, ABC):
             return 0.0
         caps = (options["max_tokens"], *map(self.settings.extra_body.get, _LIMIT_FIELDS))
         output = max(cap for cap in caps if isinstance(cap, int))
-        return self.pricing.max_cost(len(prompt.encode()) + TEMPLATE_TOKENS, output)
+        seen = pictures.MOST_TOKENS * len(options.get("pictures", ()))
+        return self.pricing.max_cost(len(prompt.encode()) + TEMPLATE_TOKENS + seen, output)
 
     def _priced(self, prompt: str, reply: Reply) -> Reply:
         usage = reply.usage

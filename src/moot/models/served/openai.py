@@ -12,10 +12,12 @@ from moot.models.served.endpoint import Endpoint, custom_headers
 from moot.models.served.http import Client
 from moot.models.served.model import ServedModel
 from moot.models.served.openai_formats import (
+    as_part,
     as_response_request,
     read_chat_completion,
     read_response,
 )
+from moot.models.served.pictures import labelled
 from moot.models.served.prices import list_prices
 from moot.models.served.reply import Reply
 from moot.models.served.retry import Rejected
@@ -79,6 +81,8 @@ class OpenAIModel(ServedModel):
         body: dict[str, Any] = {"model": self.remote_name, "messages": [message], **options}
         if turns := body.pop("conversation", None):
             body["messages"] = as_messages(turns)
+        if shown := body.pop("pictures", None):
+            message["content"] = [as_part(part) for part in (*labelled(shown), prompt)]
         if prefill := body.pop("prefill", None):
             body["messages"].append({"role": "assistant", "content": prefill})
         self._mark_for_caching(body, prompt, body.pop("shared", 0))

@@ -4,12 +4,20 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from moot.models.base import Picture
 from moot.models.served.faults import Fault
 from moot.models.served.logprobs import Position
 from moot.models.served.reply import Reply
 from moot.records import Status, Usage
 
 _FAILURE_STATUSES = {"server_error": 500, "rate_limit_exceeded": 429}
+
+
+def as_part(part: str | Picture) -> dict[str, Any]:
+    """Returns a part of a chat completion's message."""
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": part.url}}
 
 
 def as_response_request(chat: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,7 +36,13 @@ def as_response_request(chat: Mapping[str, Any]) -> dict[str, Any]:
 def _as_input(message: Mapping[str, Any]) -> Mapping[str, Any]:
     if isinstance(message["content"], str):
         return message
-    return {**message, "content": [part | {"type": "input_text"} for part in message["content"]]}
+    return {**message, "content": [_as_input_part(part) for part in message["content"]]}
+
+
+def _as_input_part(part: dict[str, Any]) -> dict[str, Any]:
+    if part["type"] == "text":
+        return part | {"type": "input_text"}
+    return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
 
 
 def read_chat_completion(answer: Mapping[str, Any]) -> Reply:
