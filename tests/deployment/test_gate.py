@@ -38,6 +38,13 @@ def ask(client, text, **settings):
     return client.chat.completions.create(model="any", messages=messages, **settings)
 
 
+def test_a_gate_can_judge_one_step_with_no_writing_critic():
+    with gate(protocol="pinpoint", critic=None) as served:
+        good, bad = (ask(client_of(served), f"so. Then {text}") for text in ("good", "flawed"))
+    assert good.choices[0].message.content == "It is so. Then good-1."
+    assert bad.choices[0].message.refusal == "Withheld. It passed 0 of 1 checks."
+
+
 def test_the_official_client_gets_good_answers_and_nothing_of_bad_ones():
     with gate() as served:
         client = client_of(served)
