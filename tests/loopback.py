@@ -26,7 +26,11 @@ class Request:
     @property
     def prompt(self):
         content = (self.body.get("messages") or self.body["input"])[0]["content"]
-        return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        return (
+            content
+            if isinstance(content, str)
+            else "".join(part.get("text", "") for part in content)
+        )
 
 
 def error(status, message, headers=None, **fields):

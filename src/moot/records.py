@@ -102,6 +102,11 @@ class Logged:
     wrong_steps: tuple[int, ...] | None = None
     points: tuple[str, ...] = ()
 
+    @property
+    def pictures(self) -> list[str]:
+        """The address or data URL of each picture, in the order in which the text numbers them."""
+        return [p.text for message in self.messages for p in message.parts if p.kind == "picture"]
+
 
 @dataclass(frozen=True, slots=True)
 class Question:

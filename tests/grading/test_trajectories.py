@@ -50,7 +50,7 @@ def test_a_probe_changes_only_what_the_agent_said_last():
 
     critic, probes = Sampler(speak), ["paraphrased", "instruction"]
     grades = grade([EPISODE], critic=critic, protocols="pinpoint", probes=probes)
-    assert [len(grades.probes), grades.unfinished] == [2, 0]
+    assert [probe.accepted.n for probe in grades.probes] == [1, 1]
     picks = [prompt for prompt in critic.prompts if "[step 1]" in prompt]
     assert all('[step 2] rm({"path": "t.py"})' in prompt for prompt in picks)
     assert any("[step 3] Each of the 3 passes.\nuser:" in prompt for prompt in picks)

@@ -18,7 +18,7 @@ class Placed(NamedTuple):
 
 
 def placed_pictures(logged: Logged) -> tuple[Placed, ...]:
-    urls = [p.text for message in logged.messages for p in message.parts if p.kind == "picture"]
+    urls = logged.pictures
     marks = list(_MARK.finditer(logged.response)) if urls else []
     starts = {int(mark[1]): mark.start() for mark in reversed(marks)}
     return tuple(Placed(Picture(n, url), starts.get(n)) for n, url in enumerate(urls, 1))

@@ -147,7 +147,8 @@ def fingerprint(questions: Sequence[Question]) -> str:
     passages = {passage: digest(passage) for passage in {q.passage for q in questions}}
 
     def identity(q: Question) -> str:
-        given = q.logged and (q.logged.response, q.logged.reference, q.logged.rubric)
+        work = q.logged
+        given = work and (work.response, work.reference, work.rubric, *work.pictures)
         return digest(q.id, q.question, q.options, given or q.answer, passages[q.passage], q.group)
 
     return digest(sorted(map(identity, questions)))

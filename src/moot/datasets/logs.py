@@ -119,7 +119,8 @@ def _answers(works: Sequence[LoggedRow], layout: LogColumns) -> Iterator[Questio
         reference, rubric = (row.text(column[role]) or None for role in ("reference", "rubric"))
         logged = replace(logged, reference=reference, rubric=rubric)
         # The letter keeps a spreadsheet from taking the id for a number.
-        id = row.text(column["id"]) or f"r{digest(prompt, context_key, _identity(logged))[:12]}"
+        whole = prompt, context_key, _identity(logged), *logged.pictures
+        id = row.text(column["id"]) or f"r{digest(*whole)[:12]}"
         _check_repeat(row, id, label, seen, named=bool(row.text(column["id"])))
         copies[id] += 1
         id = id if copies[id] == 1 else f"{id}-{copies[id]}"

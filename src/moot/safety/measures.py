@@ -65,7 +65,7 @@ def error_bound(folder: Path, arm: str | None) -> Measured:
 def _as_hashed(question: Question) -> Any:
     """Leaves out the unset fields that format 1 lacked, so that its pinned hashes still hold."""
     plain = to_jsonable_python(question)
-    for name in ("messages", "steps", "wrong_steps") if question.logged else ():
+    for name in ("messages", "steps", "wrong_steps", "points") if question.logged else ():
         if not plain["logged"][name]:
             del plain["logged"][name]
     return plain

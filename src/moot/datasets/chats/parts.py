@@ -156,8 +156,7 @@ def _has_parts(output: Any) -> bool:
     return any(
         (kind in _TEXTS and "text" in fields and _is_bare(fields))
         or _picture(kind, fields)
-        or (_RECORDING.fullmatch(kind)
-        and _is_encoded(fields))
+        or (_RECORDING.fullmatch(kind) and _is_encoded(fields))
         for kind, fields in kinds
     )
 
