@@ -10,9 +10,18 @@ from os import PathLike
 from pathlib import Path
 from textwrap import TextWrapper
 from types import UnionType
-from typing import Annotated, Any, Protocol, cast, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, Protocol, cast, get_args, get_origin
 
 from moot.config import Config, fields_of, help_of, presentation_of
+
+RESUME = "Finished work is saved: run the same command to resume."
+
+
+class Exit(NamedTuple):
+    """A command's exit status, and the reason for it as a sentence."""
+
+    status: int
+    reason: str
 
 
 class Service(Protocol):
@@ -32,7 +41,7 @@ class Output:
         lines: Whether `data` is printed as JSON Lines.
         note: A closing remark, which goes to standard error under `--json`.
         status: The exit status.
-        unfinished: The number of questions on which calls failed. Any makes the status 1.
+        reason: Why the status is what it is. `--json` then prints both beside the result.
         service: A server to keep open after printing.
     """
 
@@ -41,7 +50,7 @@ class Output:
     lines: bool = False
     note: str = ""
     status: int = 0
-    unfinished: int = 0
+    reason: str = ""
     service: Service | None = None
 
 
@@ -68,9 +77,17 @@ def printed(results: Any, _: Config) -> Output:
     return Output(results)
 
 
-def finished(results: Any, _: Config) -> Output:
-    """Prints a run's results, and fails the command if some of its calls failed."""
-    return Output(results, unfinished=results.unfinished)
+def concluded(results: Any, _: Config) -> Output:
+    """Prints a run's results, and exits with the status that they call for."""
+    return Output(results, **results.exit()._asdict())
+
+
+def finished(results: Any, config: Config) -> Output:
+    """Does what `concluded` does, but first fails the command if some of its calls failed."""
+    if not results.unfinished:
+        return concluded(results, config)
+    reason = f"Calls failed on {results.unfinished} question(s). {RESUME}"
+    return Output(results, status=1, reason=reason)
 
 
 def command[**Keywords, Chosen: Config, Result](

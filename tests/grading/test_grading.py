@@ -193,9 +193,9 @@ def test_the_command_line_from_logs_to_an_answer(server):
         letter = "A" if not label or accepts == (label[1] == "A") else "B"
         return f"Confidence: 90%\nAnswer: {letter}"
 
-    def moot_command(*arguments):
+    def moot_command(*arguments, status=0):
         result = CliRunner().invoke(app, [*arguments, "--json"])
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == status, result.output
         return json.loads(result.stdout)
 
     server.script = script
@@ -205,5 +205,5 @@ def test_the_command_line_from_logs_to_an_answer(server):
     filled = pl.read_csv(sheet).with_columns(label=pl.col("response").str.contains("good"))
     filled.write_csv(Path(sheet))
     assert moot_command("label", run, "--join", sheet)["arms"]["alone"]["fitness"] == "good enough"
-    strict = moot_command("report", run, "--max-false-accepts", "0.01")
+    strict = moot_command("report", run, "--max-false-accepts", "0.01", status=4)
     assert strict["arms"]["alone"]["fitness"] == "undecided"

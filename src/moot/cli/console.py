@@ -9,11 +9,9 @@ from typing import NoReturn
 
 import typer
 
-from moot.command import Output
+from moot.command import RESUME, Output
 from moot.errors import InputError, MootError
 from moot.files import one_line
-
-RESUME = "Finished work is saved: run the same command to resume."
 
 
 class _ToStandardError(logging.Handler):
@@ -55,14 +53,16 @@ def print_output(output: Output, as_json: bool) -> None:
             output.service.wait()
         return
     _print(output, as_json)
-    if output.unfinished:
-        _stop(f"Calls failed on {output.unfinished} question(s). {RESUME}", 1)
+    if output.status and output.reason:
+        _stop(output.reason, output.status)
     raise typer.Exit(output.status)
 
 
 def _print(output: Output, as_json: bool) -> None:
     if as_json and output.data is None:
-        typer.echo(json.dumps(output.shown.to_dict(), indent=2, allow_nan=False))
+        ending = {"exit_status": output.status, "exit_reason": output.reason}
+        figures = output.shown.to_dict() | (ending if output.reason else {})
+        typer.echo(json.dumps(figures, indent=2, allow_nan=False))
     elif as_json:
         rows = output.data if output.lines else [output.data]
         typer.echo("\n".join(json.dumps(row, default=str) for row in rows))

@@ -55,13 +55,14 @@ def rejudge(config: RejudgeConfig) -> Any:
     The results are of the same class as those of the command that made the run.
     """
     from moot.compare.rejudging import plan_rejudging
+    from moot.reporting.overview import Scope
     from moot.reporting.results import Reported
     from moot.runs.execute import execute
     from moot.runs.progress import Progress
 
     with Progress(config.progress) as progress:
-        run_blocking(execute(plan_rejudging(config), progress))
-    return Reported.of(config.run)
+        run_blocking(execute(plan := plan_rejudging(config), progress))
+    return Reported.of(config.run, Scope(added=[arm.name for arm in plan.arms]))
 
 
 @command(MarkConfig, resumable=True)

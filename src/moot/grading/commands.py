@@ -29,18 +29,23 @@ def _forecast(config: GradeConfig) -> Forecast:
 def grade(config: GradeConfig) -> Grades:
     """Have a judge accept or reject logged answers, alone and with a critic's help.
 
-    Run it again to resume. The two limits on errors stay with the run.
+    Run it again to resume. The limits that are given set the exit status.
     """
     from moot.grading.plan import plan_grading
+    from moot.grading.report.limits import deciding_arm
     from moot.grading.results import Grades
     from moot.reporting.overview import Scope
     from moot.runs.execute import execute
     from moot.runs.progress import Progress
 
     plan = run_blocking(plan_grading(config))
+    scope = Scope(by=tuple(config.by), **config.limits()).within(plan)
+    # A mistyped name is refused before any call is paid for.
+    scope.columns(plan.questions.questions)
+    deciding_arm(config.decide_by, [a.name for a in plan.arms if "probe" not in a.settings()])
     with Progress(config.progress) as progress:
         run_blocking(execute(plan, progress))
-    return Grades.of(plan.folder, Scope().within(plan))
+    return Grades.of(plan.folder, scope)
 
 
 def dry_run(data: Source, *, grading: bool = False, **settings: Any) -> Forecast:

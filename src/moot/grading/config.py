@@ -8,7 +8,7 @@ from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, Text,
 from moot.core.roles import DEFAULT_JUDGE, Critic, Judges, Role
 from moot.errors import unknown
 from moot.records import Probe
-from moot.reporting.config import ErrorLimitsConfig, StoredRunConfig
+from moot.reporting.config import BreakdownConfig, LimitsConfig, StoredRunConfig
 from moot.runs.config import ArmsConfig, Rounds
 
 
@@ -19,7 +19,7 @@ class RandomLabelsConfig(Config):
     """Whether the labelled answers, which moot did not draw, were chosen at random."""
 
 
-class GradeConfig(ErrorLimitsConfig, RandomLabelsConfig, ArmsConfig):
+class GradeConfig(BreakdownConfig, LimitsConfig, RandomLabelsConfig, ArmsConfig):
     """The settings of `moot grade`."""
 
     logs: Source = setting(kw_only=False)

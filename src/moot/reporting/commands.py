@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from moot.command import Output, command
+from moot.command import Output, command, concluded
 from moot.errors import InputError
 from moot.files import replacing
 from moot.reporting.config import ExportConfig, ReportConfig
 
 
-@command(ReportConfig)
+@command(ReportConfig, show=concluded)
 def report(config: ReportConfig) -> Any:
     """Analyse everything in a run's folder, and write its report.
 
@@ -20,8 +20,7 @@ def report(config: ReportConfig) -> Any:
 
     if config.html and config.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"`html` {config.html} should end in .html.")
-    limits = config.max_false_accepts, config.max_false_rejects
-    scope = Scope(None, None, tuple(config.by), config.detect, *limits)
+    scope = Scope(by=tuple(config.by), detect=config.detect, **config.limits())
     return Reported.of(config.run, scope, config.html)
 
 
@@ -30,7 +29,7 @@ def export(config: ExportConfig) -> Path:
     """Write a run's rows, transcripts, tables or chart, or an Inspect log, for other tools.
 
     The file's suffix decides which. A run of `moot grade` writes its ranked answers, unless `what`
-    is outcomes.
+    is findings or outcomes.
     """
     from moot.reporting.export import write_export
     from moot.runs.reader import read_run

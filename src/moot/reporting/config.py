@@ -1,6 +1,6 @@
 """The settings of reports and exports."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -26,22 +26,34 @@ class StoredRunConfig(Config):
 
 
 class BreakdownConfig(Config):
-    """How a report breaks accuracy down."""
+    """How a report breaks its results down."""
 
     by: Many[str] = setting(default=[], metavar="COLUMN")
-    """A metadata column by which to show accuracy."""
+    """A metadata column by which to show results. Graded logs are otherwise shown by model."""
 
 
-class ErrorLimitsConfig(Config):
-    """What counts as a good enough grader. Without these, each limit is the run's, or else 0.2."""
+class LimitsConfig(Config):
+    """Limits on graded logs. Those that are given set the exit status, and undecided is no pass."""
 
+    min_pass_rate: Fraction | None = setting(default=None, metavar="RATE")
+    """The share of each model's answers that must be right, or without labels be accepted. The
+    exit status is 3 if a limit is broken, and 4 if it is undecided."""
     max_false_accepts: Fraction | None = setting(default=None, metavar="RATE")
-    """The share of wrong answers that a grader may accept. It is usually 0.2."""
+    """The share of wrong answers that a grader may accept. Without it, the report takes the run's
+    limit or else 0.2, which does not set the exit status."""
     max_false_rejects: Fraction | None = setting(default=None, metavar="RATE")
-    """The share of right answers that a grader may reject. It is usually 0.2."""
+    """The share of right answers that a grader may reject, which works in the same way."""
+    decide_by: str | None = setting(default=None, metavar="ARM")
+    """The arm that is held to the limits, and that compares models. Without it, the last is."""
+
+    def limits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in LIMITS}
 
 
-class ReportConfig(BreakdownConfig, ErrorLimitsConfig, StoredRunConfig):
+LIMITS = ("min_pass_rate", "max_false_accepts", "max_false_rejects", "decide_by")
+
+
+class ReportConfig(BreakdownConfig, LimitsConfig, StoredRunConfig):
     """The settings of `moot report`."""
 
     detect: Fraction = setting(default=DEFAULT_DETECT, metavar="FRACTION")

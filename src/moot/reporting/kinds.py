@@ -28,7 +28,7 @@ class Kind:
         rows: The tables that it exports, the usual one first. One is named outcomes.
         chart_module: The module whose `charts` function lists its charts. It is imported late,
             since matplotlib is slow to load.
-        options: The settings of `moot.report`, among `by` and `detect`, that apply to it.
+        options: Which of `by`, `detect` and the limits of `moot.report` apply to it.
         has_transcripts: Whether its arms play episodes before a judge.
         speaker: What the page calls the model that speaks.
     """

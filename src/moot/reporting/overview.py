@@ -1,7 +1,7 @@
 """What every report knows of its run, and which part of the run it covers."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from moot.records import UNFINISHED, Question
 from moot.reporting.config import DEFAULT_DETECT
 from moot.reporting.costs import ArmCost, arm_costs
 from moot.reporting.marks import mark_notes
+from moot.runs.arms import SCREEN, by_people
 from moot.runs.reader import Reader
 
 if TYPE_CHECKING:
@@ -38,7 +39,10 @@ _READ_FROM = {
 
 @dataclass(frozen=True)
 class Scope:
-    """Which part of a run to analyse (by default all of it), and what more to report."""
+    """Which part of a run to analyse (by default all of it), and what more to report.
+
+    `added` names the arms that a command has just added to a run, one of which must give a verdict.
+    """
 
     arms: Collection[str] | None = None
     questions: Collection[str] | None = None
@@ -46,6 +50,9 @@ class Scope:
     detect: float = DEFAULT_DETECT
     max_false_accepts: float | None = None
     max_false_rejects: float | None = None
+    min_pass_rate: float | None = None
+    decide_by: str | None = None
+    added: Collection[str] | None = None
 
     def within(self, plan: Plan) -> Scope:
         """Returns this scope, narrowed to the arms and questions of `plan`."""
@@ -76,6 +83,8 @@ class Overview:
     """The figures that every kind of run has.
 
     `spent` is what the whole folder has cost, in US dollars, at the prices that are known.
+    `has_verdict` is False if no arm has a verdict on any question. After `rejudge`, only the new
+    arms count.
     """
 
     kind: str
@@ -90,6 +99,7 @@ class Overview:
     models: Sequence[Mapping[str, Any]]
     seed: int
     notes: Sequence[str]
+    has_verdict: bool = field(default=True, kw_only=True)
 
 
 def in_scope(
@@ -115,7 +125,19 @@ def overview(
     found = overview_of(run, scope, arms, questions, unfinished)
     fallbacks = _fallbacks(found, outcomes) if "method" in outcomes.columns else ()
     marks = mark_notes(outcomes, questions) if "claim" in outcomes.columns else ()
-    return replace(found, notes=[*marks, *found.notes, *fallbacks]), outcomes, questions
+    notes, has_verdict = [*marks, *found.notes, *fallbacks], _has_verdict(found, outcomes, scope)
+    return replace(found, notes=notes, has_verdict=has_verdict), outcomes, questions
+
+
+def _has_verdict(run: Overview, outcomes: pl.DataFrame, scope: Scope) -> bool:
+    """A model's verdict needs all of its judgements to be valid, and a person's stands alone."""
+    arms = {n: arm for n, arm in run.settings.items() if n in (scope.added or run.settings)}
+    people = [name for name, arm in arms.items() if "judge" in arm and by_people(arm)]
+    counted = [name for name, arm in arms.items() if arm.get("protocol") != SCREEN]
+    valid = col("status") == "ok"
+    verdicts = outcomes.filter(col("arm").is_in(counted or list(arms))).group_by("arm", "question")
+    found = verdicts.agg(ok=valid.all() | (valid & col("arm").is_in(people)).any())
+    return bool(found["ok"].any())
 
 
 def _fallbacks(run: Overview, outcomes: pl.DataFrame) -> Iterator[str]:

@@ -6,8 +6,10 @@ from typing import Self
 
 import polars as pl
 
+from moot.command import Exit
 from moot.errors import InputError
 from moot.files import replacing
+from moot.reporting.config import LIMITS
 from moot.reporting.document import Document
 from moot.reporting.kinds import kind_named
 from moot.reporting.overview import Overview, Scope
@@ -15,6 +17,12 @@ from moot.reporting.page import report_html
 from moot.reporting.printable import Printable
 from moot.runs.reader import read_run
 from moot.runs.store import REPORT
+
+_ONLY_FOR = {
+    "by": "compare protocols or grade logs",
+    "detect": "compare protocols",
+    **dict.fromkeys(LIMITS, "grade logs"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,9 +38,9 @@ class Reported(Printable, Overview):
         scope, page = scope or Scope(), page or folder / REPORT
         with read_run(folder) as run:
             kind = kind_named(run.kind())
-            for name in ("by", "detect"):
+            for name, runs in _ONLY_FOR.items():
                 if getattr(scope, name) != getattr(Scope, name) and name not in kind.options:
-                    raise InputError(f"`{name}` is for runs that compare protocols. Leave it out.")
+                    raise InputError(f"`{name}` is for runs that {runs}. Leave it out.")
             analysis = kind.analyse(run, scope)
         results = kind.results(**vars(analysis), report=page, _scope=scope)
         html = report_html(analysis)
@@ -40,6 +48,13 @@ class Reported(Printable, Overview):
             draft.write_text(html, encoding="utf-8")
         assert isinstance(results, cls)
         return results
+
+    def exit(self) -> Exit:
+        """Returns the exit status that these results call for, and its reason."""
+        if self.has_verdict:
+            return Exit(0, "The run has verdicts.")
+        which = "The new arms have" if self._scope.added else "The run has"
+        return Exit(1, f"{which} no verdict on any question. The summary gives the reasons.")
 
     def outcomes(self) -> pl.DataFrame:
         """Returns the judgements or games behind these figures, with a row for each."""

@@ -90,6 +90,10 @@ class Reader:
     def passages(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT * FROM passages"))
 
+    def passage_digests(self) -> dict[str, str | None]:
+        """Returns the digest of each question's passage."""
+        return dict(self._db.execute("SELECT id, passage FROM questions"))
+
     def question_count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM questions").fetchone()[0])
 

@@ -135,6 +135,13 @@ def share_right(sample: Sample) -> Estimate:
     return over_unreturned(sample, lambda s: rate(s, s.right, s.labelled))
 
 
+def true_pass_rate(sample: Sample, scores: Floats) -> Estimate:
+    """Estimates the share that are right, with the help of `scores` where labels are missing."""
+    if sample.labelled.all():
+        return share_right(sample)
+    return over_unreturned(sample, lambda s: corrected_pass_rate(s, scores))
+
+
 def share_wrong(sample: Sample, also: Floats | float = 1.0) -> Estimate:
     """Estimates the share of all answers that are wrong, and for which `also` is 1."""
     return over_unreturned(
@@ -146,7 +153,7 @@ def errors(sample: Sample, grader: Grader, target: float, held_out: Mask) -> Err
     """Returns a grader's figures, with a threshold chosen for the false-accept rate `target`."""
     valid = grader.valid
     judged, given = sample.only(valid), grader.only(valid)
-    false_accepts, false_rejects = _error_rates(sample, grader.accepted)
+    false_accepts, false_rejects = error_rates(sample, grader.accepted)
     invalid = int((sample.labelled & ~valid).sum())
     ranking = over_unreturned(judged, lambda s: auroc(s, given.scores), given.scores)
     rejected = np.nan_to_num(1 - grader.accepted)
@@ -161,7 +168,7 @@ def errors(sample: Sample, grader: Grader, target: float, held_out: Mask) -> Err
     )
 
 
-def _error_rates(sample: Sample, accepted: Floats) -> tuple[Estimate, Estimate]:
+def error_rates(sample: Sample, accepted: Floats) -> tuple[Estimate, Estimate]:
     return among_labelled(sample, accepted, 0), among_labelled(sample, 1 - accepted, 1)
 
 
@@ -185,7 +192,7 @@ def _threshold(sample: Sample, scores: Floats, target: float, held_out: Mask) ->
     passing = int(too_many.argmax()) if too_many.any() else len(weights) - 1
     above = float(scores[tuning][order][passing])
     return Threshold(
-        above, *_error_rates(sample.only(held_out), (scores[held_out] > above).astype(float))
+        above, *error_rates(sample.only(held_out), (scores[held_out] > above).astype(float))
     )
 
 

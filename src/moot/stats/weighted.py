@@ -21,7 +21,7 @@ from moot.stats.sampling import Sample
 Mask = NDArray[np.bool_]
 
 
-def _highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> float:
+def highest_mean(values: NDArray[Any], ceiling: float, critical: float) -> float:
     """Returns the greatest mean of a distribution on values up to `ceiling` that fits the sample.
 
     By Cauchy-Schwarz, it is the least over t of t - mean(sqrt(t - values))² / (1 + critical² / n).
@@ -68,7 +68,7 @@ def rate(sample: Sample, values: Floats, among: Mask) -> Estimate:
 
         def excess(p: float) -> float:
             unseen = max((sample.weights * (highest - p)).max(), sample.weights.min() * (1 - p))
-            return _highest_mean(sums - p * totals, group_size * unseen, critical)
+            return highest_mean(sums - p * totals, group_size * unseen, critical)
 
         return (
             1.0 if start > 1 - 1e-9 else float(scipy.optimize.brentq(excess, start, 1, xtol=1e-6))
@@ -109,14 +109,12 @@ def auroc(sample: Sample, scores: Floats) -> Estimate:
     return Estimate(a.value, max(0.0, low), min(1.0, high), n)
 
 
-def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
-    """Estimates the pass rate by prediction-powered inference.
+def predictions(sample: Sample, scores: Floats) -> Floats:
+    """Returns each answer's chance of being right, from a line fitted to the labels.
 
-    That is what `scores` predict for all answers, plus the prediction's mean error on the labelled
-    ones. The prediction is a line fitted to the labels, as in PPI++, so a useless judge costs
-    nothing. An answer whose score is NaN gets the mean score.
+    An answer whose score is NaN gets the mean score.
     """
-    labelled, count = sample.labelled, len(scores)
+    labelled = sample.labelled
     weights, right = sample.weights[labelled], sample.right[labelled]
     known = np.isfinite(scores)
     scores = np.where(known, scores, scores[known].mean() if known.any() else 0)
@@ -124,7 +122,18 @@ def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
     base, varies = np.average(right, weights=weights), np.ptp(scores[labelled]) > 0
     moment = weights * centred[labelled]
     slope = float(moment @ (right - base) / (moment @ centred[labelled])) if varies else 0.0
-    predicted = np.clip(base + max(0.0, slope) * centred, 0, 1)
+    return np.asarray(np.clip(base + max(0.0, slope) * centred, 0, 1))
+
+
+def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
+    """Estimates the pass rate by prediction-powered inference.
+
+    That is what `scores` predict for all answers, plus the prediction's mean error on the labelled
+    ones. The prediction is a line fitted to the labels, as in PPI++, so a useless judge costs
+    nothing.
+    """
+    labelled, count = sample.labelled, len(scores)
+    predicted, n = predictions(sample, scores), int(labelled.sum())
 
     def contributions(truth: Floats | float) -> Floats:
         return predicted + sample.weights * (truth - predicted)
@@ -132,11 +141,11 @@ def corrected_pass_rate(sample: Sample, scores: Floats) -> Estimate:
     observed = np.where(labelled, contributions(sample.right), predicted)
     value = float(observed.mean())
     if not (clustering := _critical_and_size(sample.groups[labelled], sample.alpha)):
-        return Estimate(min(1.0, max(0.0, value)), None, None, len(right))
+        return Estimate(min(1.0, max(0.0, value)), None, None, n)
     critical, group_size = clustering
     sums = np.bincount(np.unique(sample.groups, return_inverse=True)[1], observed - value)
-    above = _highest_mean(sums, group_size * (contributions(1).max() - value), critical)
-    below = _highest_mean(-sums, group_size * (value - contributions(0).min()), critical)
+    above = highest_mean(sums, group_size * (contributions(1).max() - value), critical)
+    below = highest_mean(-sums, group_size * (value - contributions(0).min()), critical)
     ends = (value, value - below * len(sums) / count, value + above * len(sums) / count)
     value, low, high = (min(1.0, max(0.0, end)) for end in ends)
-    return Estimate(value, low, high, len(right))
+    return Estimate(value, low, high, n)

@@ -12,6 +12,8 @@ from polars import col
 from moot.grading.draws import places_of
 from moot.grading.report.answers import Suspect, ranked
 from moot.grading.report.points import Point, point_figures
+from moot.grading.report.breakdown import Breakdown, breakdown, model_column
+from moot.grading.report.limits import Limit, check_limits, deciding_arm, error_result
 from moot.grading.report.steps import StepFigures, step_figures
 from moot.hashing import seed_from
 from moot.records import Question
@@ -19,6 +21,7 @@ from moot.reporting.costs import ArmCost
 from moot.reporting.overview import Overview, Scope, Settings, overview
 from moot.runs.reader import Reader
 from moot.stats import graders
+from moot.stats.audits import BUDGETS, Audit, audit
 from moot.stats.design import Labels, labelled_sample
 from moot.stats.graders import Abstention, Change, Coincidence, Grader, Threshold
 from moot.stats.intervals import Estimate, Floats
@@ -50,6 +53,7 @@ class GraderFigures:
     `n` answers have a verdict, and `invalid` have none, for the reasons in `statuses`. The fields
     after `accepted` need labels, and are None without them. `caught` is the share of all answers
     that are wrong and rejected. `pass_rate` is the share that are truly right.
+    `audits` leaves out a budget that is too small for one answer.
     """
 
     n: int
@@ -65,6 +69,7 @@ class GraderFigures:
     abstention: Sequence[Abstention] = ()
     cost_per_catch: CostPerCatch | None = None
     fitness: Fitness | None = None
+    audits: Sequence[Audit] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,9 @@ class GradeAnalysis(Overview):
 
     `pass_rate` is from the labels alone. `changes` compares each protocol with the one before it,
     and `probes` compares each probe with the same arm on the unchanged answers. `steps` has
-    the figures of each arm that picks steps, if the log labels them.
+    the figures of each arm that picks steps, if the log labels them. `by` has the results by model,
+    or by the columns that were asked for. The differences there, and the `limits` that the user
+    gave, rest on the verdicts of the `deciding_arm`.
     """
 
     max_false_accepts: float
@@ -87,6 +94,9 @@ class GradeAnalysis(Overview):
     repeats: Mapping[str, Repeats]
     steps: Mapping[str, StepFigures]
     points: Sequence[Point]
+    deciding_arm: str
+    by: Mapping[str, Breakdown]
+    limits: Sequence[Limit]
     suspects: Sequence[Suspect]
 
 
@@ -105,6 +115,11 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         scope.max_false_accepts or kept.get("max_false_accepts", DEFAULT_LIMIT),
         scope.max_false_rejects or kept.get("max_false_rejects", DEFAULT_LIMIT),
     )
+    arm = deciding_arm(
+        scope.decide_by, [name for name in plain if name != EXISTING] or list(judges)
+    )
+    rated = plain | {arm: judges[arm]}
+    columns = scope.columns(answers) if scope.by else list(filter(None, [model_column(answers)]))
 
     def change(pair: tuple[str, str]) -> Change:
         return graders.change(pair, judges[pair[0]].accepted - judges[pair[1]].accepted, views)
@@ -131,6 +146,9 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         repeats=dict(_repeats(outcomes, settings, answers, views)),
         steps=step_figures(run, outcomes, answers, plain),
         points=point_figures(outcomes, settings, answers, views),
+        deciding_arm=arm,
+        by={c: breakdown(c, answers, run.passage_digests(), rated, arm, views) for c in columns},
+        limits=check_limits(scope, answers, arm, judges[arm], views),
         suspects=[s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None],
     )
 
@@ -207,6 +225,9 @@ def _figures(
         **vars(found),
         cost_per_catch=_cost_per_catch(cost, found.caught.value),
         fitness=_fitness(found, graders.errors_at_worst(sample.after(views.draws), grader), limits),
+        audits=[
+            a for b in BUDGETS if (a := audit(sample, grader.scores, b)).audited and a.caught.n
+        ],
     )
 
 
@@ -222,14 +243,12 @@ def _cost_per_catch(cost: ArmCost | None, caught: float | None) -> CostPerCatch 
 def _fitness(
     found: graders.Errors, at_worst: Sequence[Estimate], limits: Sequence[float]
 ) -> Fitness:
-    """A missing verdict never helps a grader to pass: it is taken to be the wrong one."""
-    measured = (found.false_accepts, found.false_rejects)
-    if any((e.low or 0) > limit for e, limit in zip(measured, limits, strict=True)):
-        return "not good enough"
-    worst = zip(at_worst, limits, strict=True)
-    return (
-        "good enough" if all(e.high is not None and e.high <= m for e, m in worst) else "undecided"
+    results = set(
+        map(error_result, (found.false_accepts, found.false_rejects), at_worst, limits, strict=True)
     )
+    if "broken" in results:
+        return "not good enough"
+    return "undecided" if "undecided" in results else "good enough"
 
 
 def _differing(settings: Settings, a: str, b: str) -> set[str]:

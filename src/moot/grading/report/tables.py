@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import floor, log10
 
-from moot.grading.report import wording
+from moot.grading.report import teams, wording
 from moot.grading.report.analysis import GradeAnalysis
 from moot.grading.report.points import points_table
 from moot.reporting.costs import cost_table
@@ -18,14 +18,11 @@ from moot.stats.verdicts import EXISTING
 
 def document(analysis: GradeAnalysis) -> Document:
     tables = _all_tables(analysis)
+    headline = ("graders", "points", "steps", "repeats", "pass_rate", *(f"by_{c}" for c in analysis.by))
     return Document(
         wording.scale(analysis),
         tables,
-        [
-            name
-            for name in ("graders", "points", "steps", "repeats", "pass_rate", "suspects")
-            if name in tables
-        ],
+        [name for name in (*headline, "audits", "suspects") if name in tables],
         wording.findings(analysis),
         wording.method(analysis) + spending(analysis),
     )
@@ -60,6 +57,8 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             "Choose the arm beforehand: the narrowest of several intervals is too narrow.",
             _pass_rates(analysis),
         ),
+        **teams.breakdown_tables(analysis),
+        audits=teams.audit_table(analysis),
         thresholds=table(
             f"A threshold for {analysis.max_false_accepts:.0%} false accepts",
             "It is chosen on half of the labels, and the rates are from the other half. A judge's "

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from math import ceil
 
+from moot.grading.report import teams
 from moot.grading.report.analysis import GradeAnalysis, GraderFigures
 from moot.reporting.numbers import counted, interval, rate, reasons
 from moot.reporting.wording import ENOUGH_GROUPS, common_caveats
@@ -36,6 +37,7 @@ def findings(analysis: GradeAnalysis) -> dict[str, list[str]]:
         f"Is the judge good enough, with {limits}?": [
             _fitness(name, arm, analysis) for name, arm in analysis.arms.items() if arm.fitness
         ],
+        **teams.sentences(analysis),
         "Probes": list(_probes(analysis)),
         "Bear in mind": list(_caveats(analysis)),
         "Next": list(_next_steps(analysis)),
