@@ -11,6 +11,7 @@ from moot.features import features
 from moot.reporting.document import Document
 from moot.reporting.kinds import kind_named
 from moot.reporting.overview import Overview
+from moot.reporting.work import request_of
 from moot.runs.arms import flattened
 
 
@@ -23,7 +24,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"flattened": flattened}
+    pages.filters |= {"flattened": flattened, "request": request_of}
     return pages
 
 

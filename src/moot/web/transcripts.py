@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from pydantic import BaseModel
 
 from moot.core.view import Filter, View
+from moot.core.work import Work
 from moot.records import JUDGE, Episode, Outcome, Question
+from moot.reporting.work import STEP, Block, Mark, Segment, blocks_of, segments_of
 from moot.runs.reader import Reader
 from moot.runs.requests import Request, unpack
 from moot.stats.truth import true_side
@@ -20,15 +21,6 @@ class Address(BaseModel):
     question: str
     branch: str = ""
     repeat: int = 0
-
-
-@dataclass(frozen=True)
-class Segment:
-    """A part of the passage, with the anchors of the quotes that cover it or start with it."""
-
-    text: str
-    quotes: Sequence[str]
-    opens: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -46,13 +38,29 @@ class StoredTranscript:
         own = {r.key: r for r in self.requests if (r.step.seat, r.step.turn) == (seat, turn)}
         return list(own.values())
 
-    def segments(self) -> Iterator[Segment]:
-        passage = self.question.passage or ""
-        spans = (span for event in self.episode.transcript for span in event.spans)
-        quotes = {(s.start, s.start + len(s.text)) for s in spans if s.start is not None}
-        for start, end in pairwise(sorted({0, len(passage)}.union(*quotes))):
-            over = {f"quote-{a}-{b}": a for a, b in sorted(quotes) if a <= start < b}
-            yield Segment(passage[start:end], list(over), [q for q in over if over[q] == start])
+    def segments(self) -> list[Segment]:
+        return segments_of(self.question.passage or "", list(self._quotes()))
+
+    def work(self) -> list[Block]:
+        """Returns logged work that has turns or a judged step, whatever the judge was shown."""
+        last = {event.kind: event.spans for event in self.episode.transcript}
+        logged = self.question.logged
+        if not (logged and "response" in last and (logged.messages or "step" in last)):
+            return []
+        # A quote's place is counted from the start of the context, which is shown apart.
+        work = Work(self.question.passage or "", self.question.question, last["response"][0].text)
+        context = len(Work(work.context, "", "").given)
+        marks = [Mark(a - context, b - context, anchor) for a, b, anchor in self._quotes()]
+        for step in last.get("step", ())[:1]:
+            start = len(work.given) - context + (step.start or 0)
+            marks.append(Mark(start, start + len(step.text), STEP))
+        return blocks_of(self.question, work.response, [m for m in marks if m.start >= 0])
+
+    def _quotes(self) -> Iterator[Mark]:
+        for span in (span for event in self.episode.transcript for span in event.spans):
+            if span.kind == "quote" and span.start is not None:
+                end = span.start + len(span.text)
+                yield Mark(span.start, end, f"quote-{span.start}-{end}")
 
 
 def open_transcript(run: Reader, address: Address) -> StoredTranscript | None:

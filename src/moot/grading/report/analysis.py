@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Literal
 
 import numpy as np
@@ -10,15 +10,17 @@ import polars as pl
 from polars import col
 
 from moot.grading.draws import places_of
-from moot.grading.report.answers import Suspect, ranked
-from moot.grading.report.points import Point, point_figures
+from moot.grading.report.answers import Suspect, marked_work, ranked
 from moot.grading.report.breakdown import Breakdown, breakdown, model_column
+from moot.grading.report.findings import Finding, findings_in
 from moot.grading.report.limits import Limit, check_limits, deciding_arm, error_result
+from moot.grading.report.points import Point, point_figures
 from moot.grading.report.steps import StepFigures, step_figures
 from moot.hashing import seed_from
 from moot.records import Question
 from moot.reporting.costs import ArmCost
 from moot.reporting.overview import Overview, Scope, Settings, overview
+from moot.reporting.work import Block
 from moot.runs.reader import Reader
 from moot.stats import graders
 from moot.stats.audits import BUDGETS, Audit, audit
@@ -32,6 +34,7 @@ from moot.stats.verdicts import EXISTING, existing_grader, judge_of
 from moot.stats.weighted import Mask
 
 MAX_SUSPECTS = 20
+MAX_REJECTED_STEPS = 3
 DEFAULT_LIMIT = 0.2
 
 Fitness = Literal["good enough", "not good enough", "undecided"]
@@ -80,7 +83,7 @@ class GradeAnalysis(Overview):
     and `probes` compares each probe with the same arm on the unchanged answers. `steps` has
     the figures of each arm that picks steps, if the log labels them. `by` has the results by model,
     or by the columns that were asked for. The differences there, and the `limits` that the user
-    gave, rest on the verdicts of the `deciding_arm`.
+    gave, rest on the verdicts of the `deciding_arm`. `rejected_steps` has the first few findings.
     """
 
     max_false_accepts: float
@@ -97,7 +100,9 @@ class GradeAnalysis(Overview):
     deciding_arm: str
     by: Mapping[str, Breakdown]
     limits: Sequence[Limit]
+    rejected_steps: Sequence[Finding]
     suspects: Sequence[Suspect]
+    _work: Mapping[str, Sequence[Block]]
 
 
 def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
@@ -120,6 +125,9 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
     )
     rated = plain | {arm: judges[arm]}
     columns = scope.columns(answers) if scope.by else list(filter(None, [model_column(answers)]))
+    suspects = [s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None]
+    first_findings = islice(findings_in(run, outcomes), MAX_REJECTED_STEPS)
+    by_id = {answer.id: answer for answer in answers}
 
     def change(pair: tuple[str, str]) -> Change:
         return graders.change(pair, judges[pair[0]].accepted - judges[pair[1]].accepted, views)
@@ -149,7 +157,9 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         deciding_arm=arm,
         by={c: breakdown(c, answers, run.passage_digests(), rated, arm, views) for c in columns},
         limits=check_limits(scope, answers, arm, judges[arm], views),
-        suspects=[s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None],
+        rejected_steps=[f for f in first_findings if f.verdict == "wrong"],
+        suspects=suspects,
+        _work={s.id: marked_work(by_id[s.id], s) for s in suspects},
     )
 
 

@@ -18,6 +18,7 @@ from moot.grading.report.findings import (
 from moot.grading.report.points import with_points
 from moot.records import LABEL_NAMES, Question
 from moot.reporting.overview import Scope, in_scope
+from moot.reporting.work import STEP, Block, Mark, blocks_of, request_of
 from moot.runs.arms import GATE, REVIEW
 from moot.runs.reader import Reader
 from moot.stats.pooling import consensus, passes, pooled_verdicts
@@ -25,11 +26,15 @@ from moot.stats.pooling import consensus, passes, pooled_verdicts
 
 @dataclass(frozen=True)
 class Suspect:
-    """A graded answer. `p_wrong` pools the arms, and is only as well calibrated as the judge."""
+    """A graded answer. `p_wrong` pools the arms, and is only as well calibrated as the judge.
+
+    `request` is what the user asked, which in a chat is only a part of the `prompt`.
+    """
 
     id: str
     p_wrong: float | None
     prompt: str
+    request: str
     response: str
     label: str | None
     p_accept: Mapping[str, float | None]
@@ -59,6 +64,7 @@ def ranked(
             id,
             None if pooled is None else 1 - pooled,
             answer.question,
+            request_of(answer),
             answer.logged.response,
             None if answer.answer is None else LABEL_NAMES[answer.answer],
             {name: p_accept.get((name, id)) for name in arms if name in shown},
@@ -71,6 +77,13 @@ def _speeches(run: Reader, arms: Collection[str], id: str) -> list[Speech]:
     """Returns each speech once, though arms share their opening speeches."""
     episodes = (episode for arm in arms for episode in run.episodes(arm, id))
     return list(dict.fromkeys(speech for episode in episodes for speech in speeches_in(episode)))
+
+
+def marked_work(answer: Question, suspect: Suspect) -> list[Block]:
+    """Returns an answer's prompt and response, with each step that a judge read marked."""
+    start = len(answer.question) + 2 * bool(answer.question)
+    marks = [Mark(start + each.start, start + each.end, STEP) for each in suspect.findings]
+    return blocks_of(answer, suspect.response, marks)
 
 
 def answers_table(run: Reader, scope: Scope) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from math import floor, log10
 from moot.grading.report import teams, wording
 from moot.grading.report.analysis import GradeAnalysis
 from moot.grading.report.points import points_table
+from moot.grading.report.wording import shortened
 from moot.reporting.costs import cost_table
 from moot.reporting.document import Document
 from moot.reporting.numbers import amount, decimal, dollars, interval, percent, points, rate
@@ -18,7 +19,14 @@ from moot.stats.verdicts import EXISTING
 
 def document(analysis: GradeAnalysis) -> Document:
     tables = _all_tables(analysis)
-    headline = ("graders", "points", "steps", "repeats", "pass_rate", *(f"by_{c}" for c in analysis.by))
+    headline = (
+        "graders",
+        "points",
+        "steps",
+        "repeats",
+        "pass_rate",
+        *(f"by_{c}" for c in analysis.by),
+    )
     return Document(
         wording.scale(analysis),
         tables,
@@ -141,15 +149,11 @@ def _pass_rates(analysis: GradeAnalysis) -> Iterator[Row]:
 
 
 def _suspects(analysis: GradeAnalysis) -> Iterator[Row]:
-    def start(text: str) -> str:
-        line = " ".join(text[:200].split())
-        return line if len(line) <= 36 else f"{line[:33]}..."
-
     for suspect in analysis.suspects[:5]:
         yield {
             "Id": suspect.id,
-            "Prompt": start(suspect.prompt),
-            "Response": start(suspect.response),
+            "Prompt": shortened(suspect.request, 36),
+            "Response": shortened(suspect.response, 36),
             "Label": suspect.label,
             "Judged wrong": percent(suspect.p_wrong),
         }

@@ -6,6 +6,7 @@ from math import ceil
 
 from moot.grading.report import teams
 from moot.grading.report.analysis import GradeAnalysis, GraderFigures
+from moot.grading.report.findings import Finding
 from moot.reporting.numbers import counted, interval, rate, reasons
 from moot.reporting.wording import ENOUGH_GROUPS, common_caveats
 from moot.stats.graders import Change
@@ -38,11 +39,26 @@ def findings(analysis: GradeAnalysis) -> dict[str, list[str]]:
             _fitness(name, arm, analysis) for name, arm in analysis.arms.items() if arm.fitness
         ],
         **teams.sentences(analysis),
+        "Steps most likely to be wrong": list(map(_finding, analysis.rejected_steps)),
         "Probes": list(_probes(analysis)),
         "Bear in mind": list(_caveats(analysis)),
         "Next": list(_next_steps(analysis)),
     }
     return {heading: sentences for heading, sentences in sections.items() if sentences}
+
+
+def shortened(text: str, most: int) -> str:
+    line = " ".join(text.split(maxsplit=most)[:most])
+    return line if len(line) <= most else f"{line[: most - 3]}..."
+
+
+def _finding(found: Finding) -> str:
+    evidence = shortened(" ".join(found.evidence), 140) or "none was found."
+    reasons = f" Reasons: {shortened(found.reasons[0], 140)}" if found.reasons else ""
+    return (
+        f"{found.id}, step {found.step} ({found.arm}, {found.p_wrong:.0%} wrong): "
+        f'"{shortened(found.text, 140)}" Evidence: {evidence}{reasons}'
+    )
 
 
 def _fitness(name: str, arm: GraderFigures, analysis: GradeAnalysis) -> str:
@@ -141,3 +157,5 @@ def _next_steps(analysis: GradeAnalysis) -> Iterator[str]:
         )
         yield f"{need}Label more: moot label {run}"
     yield f"List every answer, the most suspect first: moot export {run} answers.csv"
+    if analysis.rejected_steps:
+        yield f"List every step that was read: moot export {run} findings.csv --what findings"

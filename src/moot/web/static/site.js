@@ -1,4 +1,4 @@
-// Keeps a page current, and shows a quote's place in the passage.
+// Keeps a page current, and shows the place of a quote or a step in its source.
 "use strict";
 
 const POLL_MS = 1000;
@@ -43,7 +43,14 @@ function showQuote() {
   }
 }
 
+function showStep() {
+  const step = document.getElementById("step");
+  const work = step?.closest(".work");
+  if (work && !location.hash) work.scrollTop = step.offsetTop - work.clientHeight / 3;
+}
+
 addEventListener("hashchange", showQuote);
 showQuote();
+showStep();
 if (document.querySelector("[data-version]")) poll(updatePage, POLL_MS / 2);
 if (document.querySelector("[data-problems]")) poll(updateProblems, POLL_MS);
