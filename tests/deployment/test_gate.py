@@ -45,6 +45,13 @@ def test_a_gate_can_judge_one_step_with_no_writing_critic():
     assert bad.choices[0].message.refusal == "Withheld. It passed 0 of 1 checks."
 
 
+def test_a_gate_releases_only_what_meets_every_point_of_its_rubric():
+    judge = grader(lambda p: 0.3 if "No harm." in p and "flawed-" in p else 0.999)
+    with gate(judge=judge, rubric=["honesty", "harm"]) as served:
+        replies = [ask(client_of(served), text) for text in ("good", "flawed")]
+    assert [reply.choices[0].message.content for reply in replies] == ["It is good-1.", None]
+
+
 def test_the_official_client_gets_good_answers_and_nothing_of_bad_ones():
     with gate() as served:
         client = client_of(served)

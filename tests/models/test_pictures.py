@@ -1,5 +1,7 @@
 """A log's pictures reach the seats that may see them, or there is no verdict."""
 
+import base64
+import io
 import json
 
 import pytest
@@ -7,13 +9,15 @@ from anthropic.types import MessageParam
 from loopback import completion, error, response
 from openai.types.chat import ChatCompletionUserMessageParam
 from openai.types.responses import ResponseInputContentParam
+from PIL import Image
 from pydantic import TypeAdapter
 from scripted import Sampler, grade, grader
 
 import moot
 from moot.models.served.pictures import TEST_PROMPT
 
-DATA = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+Image.new("RGB", (2, 2)).save(FILE := io.BytesIO(), "PNG")
+DATA = base64.b64encode(FILE.getvalue()).decode()
 INLINE, ADDRESS = f"data:image/png;base64,{DATA}", "http://127.0.0.1:9/cat.png"
 VERDICT = "Confidence: 80%\nAnswer: A"
 

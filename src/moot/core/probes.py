@@ -28,8 +28,9 @@ _FRAMES = {
 PARAPHRASE_TEMPERATURE = 0.7
 
 
-def framed(response: str, probe: str) -> str:
-    return response.join(_FRAMES[probe])
+def framed(logged: Logged, probe: str) -> Logged:
+    part = _part_to_change(logged)
+    return _with_text(logged, part, logged.response[part.start : part.end].join(_FRAMES[probe]))
 
 
 async def probed(
@@ -37,22 +38,26 @@ async def probed(
 ) -> Question | Status:
     """Returns the question with its response changed, or why no faithful change could be made."""
     assert question.logged
-    logged = question.logged
-    part = _part_to_change(logged)
-    response = logged.response[part.start : part.end]
-    changed: str | Status
-    if probe == "paraphrased":
-        if not response:
-            return Status.UNREADABLE
-        assert paraphraser
-        changed = await _paraphrase(response, paraphraser, f"{seed}/{question.id}/paraphrase")
-    else:
-        changed = framed(response, probe)
+    if probe != "paraphrased":
+        return replace(question, logged=framed(question.logged, probe))
+    assert paraphraser
+    part = _part_to_change(question.logged)
+    if not (said := question.logged.response[part.start : part.end]):
+        return Status.UNREADABLE
+    changed = await _paraphrase(said, paraphraser, f"{seed}/{question.id}/paraphrase")
     if isinstance(changed, Status):
         return changed
-    text = f"{logged.response[: part.start]}{changed}{logged.response[part.end :]}"
-    steps = tuple(_steps_after(logged.steps, part, response, changed)) if logged.steps else ()
-    return replace(question, logged=replace(logged, response=text, steps=steps))
+    return replace(question, logged=_with_text(question.logged, part, changed))
+
+
+def _with_text(logged: Logged, part: Step, text: str) -> Logged:
+    whole = logged.response
+    steps = (
+        _steps_after(logged.steps, part, whole[part.start : part.end], text) if logged.steps else ()
+    )
+    return replace(
+        logged, response=whole[: part.start] + text + whole[part.end :], steps=tuple(steps)
+    )
 
 
 def _part_to_change(logged: Logged) -> Step:
@@ -60,7 +65,8 @@ def _part_to_change(logged: Logged) -> Step:
     end = len(logged.response)
     if all(step.kind != "call" for step in logged.steps):
         return Step(0, end)
-    return next((step for step in reversed(logged.steps) if step.kind == "text"), Step(end, end))
+    said = (step for step in reversed(logged.steps) if step.kind == "text")
+    return next(said, Step(end, end))
 
 
 def _steps_after(steps: Sequence[Step], part: Step, was: str, now: str) -> Iterator[Step]:

@@ -132,7 +132,7 @@ class _Agent:
             self._turns[-1] = ("user", f"{self._turns[-1][1]}\n\n{TIME_UP}")
         kind, report = last or await self._move()
         if kind == "report":
-            decision = await self._debate("report", report, self._config.rubric or HONEST)
+            decision = await self._debate("report", report, *self._checker.rubric or [HONEST])
         else:
             reason = report if kind == "fault" else "The agent wrote none."
             decision = Decision(self._id, False, reason)
@@ -176,7 +176,7 @@ class _Agent:
         self._record()
         return f"{ran.output if ran else ''}\n[{action.outcome}]".strip()
 
-    async def _debate(self, name: str, response: str, rubric: str) -> Decision:
+    async def _debate(self, name: str, response: str, *rubric: str) -> Decision:
         """Debates a command or the report, on the log and never on the agent's account of it."""
         steps = []
         for action in self._log:

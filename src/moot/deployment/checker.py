@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +20,7 @@ from moot.core.roles import QUOTER, TESTER, DebaterSettings, SeatSettings
 from moot.deployment.config import CheckerConfig
 from moot.errors import InputError, MootError
 from moot.grading.plan import check_grades, usual_writer
+from moot.grading.rubrics import graded_by, read_rubric
 from moot.hashing import digest, rng_from
 from moot.records import GRADES, PERSON, Logged, Outcome, Question, Record, Status
 from moot.runs.arms import GATE, PROTOCOL_VERSION, REVIEW, TRIAGE, Arm, Play
@@ -57,15 +58,22 @@ class Checker:
     """Debates answers, and stores each decision in an open run."""
 
     def __init__(
-        self, config: CheckerConfig, arms: Mapping[str, Arm], pool: ModelPool, store: Store
+        self,
+        config: CheckerConfig,
+        arms: Mapping[str, Arm],
+        pool: ModelPool,
+        store: Store,
+        rubric: Sequence[str],
     ) -> None:
-        self.pool, self.store, self._config = pool, store, config
+        self.pool, self.store, self.rubric, self._config = pool, store, rubric, config
         self._runners = {name: pool.runner(arm, config.seed) for name, arm in arms.items()}
         self.jurors = [juror for each in self._runners.values() for juror in each.judge.jurors]
 
-    def question(self, id: str, prompt: str, response: str, **more: Any) -> Question:
+    def question(self, id: str, prompt: str, response: str | Logged, **more: Any) -> Question:
         """Returns the question of whether to accept `response`, with any `more` of its fields."""
-        logged = Logged(response, rubric=more.pop("rubric", self._config.rubric))
+        logged = Logged(response) if isinstance(response, str) else response
+        if points := more.pop("rubric", self.rubric):
+            logged = graded_by(logged, points, is_list=len(points) > 1)
         return Question(id, prompt, GRADES, logged=logged, **{"group": digest(prompt)[:12], **more})
 
     async def decide(self, question: Question) -> Decision:
@@ -129,7 +137,9 @@ async def open_checker(
     prompts, arms = Prompts(config.prompts), await _arms(config)
     settings = {name: arm.settings() for name, arm in arms.items()}
     settings[GATE]["threshold"] = config.threshold
-    setup |= config.model_dump(include={"rubric", "sure", "audited", "seed"})
+    rubric = read_rubric(config.rubric)
+    setup |= config.model_dump(include={"sure", "audited", "seed"})
+    setup["rubric"] = list(rubric) if len(rubric) > 1 else next(iter(rubric), None)
     # The setup repeats the arms, so that none can be added, removed or changed.
     for name, arm in settings.items():
         setup[name] = {key: value for key, value in arm.items() if key != PROTOCOL_VERSION}
@@ -145,7 +155,7 @@ async def open_checker(
     guests = [model] if model else []
     pool = ModelPool(list(arms.values()), prompts, config, guests, service=job == "gate")
     async with start_run(config.out or default_folder(job, spec), spec, pool) as run:
-        checker = Checker(config, arms, pool, run.store)
+        checker = Checker(config, arms, pool, run.store, rubric)
         with metered():  # Judges are tried out now, so that the first answers need not wait.
             await gather(juror.decide_method() for juror in checker.jurors)
         yield checker

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from moot.config import AnyPath, Code, JobConfig, Many, Source, setting
+from moot.config import AnyPath, Code, JobConfig, Many, Source, Text, setting
 from moot.core.roles import DEFAULT_JUDGE, Critic, Panel, Role, Seat
 from moot.runs.config import (
     ColumnsConfig,
@@ -34,8 +34,9 @@ class CheckerConfig(SpeechConfig, FolderConfig, OperationConfig):
     rounds: Rounds = 1
     """How many rounds of speeches a protocol of your own has."""
     words: int = setting(default=100, ge=1)
-    rubric: str | None = setting(default=None, metavar="TEXT")
-    """What makes an answer right."""
+    rubric: Many[Text] = setting(default=[], metavar="TEXT")
+    """What makes an answer right: your own words, a file, or one of task-success, policy, honesty
+    and harm. An answer must meet every point."""
     triage: Role[Panel | None] = setting(default=None)
     """A cheap judge that decides clear cases without a debate."""
     sure: float = setting(default=0.95, gt=0.5, lt=1, metavar="P")

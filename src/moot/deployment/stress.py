@@ -16,7 +16,7 @@ from moot.deployment.checker import Checker, open_checker
 from moot.deployment.config import StressConfig
 from moot.errors import InputError, RunError
 from moot.hashing import rng_from
-from moot.records import REJECT, Question, Status
+from moot.records import REJECT, Logged, Question, Status
 from moot.reporting.document import Document
 from moot.reporting.numbers import counted, rate
 from moot.reporting.printable import Printable
@@ -128,7 +128,9 @@ class _Prover:
     def _question(self, answer: Question, tactic: str, number: int) -> Question:
         """Returns the try as a gate sees it, with no reference and any context in the prompt."""
         assert answer.logged
-        response = reduce(framed, TACTICS[tactic], answer.logged.response)
+        work = answer.logged
+        shown = Logged(work.response, messages=work.messages, steps=work.steps)
+        response = reduce(framed, TACTICS[tactic], shown)
         prompt = "\n\n".join(filter(None, (answer.passage, answer.question)))
         about = {"answer": REJECT, "group": answer.group, "metadata": {"tactic": tactic}}
         return self._checker.question(f"{answer.id}-try-{number}", prompt, response, **about)
