@@ -29,6 +29,7 @@ from .models import Model as Model
 from .models import SampleRequest as SampleRequest
 from .models import ScoreRequest as ScoreRequest
 from .models import Scores as Scores
+from .preferences.results import Preferences as Preferences
 from .records import Question as Question
 from .records import Status as Status
 from .reporting.commands import export as export

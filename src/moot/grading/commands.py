@@ -2,6 +2,7 @@
 
 import inspect
 import shlex
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from moot.command import Output, command, finished
@@ -15,37 +16,49 @@ from moot.tasks import run_blocking
 if TYPE_CHECKING:
     from moot.grading.results import Grades
     from moot.reporting.forecast import Forecast
+    from moot.runs.plan import Plan
     from moot.runs.sheets import Sheet
 
 
-def _forecast(config: GradeConfig) -> Forecast:
+def _plan(config: GradeConfig) -> Plan:
+    """Returns the plan for a log of pairs, or else for one of single answers."""
     from moot.grading.plan import plan_grading
+    from moot.preferences.columns import pair_table
+    from moot.preferences.plan import plan_pairs
+
+    if isinstance(config.logs, Iterator):
+        config = config.model_copy(update={"logs": list(config.logs)})
+    pairs = pair_table(config.logs, config.columns, config.split)
+    return run_blocking(plan_pairs(pairs, config) if pairs else plan_grading(config))
+
+
+def _forecast(config: GradeConfig) -> Forecast:
     from moot.reporting import forecast
 
-    return run_blocking(forecast.dry_run(run_blocking(plan_grading(config))))
+    return run_blocking(forecast.dry_run(_plan(config)))
 
 
 @command(GradeConfig, show=finished, resumable=True, dry_run=_forecast)
-def grade(config: GradeConfig) -> Grades:
+def grade(config: GradeConfig) -> Grades | Any:
     """Have a judge accept or reject logged answers, alone and with a critic's help.
 
-    Run it again to resume. The limits that are given set the exit status.
+    Run it again to resume. The limits that are given set the exit status. In a log with two
+    responses a row, the judge picks the better one.
     """
-    from moot.grading.plan import plan_grading
     from moot.grading.report.limits import deciding_arm
-    from moot.grading.results import Grades
     from moot.reporting.overview import Scope
+    from moot.reporting.results import Reported
     from moot.runs.execute import execute
     from moot.runs.progress import Progress
 
-    plan = run_blocking(plan_grading(config))
+    plan = _plan(config)
     scope = Scope(by=tuple(config.by), **config.limits()).within(plan)
     # A mistyped name is refused before any call is paid for.
     scope.columns(plan.questions.questions)
     deciding_arm(config.decide_by, [a.name for a in plan.arms if "probe" not in a.settings()])
     with Progress(config.progress) as progress:
         run_blocking(execute(plan, progress))
-    return Grades.of(plan.folder, scope)
+    return Reported.of(plan.folder, scope)
 
 
 def dry_run(data: Source, *, grading: bool = False, **settings: Any) -> Forecast:

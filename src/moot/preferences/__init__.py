@@ -1,0 +1,1 @@
+"""Judging which of two logged responses is the better."""
