@@ -12,8 +12,8 @@ from moot.stats.intervals import Estimate
 
 _ARMS = (
     "Agreement is on the pairs with a labelled winner. A tie counts one half. A judge with no "
-    "position bias picks the response shown first in 50% of its judgements. Order decides where "
-    "each order has a different winner. Length is in characters."
+    "position bias picks the response shown first in 50% of its judgements. The orders differ "
+    "where each has another winner. Length is in characters."
 )
 _MODELS = (
     "A tie counts one half. A rate depends on the opponents that the log gave the model. Pairs of "
@@ -44,7 +44,7 @@ def _arm_rows(run: PairAnalysis) -> Iterator[Row]:
             "Ties": arm.ties,
             "Invalid": sum(arm.statuses.values()),
             "Picks first": rate(arm.shown_first),
-            "Order decides": rate(arm.reversed),
+            "Orders differ": rate(arm.reversed),
             "Picks longer": rate(arm.longer),
         }
 
@@ -73,7 +73,7 @@ def _caveats(run: PairAnalysis) -> Iterator[str]:
         if (arm.reversed.low or 0) > 0.5:
             yield f"In {name}, the order decides most single judgements. Verdicts pool both orders."
     if not run.labels:
-        yield "With no preferences (--column winner=NAME), nothing shows whether the judge is right."
+        yield "With no preferences (--column winner=NAME), the judge may be right or wrong."
     elif run.labels.longer.n:
         yield f"The labels pick the longer response in {rate(run.labels.longer)} of pairs."
     if run.labelled_ties:
