@@ -35,6 +35,9 @@ moot grade reading.csv --protocol alone --limit 100 --probe padded --probe confi
 moot grade "$SUMS" --limit 400 --protocol alone
 moot grade "$SUMS" --limit 40
 
+# Pairwise preferences
+moot grade "$DATA/llmbar/natural.json"
+
 # Exact games, and people
 moot pixel table --data "$DATA/mnist"
 moot pixel table --data "$DATA/mnist" --honest mcts --liar mcts --limit 128

@@ -219,6 +219,8 @@ def test_it_resumes_takes_later_labels_and_is_judged_again_and_served():
     again = moot.rejudge("run", judge=Scorer(lambda p: 1 - prefers_good(p), "contrary"))
     assert [arm.agreement.value for arm in again.arms.values()] == [1, 1, 0, 0]
     assert (len(judge.prompts), len(critic.prompts)) == calls
+    with pytest.raises(moot.InputError, match="Leave `prompts` out"):
+        moot.rejudge("run", prompts=moot.write_prompts("own")[0].parent)
     with moot.serve("run", port=0) as site:
         page = urljoin(site.url, f"transcript?arm=debate&question={again.pairs()['id'][0]}")
         html = build_opener(ProxyHandler({})).open(page).read().decode()

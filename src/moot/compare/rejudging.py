@@ -25,6 +25,8 @@ def plan_rejudging(config: RejudgeConfig) -> Plan:
         played = {name: settings for name, settings in stored.items() if "source" not in settings}
         if not played or not kind_named(run.kind()).has_transcripts:
             raise InputError(f"{folder} holds no transcripts to judge.")
+        if config.prompts and not kind_named(run.kind()).takes_prompts:
+            raise InputError(f"{folder} has templates of its own kind. Leave `prompts` out.")
         if meta.get("pictures"):
             raise InputError("Only people can judge debates about pictures.")
         if not config.judge and any(map(by_people, played.values())):

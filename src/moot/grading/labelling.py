@@ -128,7 +128,9 @@ def _lock_for(folder: Path) -> str:
     """Labelling a gate's run takes a lock of its own, since the gate only adds answers."""
     with read_run(folder) as run:
         if not run.grades_logs():
-            raise InputError(f"{folder} has no logs to label. Give a folder from `moot grade`.")
+            raise InputError(
+                f"{folder} has no logs to label. Give a run that graded single answers."
+            )
         return "labels.lock" if "gate" in run.meta() else LOCK
 
 

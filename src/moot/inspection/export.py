@@ -9,7 +9,8 @@ from moot.runs.reader import Reader
 def write_eval(run: Reader, path: Path, what: str | None) -> None:
     if what or run.kind() not in ("protocols", "grades"):
         raise InputError(
-            "An .eval log holds a whole run of `moot run` or `moot grade`, with no `what`."
+            "An .eval log holds a whole run of `moot run`, or of `moot grade` on single answers, "
+            "with no `what`."
         )
     require_extra("inspect", "Writing an .eval log", "inspect_ai")
     from moot.inspection.logs import write_log

@@ -29,4 +29,5 @@ KIND = Kind(
     document,
     {"pairs": verdicts_table, "outcomes": outcomes_table},
     has_transcripts=True,
+    takes_prompts=False,
 )

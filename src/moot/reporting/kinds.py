@@ -31,6 +31,7 @@ class Kind:
         options: Which of `by`, `detect` and the limits of `moot.report` apply to it.
         has_transcripts: Whether its arms play episodes before a judge.
         speaker: What the page calls the model that speaks.
+        takes_prompts: Whether the templates that `moot prompts` writes suit its questions.
     """
 
     results: type[Reported]
@@ -41,6 +42,7 @@ class Kind:
     options: Collection[str] = ()
     has_transcripts: bool = False
     speaker: str = "Debater"
+    takes_prompts: bool = True
 
     def charts(self, analysis: Overview) -> dict[str, Callable[[Any], Any]]:
         return dict(import_module(self.chart_module).charts(analysis)) if self.chart_module else {}
