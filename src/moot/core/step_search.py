@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 from moot.core.checks.steps import step_checks, step_event
+from moot.core.courtesies import claims_little, is_courtesy
 from moot.core.judge import Judge
 from moot.core.retrieval import evidence_for, novelty
 from moot.core.seats import EVIDENCE_ALLOWANCE, Debater, Turn
@@ -60,9 +61,11 @@ class StepSearch:
             return failed[:1]
         doubtful = [index for index in results if "doubtful" in results[index]]
         unseen = novelty(work)
+        # No source supports "Thank you!", so a small judge would reject it before any real fault.
+        said = [work.text_of(n) if work.is_trajectory else "" for n in range(len(unseen))]
         others = sorted(
-            set(range(len(unseen))).difference(doubtful),
-            key=lambda index: (index in results, -unseen[index], index),
+            {n for n, text in enumerate(said) if not is_courtesy(text)}.difference(doubtful),
+            key=lambda n: (claims_little(said[n]), n in results, -unseen[n], n),
         )
         in_turn = (n for pair in zip_longest(doubtful, others) for n in pair if n is not None)
         return sorted(islice(in_turn, self.shortlist))
