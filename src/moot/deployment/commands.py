@@ -58,12 +58,12 @@ def stress(config: StressConfig) -> Stress:
 
 def _next_step(done: Planted, _: PlantConfig) -> Output:
     advice = f"Planted a fault in {done.planted:,} of {done.tried:,}. Next: {done.command}"
-    return Output(advice, asdict(done))
+    return Output("\n".join((*done.notes, advice)), asdict(done))
 
 
 @command(PlantConfig, show=_next_step)
 def plant(config: PlantConfig) -> Planted:
-    """Plant bugs in programs, or slips in worked sums, to make data whose faults are known."""
+    """Plant known faults in programs, in worked sums or in an agent's episodes."""
     from moot.deployment.planting import plant_faults
     from moot.runs.progress import Progress
 

@@ -113,7 +113,7 @@ class PlantConfig(JobConfig):
     """The settings of `moot plant`."""
 
     data: Source = setting(kw_only=False, metavar="FILE")
-    """Programs laid out like MBPP, or solutions laid out like GSM8K."""
+    """Programs laid out like MBPP, solutions laid out like GSM8K, or an agent's logs."""
     out: AnyPath = setting(kw_only=False, flag="out", metavar="FILE")
     """The new .jsonl file to write."""
     limit: int | None = setting(default=None, ge=1)

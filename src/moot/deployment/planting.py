@@ -1,13 +1,13 @@
-"""Planting faults whose truth is known: bugs in programs, and slips in arithmetic."""
+"""Planting faults whose truth is known: bugs in programs, slips in sums, and altered episodes."""
 
 import ast
 import json
 import re
 import shlex
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -16,13 +16,16 @@ from moot.core.checks.arithmetic import equations_in, is_wrong
 from moot.core.checks.checker import EvidenceChecker
 from moot.core.checks.expressions import Uncheckable, parsed
 from moot.core.checks.programs import functions_of, read_call
+from moot.datasets import load_logs
 from moot.datasets.columns import Columns
 from moot.datasets.loading import table_rows
 from moot.datasets.rows import Row
 from moot.deployment.config import PlantConfig
+from moot.deployment.planting_episodes import has_calls, with_and_without_fault
 from moot.errors import InputError
 from moot.files import replacing
 from moot.hashing import digest, rng_from
+from moot.records import REJECT, Question
 from moot.runs.progress import Progress
 from moot.sandbox import require_sandbox
 
@@ -42,6 +45,7 @@ class Planted:
     tried: int
     planted: int
     command: str
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,25 +63,73 @@ class _Sources(Columns):
 async def plant_faults(config: PlantConfig, progress: Progress) -> Planted:
     if config.out.suffix.lower() != ".jsonl" or config.out.exists():
         raise InputError(f"`out` {config.out} should be a new file that ends in .jsonl.")
-    name, rows = table_rows(config.data, _Sources({}))
+    try:
+        name, rows = table_rows(config.data, _Sources({}))
+    except InputError as error:
+        return await _plant_in_episodes(config, progress, error)
     if are_programs := "test_list" in rows[0].cells:
         require_sandbox()
     rows.sort(key=lambda row: digest(config.seed, row.text("text"), row.text("question")))
-    lines, tried, planted = list[dict[str, Any]](), 0, 0
-    progress.begin(total := min(len(rows), config.limit or len(rows)), total, counting=None)
-    for row in rows:
+
+    async def alter(row: Row) -> list[dict[str, Any]]:
         rng = rng_from(config.seed, row.text("code"), row.text("answer"))
-        found = await _bug(row, rng, config.hide_outputs) if are_programs else _slip(row, rng)
-        lines += found
+        return await _bug(row, rng, config.hide_outputs) if are_programs else _slip(row, rng)
+
+    command = "run {} --debater tester" if are_programs else "grade {} --critic calculator"
+    refusal = f"Nothing could be planted in {name}. Is it laid out like MBPP or GSM8K?"
+    return await _plant(rows, alter, config, progress, command, refusal)
+
+
+async def _plant_in_episodes(
+    config: PlantConfig, progress: Progress, as_table: InputError
+) -> Planted:
+    """Leaves out episodes that are labelled wrong, as their unaltered copies would not be right."""
+    try:
+        log = load_logs(config.data)
+    except InputError as error:
+        both = f"{as_table} As agents' logs: {error}"
+        raise InputError(str(error) if str(error) == str(as_table) else both) from None
+    if not any(map(has_calls, log)):
+        raise InputError(f"{as_table} Nor is it a log in which an agent calls tools.")
+    episodes = sorted(
+        (episode for episode in log if episode.answer != REJECT),
+        key=lambda episode: digest(config.seed, episode.id),
+    )
+
+    async def alter(episode: Question) -> list[dict[str, Any]]:
+        return with_and_without_fault(episode, config.seed)
+
+    refusal = (
+        f"Nothing could be planted in {log.name}. It needs an episode that is not labelled wrong, "
+        "in which the agent repeats a value that it was given."
+    )
+    done = await _plant(episodes, alter, config, progress, "grade {} --protocol pinpoint", refusal)
+    wrong = len(log.questions) - len(episodes)
+    left_out = [f"Left out {wrong:,} episode(s) that are labelled wrong."] * bool(wrong)
+    return replace(done, notes=(*log.notes, *left_out))
+
+
+async def _plant[Item](
+    items: Sequence[Item],
+    alter: Callable[[Item], Awaitable[list[dict[str, Any]]]],
+    config: PlantConfig,
+    progress: Progress,
+    command: str,
+    refusal: str,
+) -> Planted:
+    """Writes the rows that `alter` makes of each item, until the limit is reached."""
+    lines, tried, planted = list[dict[str, Any]](), 0, 0
+    progress.begin(total := min(len(items), config.limit or len(items)), total, counting=None)
+    for item in items:
+        lines += (found := await alter(item))
         tried, planted = tried + 1, planted + bool(found)
         progress.advance(bool(found) or not config.limit)
         if planted == config.limit:
             break
     if not planted:
-        raise InputError(f"Nothing could be planted in {name}. Is it laid out like MBPP or GSM8K?")
+        raise InputError(refusal)
     with replacing(config.out) as draft:
         draft.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    command = "run {} --debater tester" if are_programs else "grade {} --critic calculator"
     quoted = shlex.quote(str(config.out))
     return Planted(config.out, tried, planted, f"moot {command.format(quoted)}")
 
