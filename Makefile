@@ -41,6 +41,7 @@ speed: .venv/dev sandbox
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/throughput.py --debates 400
+	$(BIN)/python benchmarks/scout.py
 	$(BIN)/python benchmarks/large_runs.py
 	$(BIN)/python benchmarks/served_pages.py
 	$(BIN)/python benchmarks/gate_latency.py

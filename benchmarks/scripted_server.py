@@ -62,6 +62,7 @@ class _Service:
         raw = await request.read()
         body, began = json.loads(raw), time.monotonic()
         prompt = body["messages"][-1]["content"]
+        prompt = prompt if isinstance(prompt, str) else "".join(part["text"] for part in prompt)
         real = "What happened in part" in prompt and "code word" not in prompt
         self.counts["requests"] += real
         if real and self.script.watch:
