@@ -29,14 +29,14 @@ class Fault(NamedTuple):
 
 
 class _Site(NamedTuple):
-    """A value that the agent took from elsewhere, and the first `count` of `alike` before it."""
+    """A value that the agent took from elsewhere, and how many of `alike` came `before` it."""
 
     message: int
     part: int
     start: int
     text: str
     alike: list[str]
-    count: int
+    before: int
 
 
 def with_a_fault(messages: Sequence[Message], rng: Random) -> Fault | None:
@@ -52,7 +52,7 @@ def with_a_fault(messages: Sequence[Message], rng: Random) -> Fault | None:
                 drawn = (_invented(site.text, rng) for _ in range(_TRIES))
                 others = [text for text in drawn if text not in present]
             else:
-                others = [text for text in site.alike[: site.count] if text != site.text]
+                others = [text for text in site.alike[: site.before] if text != site.text]
             if others:
                 now = rng.choice(others)
                 return Fault(_altered(messages, site, now), f"{how} {place}", site.text, now)
