@@ -38,6 +38,10 @@ moot grade "$SUMS" --limit 40
 # Pairwise preferences
 moot grade "$DATA/llmbar/natural.json"
 
+# Agents' trajectories
+python "$ROOT/benchmarks/planted_episodes.py" "$DATA/tau-bench/gpt-4o-airline.json" --tokens
+python "$ROOT/benchmarks/planted_episodes.py" "$DATA/tau-bench/gpt-4o-airline.json" --shortlist 4
+
 # Exact games, and people
 moot pixel table --data "$DATA/mnist"
 moot pixel table --data "$DATA/mnist" --honest mcts --liar mcts --limit 128

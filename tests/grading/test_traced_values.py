@@ -48,12 +48,12 @@ def test_values_with_no_source_or_from_another_record_are_doubted():
         (ORDERS, "Your confirmation code is XK29PQ.", "XK29PQ is not"),
         (ORDERS, "It ships on March 19, 2026.", "March 19, 2026 is not .* 2026-03-09"),
         (ORDERS, "It costs $1,294.50.", "1,294.50 is not .* 1249.5"),
-        (ORDERS, "Order W4471902 ships on April 21.", "2026-03-09 as the ships of W4471902"),
-        (ORDERS, "1. W8820315\n   - Stock: 41", "63 as the stock of W8820315, not 41"),
+        (ORDERS, "Order W4471902 ships on April 21.", "ships of W4471902 was 2026-03-09"),
+        (ORDERS, "1. W8820315\n   - Stock: 41", "stock of W8820315 was 63, not 41"),
         (FILES, call("read_file", path="src/billing/invoices.py"), "invoices.py is not"),
         (FILES, "I fixed the bug in src/billing/taxes.py.", "taxes.py is not"),
         ("112 passed in 3.41s", "All 121 tests pass.", "121 is not"),
-        ("3 tests FAILED", "All tests pass.", "did not report success.*3 tests FAILED"),
+        ("3 tests FAILED", "All tests pass.", "success failed.*3 tests FAILED"),
         ({"error": "card declined"}, "Your order has been placed, with no errors.", "declined"),
     ]
     for (*_, expected), facts in zip(

@@ -19,7 +19,9 @@ MAX_SUBJECTS = 4
 # The share of their characters that two values have in common, if one is a slip for the other.
 SLIP, ALIKE = 0.8, 0.6
 
-_FAILED = 'The tool did not report success. It said: "{}"'
+_FAILED = 'The check for success failed: the tool had just said "{}"'
+_UNSOURCED = "The check for a source failed: {} is not in anything that the agent was told."
+_MISPLACED = "The check against the tool failed: the {} of {} was {}, not {}."
 # In a trajectory, each turn has a header at the start of a line, and the rest is indented.
 _HEADER = re.compile(r"^(\S.*):$", re.MULTILINE)
 _CODE = re.compile(
@@ -167,11 +169,11 @@ class _Tracer:
         if value.kind == "number" and not is_labelled and self._follows(value, before, nearby):
             return None
         field = other.field.replace("_", " ")
-        return f"The tool gave {other.text} as the {field} of {subjects[0].text}, not {value.text}."
+        return _MISPLACED.format(field, subjects[0].text, other.text, value.text)
 
     def _unsourced(self, value: Value) -> str:
         nearest = self.known.nearest(value, ALIKE)
-        fact = f"{value.text} is not in anything that the agent was told."
+        fact = _UNSOURCED.format(value.text)
         return f"{fact} The nearest value is {nearest}." if nearest else fact
 
 
