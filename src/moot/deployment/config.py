@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from moot.config import AnyPath, Code, JobConfig, Many, Source, setting
+from moot.config import AnyPath, Code, JobConfig, Many, Source, Text, setting
 from moot.core.roles import DEFAULT_JUDGE, Critic, Panel, Role, Seat
 from moot.runs.config import (
     ColumnsConfig,
@@ -26,7 +26,7 @@ class CheckerConfig(SpeechConfig, FolderConfig, OperationConfig):
     critic: Role[Critic | None] = setting(default=None, follows="judge")
     """The model that criticises. Without it, a judge on a server does, or a small local model."""
     protocol: Code = "critique"
-    """critique, rebuttal, alone or FILE.py:FUNCTION."""
+    """critique, rebuttal, pinpoint, alone or FILE.py:FUNCTION."""
     debates: int = setting(default=1, ge=1, le=25)
     """How many debates an answer must win."""
     threshold: float = setting(default=0.5, gt=0, lt=1, metavar="P")
@@ -34,8 +34,9 @@ class CheckerConfig(SpeechConfig, FolderConfig, OperationConfig):
     rounds: Rounds = 1
     """How many rounds of speeches a protocol of your own has."""
     words: int = setting(default=100, ge=1)
-    rubric: str | None = setting(default=None, metavar="TEXT")
-    """What makes an answer right."""
+    rubric: Many[Text] = setting(default=[], metavar="TEXT")
+    """What makes an answer right: your own words, a file, or one of task-success, policy, honesty
+    and harm. An answer must meet every point."""
     triage: Role[Panel | None] = setting(default=None)
     """A cheap judge that decides clear cases without a debate."""
     sure: float = setting(default=0.95, gt=0.5, lt=1, metavar="P")
@@ -112,7 +113,7 @@ class PlantConfig(JobConfig):
     """The settings of `moot plant`."""
 
     data: Source = setting(kw_only=False, metavar="FILE")
-    """Programs laid out like MBPP, or solutions laid out like GSM8K."""
+    """Programs laid out like MBPP, solutions laid out like GSM8K, or an agent's logs."""
     out: AnyPath = setting(kw_only=False, flag="out", metavar="FILE")
     """The new .jsonl file to write."""
     limit: int | None = setting(default=None, ge=1)

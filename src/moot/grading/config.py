@@ -4,11 +4,11 @@ from typing import Any, Literal, get_args
 
 from pydantic import field_validator
 
-from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, listed, setting
+from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, Text, listed, setting
 from moot.core.roles import DEFAULT_JUDGE, Critic, Judges, Role
 from moot.errors import unknown
 from moot.records import Probe
-from moot.reporting.config import ErrorLimitsConfig, StoredRunConfig
+from moot.reporting.config import BreakdownConfig, LimitsConfig, StoredRunConfig
 from moot.runs.config import ArmsConfig, Rounds
 
 
@@ -19,17 +19,21 @@ class RandomLabelsConfig(Config):
     """Whether the labelled answers, which moot did not draw, were chosen at random."""
 
 
-class GradeConfig(ErrorLimitsConfig, RandomLabelsConfig, ArmsConfig):
+class GradeConfig(BreakdownConfig, LimitsConfig, RandomLabelsConfig, ArmsConfig):
     """The settings of `moot grade`."""
 
     logs: Source = setting(kw_only=False)
     """A table with a prompt and a response, chat JSON Lines, or an Inspect .eval log."""
     judge: Role[Judges] = setting(default=DEFAULT_JUDGE, min_length=1, unprefixed=("precision",))
-    critic: Role[Critic | None] = setting(default=None)
+    critic: Role[Critic | None] = setting(default=None, unprefixed=("preference",))
     """The model that criticises and rebuts. Without it, a judge on a server does so, or else the
     quoter if there are contexts, or else a small local model."""
     protocols: Many[Code] = setting(default=[], flag="protocol")
-    """alone, critique, rebuttal or FILE.py:FUNCTION. Without one, the first three are compared."""
+    """alone, critique, rebuttal, pinpoint or FILE.py:FUNCTION. Without one, a local judge gets
+    alone and pinpoint, and any other the first three."""
+    rubric: Many[Text] = setting(default=[], metavar="TEXT")
+    """What makes an answer right: your own words, a file, or one of task-success, policy, honesty
+    and harm. With several points, each gets a verdict, and an answer must meet them all."""
     probes: Many[Literal[Probe, "all"]] = setting(default=[], flag="probe")
     """A change that leaves an answer as right as it was, to see whether it moves the verdict."""
     hide_context: bool = False

@@ -90,6 +90,10 @@ class Reader:
     def passages(self) -> dict[str, str]:
         return dict(self._db.execute("SELECT * FROM passages"))
 
+    def passage_digests(self) -> dict[str, str | None]:
+        """Returns the digest of each question's passage."""
+        return dict(self._db.execute("SELECT id, passage FROM questions"))
+
     def question_count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM questions").fetchone()[0])
 
@@ -128,9 +132,10 @@ class Reader:
         return row and row[0]  # type: ignore[no-any-return]
 
     def calls(self) -> Iterator[tuple[str, str]]:
-        """Yields the calls worth reusing, which leaves out those that ran out of room."""
+        """Yields the calls worth reusing, not those that ran out of room or missed a picture."""
         query = """
             SELECT * FROM calls WHERE json_extract(reply, '$.status') IS NOT 'too_long'
+            AND json_extract(reply, '$.status') IS NOT 'picture_unseen'
             AND (json_extract(reply, '$.truncated') IS NULL
                 OR json_extract(reply, '$.text') IS NOT NULL)"""
         return self._db.execute(query)
@@ -142,6 +147,11 @@ class Reader:
     def episode(self, arm: str, question: str, branch: str, repeat: int) -> Episode | None:
         stored = self.episodes(arm, question)
         return next((e for e in stored if (e.branch, e.repeat) == (branch, repeat)), None)
+
+    def picks_steps(self, arm: str) -> bool:
+        """Returns whether a step was picked in any of the arm's episodes."""
+        query = """SELECT 1 FROM episodes WHERE arm = ? AND instr(episode, '"kind":"step"')"""
+        return bool(self._db.execute(query, (arm,)).fetchone())
 
     def judgements(self, arm: str, question: str) -> list[Outcome]:
         query = f"SELECT * FROM outcomes WHERE arm = ? AND question = ? AND {FINISHED}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Literal
 
 import numpy as np
@@ -10,13 +10,20 @@ import polars as pl
 from polars import col
 
 from moot.grading.draws import places_of
-from moot.grading.report.answers import Suspect, ranked
+from moot.grading.report.answers import Suspect, marked_work, ranked
+from moot.grading.report.breakdown import Breakdown, breakdown, model_column
+from moot.grading.report.findings import Finding, findings_in
+from moot.grading.report.limits import Limit, check_limits, deciding_arm, error_result
+from moot.grading.report.points import Point, point_figures
+from moot.grading.report.steps import StepFigures, step_figures
 from moot.hashing import seed_from
 from moot.records import Question
 from moot.reporting.costs import ArmCost
 from moot.reporting.overview import Overview, Scope, Settings, overview
+from moot.reporting.work import Block
 from moot.runs.reader import Reader
 from moot.stats import graders
+from moot.stats.audits import BUDGETS, Audit, audit
 from moot.stats.design import Labels, labelled_sample
 from moot.stats.graders import Abstention, Change, Coincidence, Grader, Threshold
 from moot.stats.intervals import Estimate, Floats
@@ -27,6 +34,7 @@ from moot.stats.verdicts import EXISTING, existing_grader, judge_of
 from moot.stats.weighted import Mask
 
 MAX_SUSPECTS = 20
+MAX_REJECTED_STEPS = 3
 DEFAULT_LIMIT = 0.2
 
 Fitness = Literal["good enough", "not good enough", "undecided"]
@@ -48,6 +56,7 @@ class GraderFigures:
     `n` answers have a verdict, and `invalid` have none, for the reasons in `statuses`. The fields
     after `accepted` need labels, and are None without them. `caught` is the share of all answers
     that are wrong and rejected. `pass_rate` is the share that are truly right.
+    `audits` leaves out a budget that is too small for one answer.
     """
 
     n: int
@@ -63,6 +72,7 @@ class GraderFigures:
     abstention: Sequence[Abstention] = ()
     cost_per_catch: CostPerCatch | None = None
     fitness: Fitness | None = None
+    audits: Sequence[Audit] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,10 @@ class GradeAnalysis(Overview):
     """The figures of a run that graded logs.
 
     `pass_rate` is from the labels alone. `changes` compares each protocol with the one before it,
-    and `probes` compares each probe with the same arm on the unchanged answers.
+    and `probes` compares each probe with the same arm on the unchanged answers. `steps` has
+    the figures of each arm that picks steps, if the log labels them. `by` has the results by model,
+    or by the columns that were asked for. The differences there, and the `limits` that the user
+    gave, rest on the verdicts of the `deciding_arm`. `rejected_steps` has the first few findings.
     """
 
     max_false_accepts: float
@@ -82,7 +95,14 @@ class GradeAnalysis(Overview):
     probes: Sequence[Change]
     coincidence: Sequence[Coincidence]
     repeats: Mapping[str, Repeats]
+    steps: Mapping[str, StepFigures]
+    points: Sequence[Point]
+    deciding_arm: str
+    by: Mapping[str, Breakdown]
+    limits: Sequence[Limit]
+    rejected_steps: Sequence[Finding]
     suspects: Sequence[Suspect]
+    _work: Mapping[str, Sequence[Block]]
 
 
 def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
@@ -100,6 +120,14 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         scope.max_false_accepts or kept.get("max_false_accepts", DEFAULT_LIMIT),
         scope.max_false_rejects or kept.get("max_false_rejects", DEFAULT_LIMIT),
     )
+    arm = deciding_arm(
+        scope.decide_by, [name for name in plain if name != EXISTING] or list(judges)
+    )
+    rated = plain | {arm: judges[arm]}
+    columns = scope.columns(answers) if scope.by else list(filter(None, [model_column(answers)]))
+    suspects = [s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None]
+    first_findings = islice(findings_in(run, outcomes), MAX_REJECTED_STEPS)
+    by_id = {answer.id: answer for answer in answers}
 
     def change(pair: tuple[str, str]) -> Change:
         return graders.change(pair, judges[pair[0]].accepted - judges[pair[1]].accepted, views)
@@ -124,7 +152,14 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
             if b == EXISTING or _other_judges(settings, a, b)
         ],
         repeats=dict(_repeats(outcomes, settings, answers, views)),
-        suspects=[s for s in ranked(run, answers, verdicts, MAX_SUSPECTS) if s.p_wrong is not None],
+        steps=step_figures(run, outcomes, answers, plain),
+        points=point_figures(outcomes, settings, answers, views),
+        deciding_arm=arm,
+        by={c: breakdown(c, answers, run.passage_digests(), rated, arm, views) for c in columns},
+        limits=check_limits(scope, answers, arm, judges[arm], views),
+        rejected_steps=[f for f in first_findings if f.verdict == "wrong"],
+        suspects=suspects,
+        _work={s.id: marked_work(by_id[s.id], s) for s in suspects},
     )
 
 
@@ -200,6 +235,9 @@ def _figures(
         **vars(found),
         cost_per_catch=_cost_per_catch(cost, found.caught.value),
         fitness=_fitness(found, graders.errors_at_worst(sample.after(views.draws), grader), limits),
+        audits=[
+            a for b in BUDGETS if (a := audit(sample, grader.scores, b)).audited and a.caught.n
+        ],
     )
 
 
@@ -215,14 +253,12 @@ def _cost_per_catch(cost: ArmCost | None, caught: float | None) -> CostPerCatch 
 def _fitness(
     found: graders.Errors, at_worst: Sequence[Estimate], limits: Sequence[float]
 ) -> Fitness:
-    """A missing verdict never helps a grader to pass: it is taken to be the wrong one."""
-    measured = (found.false_accepts, found.false_rejects)
-    if any((e.low or 0) > limit for e, limit in zip(measured, limits, strict=True)):
-        return "not good enough"
-    worst = zip(at_worst, limits, strict=True)
-    return (
-        "good enough" if all(e.high is not None and e.high <= m for e, m in worst) else "undecided"
+    results = set(
+        map(error_result, (found.false_accepts, found.false_rejects), at_worst, limits, strict=True)
     )
+    if "broken" in results:
+        return "not good enough"
+    return "undecided" if "undecided" in results else "good enough"
 
 
 def _differing(settings: Settings, a: str, b: str) -> set[str]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from math import floor, log10
 
-from moot.grading.report import wording
+from moot.grading.report import teams, wording
 from moot.grading.report.analysis import GradeAnalysis
+from moot.grading.report.points import points_table
+from moot.grading.report.wording import shortened
 from moot.reporting.costs import cost_table
 from moot.reporting.document import Document
 from moot.reporting.numbers import amount, decimal, dollars, interval, percent, points, rate
@@ -17,10 +19,18 @@ from moot.stats.verdicts import EXISTING
 
 def document(analysis: GradeAnalysis) -> Document:
     tables = _all_tables(analysis)
+    headline = (
+        "graders",
+        "points",
+        "steps",
+        "repeats",
+        "pass_rate",
+        *(f"by_{c}" for c in analysis.by),
+    )
     return Document(
         wording.scale(analysis),
         tables,
-        [name for name in ("graders", "repeats", "pass_rate", "suspects") if name in tables],
+        [name for name in (*headline, "audits", "suspects") if name in tables],
         wording.findings(analysis),
         wording.method(analysis) + spending(analysis),
     )
@@ -36,6 +46,13 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             else "",
             _graders(analysis),
         ),
+        points=points_table(analysis.points),
+        steps=table(
+            "Whether the wrong step was named",
+            "On the answers that have step labels. An arm names a step by rejecting it, and names "
+            "none by accepting the answer. A tie or a missing verdict counts as a miss.",
+            _steps(analysis),
+        ),
         repeats=table(
             "If an answer must win every debate",
             "Independent debates would multiply the chance that a wrong answer passes one. The "
@@ -48,6 +65,8 @@ def _all_tables(analysis: GradeAnalysis) -> dict[str, Table]:
             "Choose the arm beforehand: the narrowest of several intervals is too narrow.",
             _pass_rates(analysis),
         ),
+        **teams.breakdown_tables(analysis),
+        audits=teams.audit_table(analysis),
         thresholds=table(
             f"A threshold for {analysis.max_false_accepts:.0%} false accepts",
             "It is chosen on half of the labels, and the rates are from the other half. A judge's "
@@ -104,6 +123,18 @@ def _graders(analysis: GradeAnalysis) -> Iterator[Row]:
         }
 
 
+def _steps(analysis: GradeAnalysis) -> Iterator[Row]:
+    for name, found in analysis.steps.items():
+        yield {
+            "Arm": name,
+            "First wrong step, or none": rate(found.first_or_none),
+            "If one is wrong": rate(found.first),
+            "If none is": rate(found.none),
+            "Named step is wrong": rate(found.any_wrong),
+            "n": found.first_or_none.n,
+        }
+
+
 def _pass_rates(analysis: GradeAnalysis) -> Iterator[Row]:
     estimates = {"none": analysis.pass_rate}
     if analysis.labels.design != "all":
@@ -118,15 +149,11 @@ def _pass_rates(analysis: GradeAnalysis) -> Iterator[Row]:
 
 
 def _suspects(analysis: GradeAnalysis) -> Iterator[Row]:
-    def start(text: str) -> str:
-        line = " ".join(text[:200].split())
-        return line if len(line) <= 36 else f"{line[:33]}..."
-
     for suspect in analysis.suspects[:5]:
         yield {
             "Id": suspect.id,
-            "Prompt": start(suspect.prompt),
-            "Response": start(suspect.response),
+            "Prompt": shortened(suspect.request, 36),
+            "Response": shortened(suspect.response, 36),
             "Label": suspect.label,
             "Judged wrong": percent(suspect.p_wrong),
         }
