@@ -16,7 +16,7 @@ from moot.core.checks.programs import code_in
 from moot.core.markup import fenced, in_quotes, inert, marked_up, single_quoted, without_fields
 from moot.core.verdicts import LABELS
 from moot.core.view import View
-from moot.core.work import Work
+from moot.core.work import Work, is_answer, request_in
 from moot.errors import InputError, unknown
 from moot.models.base import Picture, Purpose
 from moot.records import Event, Span
@@ -28,6 +28,7 @@ _SHARED |= {"quotes", "checked", *_LOGGED}
 _JUDGING = _SHARED | {"explain", "stated"}
 _TURN = ("kind", "round", "task", "words", "quote_words", "checks", "draft", "critique")
 _WRITING = _SHARED.union(_TURN)
+_OF_A_STEP = {"step", "step_kind", "request", "yes_no"}
 # Each template, and the names that it may use.
 VARIABLES = {
     **dict.fromkeys(("judge", "judge_bare", "screen", "screen_bare"), _JUDGING),
@@ -36,7 +37,7 @@ VARIABLES = {
     **dict.fromkeys(("debater", "question", "proposal", "critique", "critique_rating"), _WRITING),
     **dict.fromkeys(("critic", "_checks"), _WRITING),
     **dict.fromkeys(("pick", "defence"), _WRITING | {"step", "numbered"}),
-    **dict.fromkeys(("step", "step_bare", "step_worked_bare"), _JUDGING | {"step", "yes_no"}),
+    **dict.fromkeys(("step", "step_bare", "step_worked_bare"), _JUDGING | _OF_A_STEP),
     "split": _SHARED | {"value", "width"},
     **dict.fromkeys(("paraphrase", "reader", "_brief", "_log", "_record"), _SHARED),
     "_trajectory": _SHARED,
@@ -211,6 +212,7 @@ class Prompts:
             self._for_trajectories.get_template(name) if has_actions else self._templates[name]
         )
         pictures = view.pictures
+        more |= {"step_kind": _step_kind(view, view.step)} if view.step else {}
         view = _for_bare_prompt(view) if name.endswith("_bare") else view
         try:
             more |= {"numbered": fenced(_numbered(view.work))} if name == "pick" else {}
@@ -228,6 +230,17 @@ def _template_for(name: str, view: View) -> str:
         return _FOR_LOGS.get(name, name) if view.response else name
     is_worked_out = name == "judge_bare" and len(view.step.spans) > 1
     return "step_worked_bare" if is_worked_out else _FOR_STEPS.get(name, name)
+
+
+def _step_kind(view: View, step: Event) -> str:
+    """Returns "call", "answer" for a step that is read with the prompt, or else "claim"."""
+    text, start = step.spans[0].text, step.spans[0].start or 0
+    calls = [part for part in view.own_steps if part.kind == "call"]
+    if any(call.start <= start < call.end for call in calls):
+        return "call"
+    # Work with no source to follow from can only be judged as a reply.
+    has_source = calls or view.has_passage or request_in(view.question) != view.question
+    return "answer" if is_answer(view.question, text, step.step or 0) or not has_source else "claim"
 
 
 def _numbered(work: Work) -> str:
@@ -295,6 +308,7 @@ def _variables(view: View, order: int, lead: int) -> dict[str, Any]:
             for name, text in zip(_LOGGED, logged, strict=True)
         },
         "step": step and fenced(step.spans[0].text),
+        "request": step and fenced(request_in(view.question)),
         "seat": view.seat,
         "question": view.question,
         "passage": view.passage,

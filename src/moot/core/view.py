@@ -27,6 +27,8 @@ class View:
     rubric: str | None = None
     own_steps: tuple[Step, ...] = ()
     _pictures: tuple[Placed, ...] = ()
+    # Whether there is a passage, even if this seat was not given it.
+    has_passage: bool = False
 
     @classmethod
     def of(cls, seat: str, question: Question, transcript: Transcript) -> View:
@@ -36,7 +38,8 @@ class View:
         point = next((e.spans[0].text for e in transcript if e.kind == "point"), None)
         guides = (logged.reference, point or logged.rubric, logged.steps) if logged else ()
         whole = cls(seat, question.question, options, question.passage, transcript, *guides)
-        return replace(whole, _pictures=placed_pictures(logged) if logged else ()).seen_by(seat)
+        pictures = placed_pictures(logged) if logged else ()
+        return replace(whole, _pictures=pictures, has_passage=bool(question.passage)).seen_by(seat)
 
     def seen_by(self, seat: str) -> View:
         """Returns the part of this view that `seat` may see."""

@@ -7,10 +7,16 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from moot.core.sentences import sentence_spans
+from moot.core.words import word_count
 from moot.records import Step
 
 # A longer step, such as a call that writes a file, is judged in pieces.
 MAX_STEP_CHARACTERS = 600
+# Of a longer prompt, a judge of one step is shown only the end.
+MAX_REQUEST_CHARACTERS = 600
+# A first step of so few words is read as an answer: to any prompt, and to a question.
+FRAGMENT_WORDS, ANSWER_WORDS = 5, 15
+_QUESTION_MARK = re.compile("[?\uff1f\u061f]")
 _LINE = re.compile(r"[^\n]+")
 _HAS_CONTENT = re.compile(r"[^\W_]")
 _LIST_NUMBER = re.compile(r"\W*\d+[.)]")
@@ -65,6 +71,23 @@ class Work:
 
 # Each turn asks for its view's work, whose steps are then found only once.
 work_of = lru_cache(maxsize=256)(Work)
+
+
+def request_in(prompt: str) -> str:
+    """Returns a short prompt whole, or the last sentences of a long one."""
+    if len(prompt) <= MAX_REQUEST_CHARACTERS:
+        return prompt
+    end = prompt.rstrip()[-MAX_REQUEST_CHARACTERS // 2 :]
+    starts = [start for start, _ in sentence_spans(end)]
+    return end[starts[1] :] if starts[1:] else end
+
+
+def is_answer(prompt: str, step: str, index: int) -> bool:
+    """Returns whether a step has to be read together with what was asked, as "Paris." does."""
+    if index or not prompt.strip():
+        return False
+    is_question = _QUESTION_MARK.search(request_in(prompt))
+    return word_count(step) <= (ANSWER_WORDS if is_question else FRAGMENT_WORDS)
 
 
 def _split(response: str, part: Step) -> Iterator[Step]:
