@@ -74,8 +74,14 @@ def entailment(answers: list[Question], store: Path) -> str:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+    from moot.models.local.precision import projection
+
     tokenizer = AutoTokenizer.from_pretrained(NLI_MODEL)
     model = AutoModelForSequenceClassification.from_pretrained(NLI_MODEL)
+    for layer in model.model.modules():
+        if isinstance(layer, torch.nn.Linear):  # in int8, as the judges are
+            product = projection(layer.weight.detach(), "int8")
+            layer.forward = lambda x, product=product, bias=layer.bias: product(x[0])[None] + bias
     scores = json.loads(store.read_text()) if store.exists() else {}
     for answer in answers:
         assert answer.logged

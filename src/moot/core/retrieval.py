@@ -1,5 +1,6 @@
 """Finding the evidence for a step by the words that it shares with what came before."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -22,10 +23,7 @@ PAIR_WEIGHT = 0.5
 NEIGHBOURS = 5
 # This many of the best matches bring the sentence before them, if they open with a pronoun.
 MAX_ANTECEDENTS = 2
-_PRONOUNS = frozenset(
-    ("he", "she", "it", "they", "his", "her", "its", "their", "him", "them")
-    + ("this", "these", "those")
-)
+_PRONOUN = re.compile("s?he|it|they|his|her|its|their|him|them|this|these|those")
 
 
 class _Piece(NamedTuple):
@@ -44,7 +42,8 @@ def evidence_for(work: Work, index: int, words: int) -> list[str]:
     """
     pieces, weights = _index(work)
     step, start = work.text_of(index), work.steps[index].start
-    asked = request_in(work.prompt) if is_answer(work.prompt, step, index) else ""
+    answers = work.steps[index].kind != "call" and is_answer(work.prompt, step, index)
+    asked = request_in(work.prompt) if answers else ""
     wanted = _terms(step) | _terms(asked)
     latest = {piece.text: number for number, piece in enumerate(pieces) if piece.after <= start}
     shared = {
@@ -56,7 +55,7 @@ def evidence_for(work: Work, index: int, words: int) -> list[str]:
     missing = {term for term in wanted if " " not in term}
     chosen: set[int] = set()
     for rank, best in enumerate(_best_first(shared, weights, wanted)):
-        refers_back = not _PRONOUNS.isdisjoint(terms_in(pieces[best].text)[:3])
+        refers_back = any(map(_PRONOUN.fullmatch, terms_in(pieces[best].text)[:3]))
         antecedent = [best - 1] if best and refers_back and rank < MAX_ANTECEDENTS else []
         for number in (best, *antecedent):
             if number in chosen:
