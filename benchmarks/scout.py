@@ -137,7 +137,7 @@ def compare(title, entries, repeats):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trajectories", type=int, default=500)
+    parser.add_argument("--trajectories", type=int, default=200)
     parser.add_argument("--calls", type=int, default=10, help="tool calls in each trajectory")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()

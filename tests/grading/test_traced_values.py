@@ -73,6 +73,8 @@ def test_what_an_agent_may_restate_work_out_or_invent_is_not_doubted():
         (ORDERS, call("search", query="orders over 4000 in 2031", limit=250)),
         (ORDERS, call("move", order_id="W4471902", ships="2026-03-10"), "Delay it by a day."),
         ({"amount": 1999, "rate": 0.125}, "It was $19.99, at 12.5%."),
+        ({"done": 48, "of": 61, "rows": 1534000}, "That is 79%, from 1.5 million rows."),
+        (FILES, "It returns HTTP 404."),
         ({"card": "visa_55107334"}, "Your card ends in 7334."),
         (FILES, call("write_file", path="src/billing/invoice2.py", content="RATE = 1375\n")),
         (FILES, call("bash", command="sed -n 120,180p src/billing/other.py")),

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from itertools import combinations, islice
+from itertools import combinations, islice, permutations
 
 from moot.core.checks.values import Key, Value, parts_of
 
@@ -112,6 +112,14 @@ class KnownValues:
         if "." in value.text and round(number * 100, 6) in self._keys:  # It was given in cents.
             return True
         return any(abs(result - number) < 0.0051 for result in results)
+
+    def is_share(self, value: Value) -> bool:
+        """Returns whether a percentage is the ratio of two recent numbers, or their change."""
+        latest = [float(key) for key in islice(reversed(self._latest["number"]), MAX_OPERANDS)]
+        ratios = [100 * a / b for a, b in permutations(latest, 2) if b]
+        margin = 0.05 if "." in value.text else 0.5
+        shares = (share for ratio in ratios for share in (ratio, abs(100 - ratio)))
+        return any(abs(share - float(value.keys[0])) <= margin for share in shares)
 
     def nearest(self, value: Value, similarity: float) -> str | None:
         """Returns the recent value of the same kind that is written most like this one, if any."""

@@ -25,16 +25,18 @@ _MISPLACED = "The check against the tool failed: the {} of {} was {}, not {}."
 # In a trajectory, each turn has a header at the start of a line, and the rest is indented.
 _HEADER = re.compile(r"^(\S.*):$", re.MULTILINE)
 _CODE = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*[ (=][^`\n]*`|^[ *#]*\d+[.)] ", re.DOTALL | re.MULTILINE
+    r"```.*?(?:```|\Z)|`[^`\n (=]*+[ (=][^`\n]*+`|^[ *#]*\d+[.)] ", re.DOTALL | re.MULTILINE
 )
 _LINE = re.compile(r"([ \t]*(?:[-*] )?).*\n?")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _FREE_TEXT = re.compile(r'"(?![-+*/().,\d\s]*"|[-\d:. ]*").*?(?:[\s*=(]|\\n)', re.DOTALL)
 _NAMING = re.compile(r"(?:\b|_|(?<=[a-z])(?=I))(?i:ids?|number|code|ref(?:erence)?|confirmation)\b")
 _QUANTITY = re.compile(r"(?i)amount|price|cost|total|balance|quantity|expression")
 _MAKING = re.compile(r"(?i)write|creat|new|save|make|mkdir|move|copy|rename|out|dest|edit")
+# An estimate, an example or common knowledge needs no source.
 _SUPPOSING = re.compile(
     r"(?i)\b(?:e\.g|for (?:example|instance)|such as|about|around|roughly|approximately|usually)\b"
+    r"|\b(?:HTTP|version|Python|port|lines?) $"
 )
 _PLANNING = re.compile(r"(?i)\b(?:will|could|should|would|can|might|let|going to|need to)\b|'ll\b")
 _RELATIVE_TIME = re.compile(
@@ -129,7 +131,10 @@ class _Tracer:
                 is_setting = is_call and not (is_named or _QUANTITY.search(value.field))
                 is_small = float(value.keys[0]) <= MAX_COUNT and (is_call or "." not in value.text)
                 is_count = is_small or value.text.endswith(("st", "nd", "rd", "th"))
-                return not (is_setting or is_count or self._follows(value, before, nearby))
+                is_free = (
+                    is_setting or is_count or (value.text[-1] == "%" and self.known.is_share(value))
+                )
+                return not (is_free or self._follows(value, before, nearby))
             case "path" if is_call:
                 is_new = _MAKING.search(f"{before} {value.field}")
                 return not is_new and self.known.nearest(value, 0.9) is not None

@@ -24,7 +24,7 @@ _TOKEN = re.compile(
       | (?P<time> \d\d?:\d\d(?::\d\d)?(?:\ ?[AaPp]\.?[Mm]\b)? | \d\d?\ ?[AaPp]\.?[Mm]\b )
       | (?P<number> (?> \d{{1,3}}(?:,\d{{3}})++(?:\.\d+)? | \d{{1,3}}(?:\.\d{{3}})*,\d\d(?![\d,])
                       | \d+(?:\.\d+)? )
-                    (?: \ (?:thousand|million|billion) | [a-z]{{1,3}} | [KMG]B? )?
+                    (?: \ (?:thousand|million|billion) | [a-z]{{1,3}} | [KMG]B? | % )?
                     (?![A-Za-z0-9_] | [.-][A-Za-z0-9]*\d[A-Za-z.-]) )
       | (?! [A-Za-z][a-z]*+ (?![A-Za-z0-9]|[-_./@]\w) )
         (?P<word> [A-Za-z0-9]++ (?: [-_./@]++[A-Za-z0-9]++ )*+ )
@@ -78,6 +78,8 @@ def parts_of(value: Value) -> Iterator[Key]:
     """Yields the keys of what may be repeated of a value, such as a file's name or a year."""
     if value.kind == "number":
         number = float(value.keys[0])
+        if number >= 10_000:
+            yield from (float(f"{number:.{figures}g}") for figures in (2, 3))
         if not number.is_integer():
             yield from (round(number, places) for places in (0, 1, 2, 3))
             yield from (round(number * 100, places) for places in (0, 1, 2))
