@@ -12,11 +12,11 @@ from typing import Any
 from moot.core.checks.expressions import Uncheckable, parsed
 
 MAX_BITS = 1000
-_SPELLINGS = {
+SPELLINGS = {
     r"\\times|\\cdot|[\u00d7\u00b7]": "*",
     r"\\div|\u00f7": "/",
     r"[\u2212\u2013]": "-",
-    r"\\?[$\u00a3\u20ac]|<<[^<>]*>>": "",
+    r"<<[^<>]*>>": "",
 }
 _OPERATIONS: Mapping[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -45,9 +45,9 @@ _AFTER = re.compile(
 
 
 def _plain(text: str) -> str:
-    for spelling, sign in _SPELLINGS.items():
+    for spelling, sign in SPELLINGS.items():
         text = re.sub(spelling, sign, text)
-    return text
+    return re.sub(r"\\?[$\u00a3\u20ac]", "", text)
 
 
 def equations_in(text: str) -> Iterator[str]:
@@ -74,26 +74,27 @@ def calculate(claim: str) -> str:
     if not (plain.isascii() and plain.isprintable()):
         raise Uncheckable
     left, *right = re.split("==?", re.sub(r"(?<![\d.])([\d.]++)%", r"(\1/100)", plain), maxsplit=1)
-    value = _value(tree := parsed(left), left.strip())
-    fact = f"{ast.unparse(tree)} = {_shown(value)}"
+    value = value_of(tree := parsed(left), left.strip())
+    fact = f"{ast.unparse(tree)} = {shown(value)}"
     if not right:
         return fact
-    claimed = _value(other := parsed(right[0]), right[0].strip())
+    claimed = value_of(other := parsed(right[0]), right[0].strip())
     decimals = re.fullmatch(r"-?\d*\.(\d+)", right[0].strip())
     tolerance = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
     return fact if abs(claimed - value) <= tolerance else f"{fact}, not {ast.unparse(other)}"
 
 
-def _value(node: ast.expr, source: str) -> Fraction:
+def value_of(node: ast.expr, source: str) -> Fraction:
+    """Returns the exact value of a part of `source`, or raises `Uncheckable`."""
     match node:
         case ast.Constant(int() | float()) if re.fullmatch(
             r"\d+|[\d.]{1,16}", digits := source[node.col_offset : node.end_col_offset]
         ):
             return Fraction(digits)
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:
-            return Fraction(_OPERATIONS[type(sign)](_value(operand, source)))
+            return Fraction(_OPERATIONS[type(sign)](value_of(operand, source)))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:
-            first, second = _value(left, source), _value(right, source)
+            first, second = value_of(left, source), value_of(right, source)
             is_too_large = second.denominator > 1 or _bits(first) * abs(second) > MAX_BITS
             if not (isinstance(sign, ast.Pow) and is_too_large):
                 with suppress(ZeroDivisionError):
@@ -106,7 +107,7 @@ def _bits(value: Fraction) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
-def _shown(value: Fraction) -> str:
+def shown(value: Fraction) -> str:
     if value.denominator == 1:
         return str(value)
     decimal = Decimal(value.numerator) / value.denominator
