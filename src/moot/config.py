@@ -77,12 +77,15 @@ class Names(Enum):
 
     DATA = auto()
     CODE = auto()
+    SEVERAL = auto()
     TEXT = auto()
 
 
 _T = TypeVar("_T")
 # A file, a hub data set, a built-in name, a data frame or a list of rows.
 Source = Annotated[Any, Names.DATA]
+# The same, or a list of files, which the command line takes as several arguments.
+Sources = Annotated[Any, Names.DATA, Names.SEVERAL]
 # A built-in name, FILE.py:NAME, or the function or class itself.
 Code = Annotated[Any, Names.CODE]
 # A text, or a file that holds it.

@@ -16,6 +16,10 @@ class InputError(MootError):
     """The data or settings cannot be used. The command line exits 2."""
 
 
+class NotTheTable(InputError):
+    """A file is empty or lacks the columns that are needed, so it may hold something else."""
+
+
 class RunError(MootError):
     """A run stopped early. Its finished work is stored, and the command line exits 1."""
 

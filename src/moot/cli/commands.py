@@ -31,7 +31,7 @@ def build(name: str, command: Command, example: str) -> Any:
             given = [
                 (option, _values(option, value))
                 for number, option in enumerate(options)
-                if (value := values[f"_{number}"]) not in (None, False)
+                if (value := values[f"_{number}"]) not in (None, False, [])
             ]
             complete_roles(options, settings := settings_from(given))
             config = command.config.parse(settings)
@@ -68,13 +68,16 @@ def build(name: str, command: Command, example: str) -> Any:
 def _values(option: Option, value: Any) -> list[Any]:
     if option.constant is not None:
         return [option.constant]
+    if option.is_variadic and not value[1:]:
+        return list(value)
     return [value] if option.is_argument else value
 
 
 def _parameter(name: str, option: Option) -> Parameter:
     """Every value arrives as text, and every option as a list, so that the config checks both."""
     if option.is_argument:
-        return _keyword(name, str | None, typer.Argument(), None)
+        kind = list[str] | None if option.is_variadic else str | None
+        return _keyword(name, kind, typer.Argument(), None)
     if option.constant is not None:
         return _keyword(name, bool, typer.Option(*option.names), False)
     return _keyword(name, list[str] | None, typer.Option(*option.names), None)

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from moot.config import fields_of, help_of, listed, parts_of, presentation_of, settings_in
+from moot.config import Names, fields_of, help_of, listed, parts_of, presentation_of, settings_in
 from moot.core.roles import overlaid
 from moot.errors import InputError
 
@@ -40,6 +40,10 @@ class Option:
     @property
     def is_argument(self) -> bool:
         return not self.names[0].startswith("--")
+
+    @property
+    def is_variadic(self) -> bool:
+        return self.is_argument and any(part is Names.SEVERAL for part in parts_of(self.field))
 
     @property
     def metavar(self) -> str:

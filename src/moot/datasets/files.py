@@ -14,6 +14,17 @@ from moot.files import readable
 
 # A JSON object with one of these texts is not a mere wrapper, since its list would lose the text.
 _SHARED_TEXTS = ("passage", "article", "context")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".traj",
+    ".parquet",
+)
 
 
 def read_table(path: Path, layout: Columns, sheet: str | None = None) -> list[Row]:
@@ -49,8 +60,8 @@ def _read(path: Path, layout: Columns, sheet: str | None) -> list[Row]:
             refuse_large_archive(path, "an Excel workbook")
             return to_rows(str(path), "row", read_workbook(path, layout, sheet), layout)
         case ".jsonl" | ".ndjson" | ".train" | ".dev" | ".test":  # some are named after a split
-            return _json_lines(path)
-        case ".json":
+            return _json_lines(path, layout)
+        case ".json" | ".traj":
             return _json(path, layout)
         case ".parquet":
             return _parquet(path)
@@ -71,15 +82,21 @@ def _parse_json(path: Path, text: str, first_line: int = 1) -> Any:
         raise InputError(f"{path}, line {first_line}: a value is too deep or too long.") from None
 
 
-def _json_lines(path: Path) -> list[Row]:
+def _json_lines(path: Path, layout: Columns) -> list[Row]:
     with path.open(encoding="utf-8-sig") as stream:
         lines = ((n, line.rstrip()) for n, line in enumerate(stream, 1))
-        records = ((n, _parse_json(path, line, n)) for n, line in lines if line)
+        records = ((n, layout.as_record(_parse_json(path, line, n))) for n, line in lines if line)
         return number_records(str(path), "line", records)
 
 
+def read_json(path: Path) -> Any:
+    refuse_large(path, path.stat().st_size)
+    with readable(path):
+        return _parse_json(path, path.read_text(encoding="utf-8-sig").strip() or "[]")
+
+
 def _json(path: Path, layout: Columns) -> list[Row]:
-    document = _parse_json(path, path.read_text(encoding="utf-8-sig").strip() or "[]")
+    document = read_json(path)
     if (whole := layout.records_in(document)) is not None:
         document = whole
     elif isinstance(document, dict):
@@ -87,7 +104,7 @@ def _json(path: Path, layout: Columns) -> list[Row]:
         shares_text = any(isinstance(document.get(name), str) for name in _SHARED_TEXTS)
         document = tables[0] if len(tables) == 1 and not shares_text else document
     records = document if isinstance(document, list) else [document]
-    return number_records(str(path), "item", enumerate(records, 1))
+    return number_records(str(path), "item", enumerate(map(layout.as_record, records), 1))
 
 
 def _parquet(path: Path) -> list[Row]:

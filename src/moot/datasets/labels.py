@@ -13,6 +13,15 @@ _WORDS = dict.fromkeys(_RIGHT.split(), 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
 _BLANK = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unsure", "skip")
 
 
+def is_blank(text: str) -> bool:
+    return text.casefold() in _BLANK
+
+
+def names_quality(text: str) -> bool:
+    """Returns whether a word says good or bad whatever its column is called, as yes does not."""
+    return text.casefold() in _WORDS.keys() - {"true", "false", "yes", "no", "y", "n"}
+
+
 def read_score(row: Row, column: str) -> float | None:
     """Returns the cell's number, 1 or 0 for a word such as pass or fail, or None if it is blank."""
     text = row.text(column).casefold()

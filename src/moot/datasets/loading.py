@@ -12,6 +12,7 @@ from moot.datasets.columns import Columns
 from moot.datasets.files import read_table
 from moot.datasets.hub import is_hub_name, read_hub
 from moot.datasets.pairing import to_questions
+from moot.datasets.paths import with_paths
 from moot.datasets.published import PUBLISHED_SETS
 from moot.datasets.question_tables import QuestionColumns, to_items, with_second_file
 from moot.datasets.rows import Item, Row, Skipped, number_records
@@ -110,10 +111,13 @@ def named_rows(
 ) -> tuple[str, list[Row]]:
     """Returns the name and the rows of a table, which may lack some of the columns of `layout`."""
     if path := local_path(data):
-        return path.name, read_table(path, layout, split)
-    if isinstance(data, str | PathLike):
-        return str(data), read_hub(str(data), subset, split)
-    return "rows", number_records("The data", "row", enumerate(_records(data), 1))
+        name, rows = path.name, read_table(path, layout, split)
+    elif isinstance(data, str | PathLike):
+        name, rows = str(data), read_hub(str(data), subset, split)
+    else:
+        records = enumerate(map(layout.as_record, _records(data)), 1)
+        name, rows = "rows", number_records("The data", "row", records)
+    return name, with_paths(rows, layout.columns.values())
 
 
 def table_rows(data: Data, layout: Columns, split: str | None = None) -> tuple[str, list[Row]]:

@@ -25,10 +25,13 @@ class LoggedRow(NamedTuple):
 
 
 def read_work(
-    rows: Sequence[Row], layout: Columns, show_reasoning: bool = False, whole_chats: bool = False
+    rows: Sequence[Row],
+    layout: Columns,
+    reader: MessageReader,
+    show_reasoning: bool,
+    whole_chats: bool,
 ) -> tuple[list[LoggedRow], tuple[str, ...]]:
     """Returns the work in each row, and the notes on how it was read."""
-    reader = MessageReader()
     chats = [chat_in(row, layout, reader) for row in rows]
     acts = whole_chats or any(has_actions(chat.messages) for chat in chats if chat)
     works, imaged = [], 0
@@ -98,6 +101,13 @@ def _notes(works: Sequence[Logged], unread: Counter[str], show_reasoning: bool) 
     unknown = (part for part in every if part.kind == "unknown" and not is_recording(part))
     if raw := Counter(part.name or "no type" for part in unknown):
         yield f"{raw.total()} part(s) that moot does not know are shown raw: {listed(raw)}."
+    if partly := sum(
+        not w.steps and sum(m.role == "assistant" for m in w.messages) > 1 for w in works
+    ):
+        yield (
+            f"In {partly} chat(s) with several replies and no tool call, only the last reply is on "
+            "trial (--whole-chats tries them all)."
+        )
     if unread:
         yield f"These fields of the chats reach no model: {listed(unread)}."
 

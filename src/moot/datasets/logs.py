@@ -1,46 +1,24 @@
 """Loading the user's logs of answers, each as a question of whether to accept or reject it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
 
-from moot.datasets.chats.columns import CHAT_COLUMNS
-from moot.datasets.columns import Columns
-from moot.datasets.eval_logs import read_eval_log
-from moot.datasets.labels import read_label, read_score
-from moot.datasets.loading import Data, QuestionSet, fingerprint, local_path, named_rows, sample
-from moot.datasets.logged_work import LoggedRow, read_work
-from moot.datasets.published import PUBLISHED_SETS
+from moot.datasets.directions import labels_of, scores_of
+from moot.datasets.formats.base import Reading
+from moot.datasets.loading import Data, QuestionSet, fingerprint, sample
+from moot.datasets.log_columns import LogColumns
+from moot.datasets.log_files import LogLayout, read_logs
+from moot.datasets.logged_work import LoggedRow, listed, read_work
 from moot.datasets.rows import Row
-from moot.datasets.step_columns import STEP_ROLES
-from moot.errors import InputError
+from moot.errors import InputError, unknown
 from moot.hashing import digest
 from moot.records import ACCEPT, GRADES, REJECT, Logged, Question
 
 # Fewer contexts or prompts than this are a fixed setting, not a sample, and make no groups.
 MIN_GROUPS = 10
 MAX_METADATA_CHARACTERS = 200
-
-
-@dataclass(frozen=True)
-class LogColumns(Columns):
-    roles = (
-        *("prompt", "response", "label", "reference", "rubric"),
-        *("context", "score", "id", "group"),
-    )
-    mapped_roles = ("messages", "system", "tools", *STEP_ROLES, "image")
-    holds = "logs"
-
-    def missing(self, keys: Collection[str]) -> list[str]:
-        chats = [self.column("messages")] if "messages" in self.columns else CHAT_COLUMNS
-        given = {"prompt", "response"} if any(name in keys for name in chats) else set()
-        given |= {"response"} if self.column("steps") in keys else set()
-        return [role for role in super().missing(keys) if role not in given - self.columns.keys()]
-
-    def records_in(self, document: Any) -> list[Any] | None:
-        found = (each.logged_records(document) for each in PUBLISHED_SETS)
-        return next((records for records in found if records is not None), None)
 
 
 def load_logs(
@@ -52,40 +30,63 @@ def load_logs(
     split: str | None = None,
     pass_mark: float | None = None,
     skip_empty: bool = False,
+    bad_labels: str | Sequence[str] = (),
+    bad_score: Literal["low", "high"] | None = None,
+    show_reasoning: bool = False,
+    whole_chats: bool = False,
 ) -> QuestionSet:
     """Returns the answers in `logs`.
 
     Args:
-        logs: A table, chats in JSON Lines, an Inspect log, `hf/NAME`, a data frame, or rows.
+        logs: A file, a folder, a pattern or a list of those; or `hf/NAME`, a data frame, or rows.
         limit: The size of a sample, which every larger one with the same `seed` contains.
         seed: The seed of the sample.
         columns: Your column's name for each of moot's roles, as in `{"response": "Output"}`.
         split: A hub data set's split, or a workbook's sheet.
-        pass_mark: The lowest score with which the existing grader passes an answer.
+        pass_mark: The worst score with which the existing grader passes an answer.
         skip_empty: Whether to leave out rows with no response, which are otherwise an error.
+        bad_labels: The labels that mean that an answer is bad, such as "yes".
+        bad_score: The end of the existing grader's scale that is bad. Scores are negated if it is
+            "high", so that a higher `logged.score` is always better.
+        show_reasoning: Whether the text that models read has the reasoning that a log keeps apart.
+        whole_chats: Whether every turn of a chat is on trial, as it is in a log with tool calls.
     """
-    layout = LogColumns(columns or {})
-    name, rows, failed = _rows(logs, layout, split)
-    layout.check(rows)
-    works, work_notes = read_work(rows, layout)
+    if bad_score not in (None, "low", "high"):
+        raise unknown("`bad_score`", str(bad_score), ("low", "high"))
+    layout = LogLayout(columns or {})
+    reading = Reading(layout.names() - {"prompt", "response", "context", "id"})
+    name, rows = read_logs(logs, layout, split, reading)
+    works, work_notes = read_work(rows, layout, reading.reader, show_reasoning, whole_chats)
     answered = _answered(name, works, skip_empty)
-    answers = _with_pass_mark(list(_answers(answered, layout)), name, pass_mark)
-    notes: tuple[str, ...] = ()
-    if left_out := failed + len(rows) - len(answered):
-        total = failed + len(rows)
-        notes = (f"Left out {left_out} of {total} with no response; the pass rate is of the rest.",)
-    notes += work_notes
-    return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), notes)
+    kept = [each.row for each in answered]
+    bad = bad_labels if isinstance(bad_labels, list | tuple | set) else [bad_labels]
+    labels = labels_of(kept, layout.columns.get("label", "label"), list(map(str, bad)))
+    scores = scores_of(kept, layout.columns.get("score", "score"), labels, bad_score)
+    mark = _pass_mark(name, scores, pass_mark, bad_score == "high")
+    answers = [
+        _with_score(answer, score, mark, bad_score == "high")
+        for answer, score in zip(_answers(answered, labels, layout), scores, strict=True)
+    ]
+    notes = [note if n == 1 else f"{note} ({n} times)" for note, n in reading.notes.items()]
+    if left_out := reading.failed + len(rows) - len(answered):
+        total = reading.failed + len(rows)
+        notes.insert(
+            0, f"Left out {left_out} of {total} with no response; the pass rate is of the rest."
+        )
+    notes += (*work_notes, *_long_columns(kept, layout))
+    if bad_score == "high":
+        notes.append("The existing grader's scores are negated, so that higher is better.")
+    return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), tuple(notes))
 
 
-def _rows(logs: Data, layout: LogColumns, split: str | None) -> tuple[str, list[Row], int]:
-    """Returns the name, a row for each answer, and how many samples Inspect recorded as failed."""
-    if (path := local_path(logs)) and path.suffix.lower() == ".eval" and path.is_file():
-        return path.name, *read_eval_log(path, layout.roles)
-    name, rows = named_rows(logs, layout, split)
-    for each in PUBLISHED_SETS:
-        rows = each.logged_answers(rows)
-    return name, rows, 0
+def _long_columns(rows: Sequence[Row], layout: LogColumns) -> Iterator[str]:
+    """Yields a note of the columns that are neither shown to a model nor kept as metadata."""
+    others = (item for row in rows for item in row.others(*layout.names()).items())
+    if long := Counter(name for name, text in others if len(text) > MAX_METADATA_CHARACTERS):
+        yield (
+            f"These columns reach no model, and are too long to keep as metadata: {listed(long)}. "
+            "--column gives one a role, such as context, system or steps."
+        )
 
 
 def _answered(name: str, rows: Sequence[LoggedRow], skip_empty: bool) -> list[LoggedRow]:
@@ -93,7 +94,7 @@ def _answered(name: str, rows: Sequence[LoggedRow], skip_empty: bool) -> list[Lo
     if len(empty) == len(rows):
         raise InputError(
             f"{name} has no response to grade. A table needs a filled 'response' column, and a "
-            "chat must end with the assistant's message."
+            "chat must end with the assistant's message, unless you pass `whole_chats`."
         )
     if empty and not skip_empty:
         raise InputError(
@@ -103,7 +104,9 @@ def _answered(name: str, rows: Sequence[LoggedRow], skip_empty: bool) -> list[Lo
     return [each for each in rows if each.logged.response]
 
 
-def _answers(works: Sequence[LoggedRow], layout: LogColumns) -> Iterator[Question]:
+def _answers(
+    works: Sequence[LoggedRow], labels: Sequence[int | None], layout: LogColumns
+) -> Iterator[Question]:
     rows = [each.row for each in works]
     column = {role: layout.column(role) for role in layout.roles}
     contexts = {text: digest(text) for text in {row.text(column["context"]) for row in rows}}
@@ -111,8 +114,8 @@ def _answers(works: Sequence[LoggedRow], layout: LogColumns) -> Iterator[Questio
     by_prompt = len({row.text(column["prompt"]) for row in rows}) >= MIN_GROUPS
     seen: dict[str, tuple[str, int | None]] = {}
     copies: Counter[str] = Counter()
-    for row, logged in works:
-        prompt, label = row.required(column["prompt"]), read_label(row, column["label"])
+    for (row, logged), label in zip(works, labels, strict=True):
+        prompt = row.required(column["prompt"])
         if label is None and logged.wrong_steps is not None:
             label = REJECT if logged.wrong_steps else ACCEPT
         context_key = contexts[context := row.text(column["context"])]
@@ -138,7 +141,7 @@ def _answers(works: Sequence[LoggedRow], layout: LogColumns) -> Iterator[Questio
                 for name, text in row.others(*layout.names()).items()
                 if len(text) <= MAX_METADATA_CHARACTERS
             },
-            replace(logged, score=read_score(row, column["score"])),
+            logged,
         )
 
 
@@ -171,19 +174,30 @@ def _check_repeat(
         seen[id] = row.where.rpartition(", ")[2], label
 
 
-def _with_pass_mark(answers: list[Question], name: str, pass_mark: float | None) -> list[Question]:
-    """Returns the answers, each with the score at which the existing grader passes it."""
-    scores = {a.logged.score for a in answers if a.logged and a.logged.score is not None}
-    if not scores:
-        if pass_mark is not None:
+def _pass_mark(
+    name: str, listed: Sequence[float | None], given: float | None, high_is_bad: bool
+) -> float | None:
+    """Returns the worst score with which the existing grader passes an answer."""
+    if not (scores := {score for score in listed if score is not None}):
+        if given is not None:
             raise InputError(f"`pass_mark` needs a 'score' column, and {name} has none.")
-        return answers
-    if pass_mark is None and not 0 <= min(scores) <= max(scores) <= 1:
+        return None
+    if given is not None:
+        return given
+    if not 0 <= min(scores) <= max(scores) <= 1:
         raise InputError(
-            f"The scores in {name} run from {min(scores):g} to {max(scores):g}. "
-            "Give the lowest that passes with `pass_mark`."
+            f"The scores in {name} run from {min(scores):g} to {max(scores):g}. Give the "
+            f"{'highest' if high_is_bad else 'lowest'} that passes with `pass_mark`."
         )
     # Inspect's half mark means partly correct, which is no pass.
-    usual = 1.0 if scores <= {0, 0.5, 1} else 0.5
-    mark = usual if pass_mark is None else pass_mark
-    return [replace(a, logged=a.logged and replace(a.logged, pass_mark=mark)) for a in answers]
+    return float(not high_is_bad) if scores <= {0, 0.5, 1} else 0.5
+
+
+def _with_score(
+    answer: Question, score: float | None, mark: float | None, negate: bool
+) -> Question:
+    if mark is None or not answer.logged:
+        return answer
+    if negate:
+        score, mark = None if score is None else 0.0 - score, 0.0 - mark
+    return replace(answer, logged=replace(answer.logged, score=score, pass_mark=mark))

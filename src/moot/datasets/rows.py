@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from moot.errors import InputError
+from moot.errors import InputError, NotTheTable
 
 MAX_FILE_BYTES = 2**30
 MAX_CELL_CHARACTERS = 2_000_000
@@ -142,12 +142,13 @@ def number_records(source: str, unit: str, records: Iterable[tuple[int, Any]]) -
     for number, record in records:
         where = f"{source}, {unit} {number}"
         if not isinstance(record, Mapping):
-            raise InputError(f'{where}: expected named columns, as in {{"NAME": "VALUE"}}.')
+            kind = InputError if rows else NotTheTable
+            raise kind(f'{where}: expected named columns, as in {{"NAME": "VALUE"}}.')
         cells = {column_key(str(name)): interned(value) for name, value in record.items()}
         if len(cells) < len(record):
             raise InputError(f"{where}: two columns differ only in case or spacing. Rename one.")
         if any(value is not None and value != "" for value in cells.values()):
             rows.append(Row(where, cells))
     if not rows:
-        raise InputError(f"{source} holds no rows.")
+        raise NotTheTable(f"{source} holds no rows.")
     return rows

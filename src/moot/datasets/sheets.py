@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from moot.datasets.columns import Columns
+from moot.datasets.directions import refuse_doubtful_labels
 from moot.datasets.labels import read_label
 from moot.datasets.loading import Data, table_rows
 from moot.datasets.rows import Row
@@ -90,7 +91,9 @@ def read_labels(
     layout = LabelColumns(columns)
     found: dict[str, tuple[int, str]] = {}
     unknown = []
-    for row in table_rows(labels, layout)[1]:
+    rows = table_rows(labels, layout)[1]
+    refuse_doubtful_labels(rows, columns.get("label", "label"), "grade the log with `bad_labels`")
+    for row in rows:
         if (label := read_label(row, layout.column("label"))) is None:
             continue
         id = row.required(layout.column("id"))

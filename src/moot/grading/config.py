@@ -7,6 +7,7 @@ from pydantic import field_validator
 from moot.config import AnyPath, Code, Config, Many, OptionalPath, Source, Text, listed, setting
 from moot.core.roles import DEFAULT_JUDGE, Critic, Judges, Role
 from moot.errors import unknown
+from moot.grading.log_config import LogConfig
 from moot.records import Probe
 from moot.reporting.config import BreakdownConfig, LimitsConfig, StoredRunConfig
 from moot.runs.config import ArmsConfig, Rounds
@@ -19,11 +20,9 @@ class RandomLabelsConfig(Config):
     """Whether the labelled answers, which moot did not draw, were chosen at random."""
 
 
-class GradeConfig(BreakdownConfig, LimitsConfig, RandomLabelsConfig, ArmsConfig):
+class GradeConfig(LogConfig, BreakdownConfig, LimitsConfig, RandomLabelsConfig, ArmsConfig):
     """The settings of `moot grade`."""
 
-    logs: Source = setting(kw_only=False)
-    """A table with a prompt and a response, chat JSON Lines, or an Inspect .eval log."""
     judge: Role[Judges] = setting(default=DEFAULT_JUDGE, min_length=1, unprefixed=("precision",))
     critic: Role[Critic | None] = setting(default=None, unprefixed=("preference",))
     """The model that criticises and rebuts. Without it, a judge on a server does so, or else the
@@ -43,13 +42,6 @@ class GradeConfig(BreakdownConfig, LimitsConfig, RandomLabelsConfig, ArmsConfig)
     repeats: int = setting(default=1, ge=1, le=25)
     """How many debates an answer must win, as at a gate."""
     words: int = setting(default=100, ge=1)
-    columns: dict[str, str] = setting(default={}, flag="column", metavar="ROLE=NAME")
-    """The column of yours that plays one of moot's roles, as in response=Output. An empty name
-    leaves the role unused."""
-    pass_mark: float | None = setting(default=None, allow_inf_nan=False)
-    """The lowest of the existing grader's scores that passes."""
-    skip_empty: bool = False
-    """Whether rows that have no response are left out."""
 
     @field_validator("probes", mode="before")
     @classmethod

@@ -112,15 +112,16 @@ def _store_labels(
 def _read_log(config: GradeConfig) -> tuple[QuestionSet, set[str]]:
     """Returns every answer, and the ids of those that the user states to be a random sample."""
     data = list(config.logs) if isinstance(config.logs, Iterator) else config.logs
-    options = config.model_dump(include={"seed", "split", "pass_mark", "skip_empty"})
-    log = load_logs(data, columns=config.columns, **options)
+    options = config.model_dump(include={"seed", "split"}) | config.reading()
+    log = load_logs(data, **options)
     if not config.random_labels:
         return log, set()
     if not (labelled := {answer.id for answer in log if answer.answer is not None}):
         raise InputError(f"`random_labels` needs a filled 'label' column, and {log.name} has none.")
     # Read as metadata, the column also shows which sampled answers the expert was unsure of.
     column = column_key(config.columns.get("label", "label"))
-    as_text = load_logs(data, columns=config.columns | {"label": ""}, **options)
+    unread = {"columns": config.columns | {"label": ""}, "bad_labels": []}
+    as_text = load_logs(data, **options | unread)
     return log, labelled | {a.id for a in as_text if is_unsure(a.metadata.get(column, ""))}
 
 

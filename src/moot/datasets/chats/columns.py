@@ -69,10 +69,10 @@ def _chat_column(row: Row, layout: Columns) -> str | None:
 def _chat(row: Row, column: str | None, layout: Columns, reader: MessageReader) -> Chat | None:
     cells = dict(row.cells)
     prompt, answer = (cells.pop(layout.column(role), None) for role in ("prompt", "response"))
-    if column and answer is None and _is_envelope(reply := {"choices": cells.get("choices")}):
-        answer = reply if _replied(reply, MessageReader()) and cells.pop("choices") else None
-    if _is_envelope(envelope := parsed(answer) if column else answer):
-        said = _replied(envelope, reader)
+    if column and answer is None and is_envelope(reply := {"choices": cells.get("choices")}):
+        answer = reply if replied(reply, MessageReader()) and cells.pop("choices") else None
+    if is_envelope(envelope := parsed(answer) if column else answer):
+        said = replied(envelope, reader)
     elif is_chat(answer):
         said = reader.messages(answer)
     elif column or is_chat(prompt) or _has_extras(row, layout, answer):
@@ -80,17 +80,20 @@ def _chat(row: Row, column: str | None, layout: Columns, reader: MessageReader) 
     else:
         return None
     if column:
-        asked = _requested(parsed(cells.pop(column)), reader)
+        asked = requested(parsed(cells.pop(column)), reader)
         asked = _with_prompt(asked, row, prompt, reader)
     else:
         asked = reader.messages(prompt) if is_chat(prompt) else []
         asked = asked or [message("user", row.as_text(prompt))]
     if asked[-1].role == "assistant" and (answer is None or _is_repeat(asked[-1], said)):
         asked, said = asked[:-1], asked[-1:]
+    if _are_calls(cells.get("tool_calls")) and not has_actions(asked + said):
+        calls = {"role": "assistant", "tool_calls": cells.pop("tool_calls")}
+        said = [*reader.messages([calls]), *said]
     asked = [*_preamble(cells, layout, asked + said, reader), *asked]
     said[:1] = map(with_thinking_apart, said[:1])
     is_episode = column in TRAJECTORY_COLUMNS
-    failed = _is_envelope(envelope) and not said
+    failed = is_envelope(envelope) and not said
     return Chat(Row(row.where, cells), tuple(asked), tuple(said), failed, is_episode)
 
 
@@ -155,7 +158,7 @@ def _system_and_tools(body: Fields, reader: MessageReader) -> list[Message]:
     return [Message("system", parts)] if parts else []
 
 
-def _requested(request: Any, reader: MessageReader) -> list[Message]:
+def requested(request: Any, reader: MessageReader) -> list[Message]:
     """Returns the messages in a list of them, or in the body of a request to a chat API."""
     before: list[Message] = []
     if isinstance(request, Mapping):
@@ -172,7 +175,7 @@ def _requested(request: Any, reader: MessageReader) -> list[Message]:
     return before + reader.messages(request)
 
 
-def _is_envelope(value: Any) -> TypeGuard[Fields]:
+def is_envelope(value: Any) -> TypeGuard[Fields]:
     """Returns whether this is an API's reply, and not an answer that happens to be JSON."""
     if not isinstance(value, Mapping):
         return False
@@ -190,7 +193,7 @@ def _is_gemini(reply: Fields) -> bool:
     return isinstance(first_one, Mapping) and is_chat([first_one.get("content")])
 
 
-def _replied(reply: Fields, reader: MessageReader) -> list[Message]:
+def replied(reply: Fields, reader: MessageReader) -> list[Message]:
     """Returns the messages in an API's reply, which has none if the call failed."""
     body = reply.get("body") or reply
     choices = [c for c in first(body, ("choices", "candidates")) or () if isinstance(c, Mapping)]

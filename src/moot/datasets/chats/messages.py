@@ -66,7 +66,9 @@ class MessageReader(PartReader):
         if (role := _speaker(item)) is None:
             parts = self.parts(item)
             is_result = any(part.kind == "tool_result" for part in parts[:1])
-            return Message("tool" if is_result else "assistant", tuple(parts))
+            is_offer = any(part.kind == "tools" for part in parts)
+            role = "tool" if is_result else "system" if is_offer else "assistant"
+            return Message(role, tuple(parts))
         key = next((name for name in _CONTENTS if is_filled(item.get(name))), "content")
         parts = [*self._thoughts(item), *self._content(role, item, item.get(key))]
         parts += [*self.parts(item.get("refusal")), *self._calls(item)]

@@ -14,7 +14,9 @@ _TEXTS = ("text", "input_text", "output_text", "refusal", "summary_text", "reaso
 _REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
 _PICTURES = ("image", "image_url", "input_image", "output_image", "computer_screenshot")
 _MEDIA = ("blob", "uri", "file", "inlineData", "inline_data", "fileData", "file_data")
-_CALL = re.compile(r"function|custom|mcp_approval_request|(.*[_-])?(call|use)|\w+(Call|Use)")
+_CALL = re.compile(
+    r"function|custom|program|mcp_approval_request|(.*[_-])?(call|use)|\w+(Call|Use)"
+)
 _RESULT = re.compile(
     r".*(tool[_-]result|_output|(call|approval|function)_response)|\w+Re(sult|sponse)"
 )
@@ -28,7 +30,7 @@ ERRORS = ("error", "is_error", "isError")
 # These say how a part was sent or stored, and nothing that was said or done.
 BOOKKEEPING = frozenset(
     (*_IDS, "type", "status", "index", "cache_control", "logprobs", "internal", "signature")
-) | {"thoughtSignature", "thought_signature", "view", "tool_type"}
+) | {"thoughtSignature", "thought_signature", "view", "tool_type", "caller", "execution_id"}
 
 
 def first(fields: Fields, names: Collection[str]) -> Any:
@@ -77,6 +79,8 @@ class PartReader:
             yield Part("text", said)
         elif picture := _picture(kind, fields):
             yield picture
+        elif kind in ("mcp_list_tools", "additional_tools") and not fields.get("error"):
+            yield Part("tools", text_of(fields.get("tools")))
         elif _RESULT.fullmatch(kind):
             self.leave(fields, *_NAMES, *_OUTPUTS, *ERRORS)
             rest = {name: value for name, value in fields.items() if name not in BOOKKEEPING}
