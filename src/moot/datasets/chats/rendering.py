@@ -50,7 +50,7 @@ def render(
     start = first_turn(messages) if start is None else start
     names = {p.id: p.name for m in messages for p in m.parts if p.kind == "tool_call" and p.id}
     numbers = count(1)
-    turns = [list(_blocks(m, names, numbers, show_reasoning)) for m in messages]
+    turns = [_blocks(m, names, numbers, show_reasoning) for m in messages]
     asked = [block for turn in turns[:start] for block in turn]
     said = [block for turn in turns[start:] for block in turn]
     opening = _alone(asked, "user") or _joined(asked)[0]
@@ -87,23 +87,27 @@ def _joined(blocks: Sequence[_Block]) -> tuple[str, tuple[Step, ...]]:
 
 def _blocks(
     message: Message, names: Mapping[str, str], numbers: Iterator[int], show_reasoning: bool
-) -> Iterator[_Block]:
-    """Yields a block for each run of what was said, and for each other part."""
+) -> list[_Block]:
+    """Returns a block for each run of what was said, and for each other part."""
     agent = f"[agent {_one_line(message.agent)}] " if message.agent else ""
     own = "text" if message.role == "assistant" else ""
     said: list[str] = []
-    is_empty = True
+    blocks: list[_Block] = []
+    is_result = False
     for part in message.parts:
-        if (text := _inline(part, numbers)) is not None:
+        text = _inline(part, numbers)
+        if text and part.kind != "text" and not said and is_result:  # the tool returned it
+            blocks[-1] = blocks[-1]._replace(body=f"{blocks[-1].body}\n{text}".removeprefix("\n"))
+        elif text is not None:
             said += filter(None, [text])
         elif part.kind != "reasoning" or (show_reasoning and part.text):
-            if said:
-                yield _Block(agent + message.role, "\n".join(said), own)
+            blocks += [_Block(agent + message.role, "\n".join(said), own)] * bool(said)
             header, body, kind = _apart(part, message.role, names)
-            yield _Block(agent + header, body, kind)
-            said, is_empty = [], False
-    if said or is_empty:
-        yield _Block(agent + message.role, "\n".join(said), own)
+            blocks.append(_Block(agent + header, body, kind))
+            said, is_result = [], part.kind == "tool_result"
+    if said or not blocks:
+        blocks.append(_Block(agent + message.role, "\n".join(said), own))
+    return blocks
 
 
 def _inline(part: Part, numbers: Iterator[int]) -> str | None:

@@ -49,7 +49,7 @@ def joined(calls: Sequence[ModelCall | ToolRun]) -> list[Message]:
             messages.append(Message("assistant", (call := turn.call,), turn.agent))
         result = replace(turn.result[0], name=call.name, id=call.id)
         told = thread.results.get(call.id, ())
-        if not (told and (call.id or result.text in told and not result.error)):
+        if not (told and (call.id or (result.text in told and not result.error))):
             messages.append(Message("tool", (result, *turn.result[1:]), turn.agent))
         elif result.error and not any(result.text in text for text in told):
             errors[call.id] = result
