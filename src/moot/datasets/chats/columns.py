@@ -85,7 +85,8 @@ def _chat(row: Row, column: str | None, layout: Columns, reader: MessageReader) 
     else:
         asked = reader.messages(prompt) if is_chat(prompt) else []
         asked = asked or [message("user", row.as_text(prompt))]
-    if asked[-1].role == "assistant" and (answer is None or _is_repeat(asked[-1], said)):
+    is_repeat = isinstance(answer, str) and _is_repeat(asked[-1], said)
+    if asked[-1].role == "assistant" and (answer is None or is_repeat):
         asked, said = asked[:-1], asked[-1:]
     if _are_calls(cells.get("tool_calls")) and not has_actions(asked + said):
         calls = {"role": "assistant", "tool_calls": cells.pop("tool_calls")}
@@ -129,7 +130,7 @@ def _with_prompt(
     logged = [part.text for each in asked for part in each.parts]
     if all(any(p.text.strip() in said for said in logged) for m in given for p in m.parts):
         return asked
-    if has_actions(asked) or asked[0].role == "assistant":
+    if has_actions(asked):
         return given + asked
     reader.unread["prompt"] += 1
     return asked

@@ -54,12 +54,15 @@ class MessageReader(PartReader):
 
     def messages(self, items: Iterable[Fields | Message]) -> list[Message]:
         read: list[Message] = []
+        is_open = False  # the Responses API logs one turn as several items, most with no role
         for item in items:
             new = item if isinstance(item, Message) else self._message(_unwrapped(item))
-            if read and _continues(read[-1], new, item):
+            is_item = not isinstance(item, Message) and _speaker(_unwrapped(item)) is None
+            if read and read[-1].role == new.role == "assistant" and (is_open or is_item):
                 read[-1] = replace(new, parts=read[-1].parts + new.parts)
             else:
                 read.append(new)
+            is_open = is_item
         return read
 
     def _message(self, item: Fields) -> Message:
@@ -131,11 +134,3 @@ def _speaker(item: Fields) -> str | None:
     if name == "human" and "role" not in item:
         return "user"
     return "assistant" if name in _ASSISTANTS else name
-
-
-def _continues(last: Message, new: Message, item: Fields | Message) -> bool:
-    """Returns whether both belong to one turn, which the Responses API logs as several items."""
-    if not (last.role == new.role == "assistant" and last.agent == new.agent):
-        return False
-    only_thought = bool(last.parts) and all(part.kind == "reasoning" for part in last.parts)
-    return only_thought or (not isinstance(item, Message) and _speaker(_unwrapped(item)) is None)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
-from moot.datasets.chats.messages import message
-from moot.datasets.chats.parts import Fields, PartReader
+from moot.datasets.chats.messages import MessageReader, message
+from moot.datasets.chats.parts import Fields
 from moot.datasets.formats.base import LogFormat, Reading
 from moot.datasets.formats.inspect_events import read_messages, trajectory
 from moot.datasets.rows import Row
@@ -18,12 +18,15 @@ from moot.errors import InputError, require_extra
 from moot.records import Message, Part
 from moot.tasks import run_blocking
 
+# These are typed at Claude Code itself, and no model acts on them.
+_COMMANDS = ("<command-", "<local-command-")
+
 
 class _Session(LogFormat):
     importer: ClassVar[str]
 
-    def logged_parts(self, line: Fields) -> list[Any]:
-        """Returns the parts of messages that one line of the file holds."""
+    def logged_message(self, line: Fields) -> Fields | None:
+        """Returns the message that one line of the file holds, if it holds one."""
         raise NotImplementedError
 
     def rows(self, records: list[Row], path: Path | None, reading: Reading) -> list[Row]:
@@ -58,21 +61,22 @@ class _Session(LogFormat):
             raise InputError(f"{path} is not {self.name} ({reason}).") from None
 
     def _add_missed(self, records: list[Row], rows: list[Row], reading: Reading) -> None:
-        """Appends the calls, results and unknown parts that the importer passed over."""
-        held = (p for row in rows for m in row.cells["trajectory"] for p in m.parts)
-        known = {(part.kind, part.id) for part in held}
-        items = [item for record in records for item in self.logged_parts(record.cells)]
-        missed: dict[Part, None] = {
-            part: None
-            for part in PartReader().parts(items)
-            if (part.id and (part.kind, part.id) not in known) or part.kind == "unknown"
-        }
-        for part in missed:
-            role = "tool" if part.kind == "tool_result" else "assistant"
-            rows[-1].cells["trajectory"].append(Message(role, (part,)))
-            reading.notes[
-                "Parts that Inspect Scout passed over are shown after the last turn."
-            ] += 1
+        """Appends what the importer passed over, such as a user's turn that got no reply."""
+        held = [p for row in rows for m in row.cells["trajectory"] for p in m.parts]
+        known, texts = {(part.kind, part.id) for part in held}, {part.text for part in held}
+        whole = "\n".join(texts)
+
+        def is_missed(part: Part) -> bool:
+            if part.id:
+                return (part.kind, part.id) not in known
+            is_held = part.text in texts or part.text.strip() in whole
+            return not is_held and part.kind != "reasoning" and not part.text.startswith(_COMMANDS)
+
+        items = filter(None, (self.logged_message(record.cells) for record in records))
+        for logged in MessageReader().messages(items):
+            if parts := tuple(filter(is_missed, logged.parts)):
+                rows[-1].cells["trajectory"].append(Message(logged.role, parts))
+                reading.notes["What Inspect Scout passed over is shown after the last turn."] += 1
 
 
 class ClaudeCode(_Session):
@@ -89,10 +93,10 @@ class ClaudeCode(_Session):
             reading.included |= {(each / f"agent-{agent}.jsonl").resolve() for each in folders}
         return super().rows(records, path, reading)
 
-    def logged_parts(self, line: Fields) -> list[Any]:
+    def logged_message(self, line: Fields) -> Fields | None:
         said = line.get("message") if line.get("type") in ("user", "assistant") else None
-        content = said.get("content") if isinstance(said, dict) else None
-        return content if isinstance(content, list) else []
+        is_shown = isinstance(said, dict) and not line.get("ismeta")
+        return {"role": line["type"], "content": said["content"]} if said and is_shown else None
 
 
 class Codex(_Session):
@@ -101,9 +105,9 @@ class Codex(_Session):
     def fits(self, record: Fields) -> bool:
         return record.get("type") == "session_meta" and "payload" in record
 
-    def logged_parts(self, line: Fields) -> list[Any]:
+    def logged_message(self, line: Fields) -> Fields | None:
         item = line.get("payload") if line.get("type") == "response_item" else None
-        return [item] if isinstance(item, dict) and "call_id" in item else []
+        return item if isinstance(item, dict) and "call_id" in item else None
 
 
 @contextmanager
