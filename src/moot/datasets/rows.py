@@ -138,7 +138,7 @@ def keys_of(rows: Iterable[Row]) -> list[str]:
 
 def number_records(source: str, unit: str, records: Iterable[tuple[int, Any]]) -> list[Row]:
     """Returns a row for each numbered mapping that holds something."""
-    rows = []
+    rows: list[Row] = []
     for number, record in records:
         where = f"{source}, {unit} {number}"
         if not isinstance(record, Mapping):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from moot import protocols
 from moot.core.prompting import Prompts
@@ -120,7 +121,7 @@ def _read_log(config: GradeConfig) -> tuple[QuestionSet, set[str]]:
         raise InputError(f"`random_labels` needs a filled 'label' column, and {log.name} has none.")
     # Read as metadata, the column also shows which sampled answers the expert was unsure of.
     column = column_key(config.columns.get("label", "label"))
-    unread = {"columns": config.columns | {"label": ""}, "bad_labels": []}
+    unread: dict[str, Any] = {"columns": config.columns | {"label": ""}, "bad_labels": []}
     as_text = load_logs(data, **options | unread)
     return log, labelled | {a.id for a in as_text if is_unsure(a.metadata.get(column, ""))}
 

@@ -148,7 +148,8 @@ def _attributes(record: Fields) -> Fields:
 
 def _otlp(value: Fields) -> Any:
     """Returns the plain value in one of OTLP's wrappers, such as {"stringValue": "a"}."""
-    kind, inner = next(iter(value.items()), ("", None))
+    kind = next(iter(value), "")
+    inner: Any = value.get(kind)
     if kind == "kvlistValue":
         return {each["key"]: _otlp(each.get("value") or {}) for each in inner.get("values") or ()}
     return [_otlp(each) for each in inner.get("values") or ()] if kind == "arrayValue" else inner
