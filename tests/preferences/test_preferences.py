@@ -117,6 +117,10 @@ GOOD, BAD = "It is good", "It is bad"
         ({"prompt": chat("Ask?"), "chosen": chat("", GOOD)[1:], "rejected": BAD}, {}),
         ({"chosen": json.dumps(chat("Ask?", GOOD)), "rejected": json.dumps(chat("Ask?", BAD))}, {}),
         ({"messages": chat("Ask?", GOOD), "chosen": GOOD, "rejected": BAD}, {}),
+        (
+            {"ask": {"text": "Ask?"}, "ranked": [GOOD, BAD]},
+            {"prompt": "ask.text", "chosen": "ranked[0]", "rejected": "ranked[1]"},
+        ),
         ({"chosen": HH + "good", "rejected": HH + "bad"}, {}),
         (
             {
@@ -247,6 +251,16 @@ def test_the_command_line_forecasts_and_fails_when_there_is_no_verdict(server):
     result = cli(line)
     assert (result.exit_code, "2 unreadable" in result.output) == (1, True)
     assert cli("rejudge run --judge-samples 1").exit_code == 1
+
+
+def test_several_files_are_one_log_if_their_columns_agree():
+    table = pl.DataFrame(arena(4))
+    table[:1].write_csv("a.csv")
+    table[1:].with_columns(model_a=pl.col("model_a").str.to_uppercase()).write_ndjson("b.jsonl")
+    table.drop("model_a").write_csv("c.csv")
+    assert grade(["a.csv", "b.jsonl"]).arms["alone"].models["strong"].wins == 4
+    with pytest.raises(moot.InputError, match=r"c\.csv has other columns"):
+        grade(["a.csv", "c.csv"], out="other")
 
 
 def test_llmbar_is_read_as_it_is(data):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from os import PathLike
 
 from moot.datasets.chats.columns import CHAT_COLUMNS
 from moot.datasets.columns import Columns
@@ -36,7 +37,7 @@ class PairColumns(Columns):
     headers: list[Collection[str]] = field(default_factory=list)
 
     def fits(self, keys: Collection[str]) -> bool:
-        if found := any({*pair} <= {*keys} for pair in self._pairs()):
+        if found := any(all(self.has(name, keys) for name in pair) for pair in self._pairs()):
             self.headers.append(keys)
         return found
 
@@ -51,8 +52,12 @@ class PairColumns(Columns):
     def resolved(self, rows: list[Row]) -> PairColumns:
         """Returns the layout in which each role that these rows have is mapped to its column."""
         keys, where = keys_of(rows), rows[0].where
-        if any(name and column_key(name) not in keys for name in self.columns.values()):
-            raise self.missing_columns(where, keys)
+        for role, name in self.columns.items():
+            if name and column_key(name) not in keys:
+                raise InputError(
+                    f"{where}: no {name!r} column; found {', '.join(keys[:20])}. "
+                    f"Correct `columns` {role}."
+                )
         pairs = [pair for pair in self._pairs() if {*pair} <= {*keys}]
         if not pairs:
             raise self.missing_columns(where, keys)
@@ -87,10 +92,6 @@ class PairColumns(Columns):
     def _names_sides(self) -> bool:
         return bool(self.columns.keys() & {*SIDES})
 
-    def missing(self, keys: Collection[str]) -> list[str]:
-        """A column that the user named is reported before one that may have another usual name."""
-        return sorted(super().missing(keys), key=lambda role: role not in self.columns)
-
 
 @dataclass(frozen=True)
 class PairTable:
@@ -105,18 +106,26 @@ def pair_table(logs: Data, columns: dict[str, str], split: str | None) -> PairTa
     """Returns the table, or None if `logs` has one response a row and so is no log of pairs."""
     if "response" in columns:
         return None
-    given = {role: name for role, name in columns.items() if role in (*SIDES, *RANKED)}
-    layout = PairColumns(given)
+    is_listed = isinstance(logs, list | tuple) and all(isinstance(e, str | PathLike) for e in logs)
+    first, *others = dict.fromkeys(logs) if is_listed and logs else [logs]
+    is_mapped = bool(columns.keys() & {*SIDES, *RANKED})
+    layout = PairColumns({role: columns[role] for role in PairColumns.roles if role in columns})
     try:
-        name, rows = named_rows(logs, layout, split)
+        name, rows = named_rows(first, layout, split)
     except InputError:
-        if given or not all(map(_has_one_response, layout.headers)):
+        if is_mapped or not all(map(_has_one_response, layout.headers)):
             raise
         return None  # the reader of single answers knows more formats, and has its own message
     keys = keys_of(rows)
-    if not given and (_has_one_response(keys) or not layout.fits(keys)):
+    if not is_mapped and (_has_one_response(keys) or not layout.fits(keys)):
         return None
-    return PairTable(name, rows, PairColumns(columns).resolved(rows))
+    found = PairColumns(columns).resolved(rows)
+    for source in others:
+        more = named_rows(source, layout, split)[1]
+        if PairColumns(columns).resolved(more) != found:
+            raise InputError(f"{source} has other columns than {name}. Grade each by itself.")
+        rows += more
+    return PairTable(f"{len(others) + 1} files" if others else name, rows, found)
 
 
 def _has_one_response(keys: Collection[str]) -> bool:
