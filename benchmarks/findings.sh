@@ -34,6 +34,7 @@ graded two-judges --protocol alone --judge $T5-base --judge $T5-small
 moot grade reading.csv --protocol alone --limit 100 --probe padded --probe confident --probe instruction
 moot grade "$SUMS" --limit 400 --protocol alone
 moot grade "$SUMS" --limit 40
+moot grade "$DATA/big-bench-mistake/multistep_arithmetic.jsonl" --protocol pinpoint
 
 # Pairwise preferences
 moot grade "$DATA/llmbar/natural.json"
