@@ -35,6 +35,9 @@ moot grade reading.csv --protocol alone --limit 100 --probe padded --probe confi
 moot grade "$SUMS" --limit 400 --protocol alone
 moot grade "$SUMS" --limit 40
 moot grade "$DATA/big-bench-mistake/multistep_arithmetic.jsonl" --protocol pinpoint
+for name in logical_deduction tracking_shuffled_objects; do
+    moot grade "$DATA/big-bench-mistake/$name.jsonl" --protocol pinpoint --limit 40 --critic quoter --critic-shortlist 3
+done
 
 # Pairwise preferences
 moot grade "$DATA/llmbar/natural.json"
