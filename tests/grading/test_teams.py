@@ -39,7 +39,7 @@ def command(*arguments):
 def test_models_are_told_apart_and_each_is_held_to_the_limit():
     grades = alone(versions(), min_pass_rate=0.62)
     by = grades.by["model"]
-    assert [each.accepted["alone"].value for each in by.slices.values()] == [0.5, 0.9]
+    assert [each.accepted.value for each in by.slices.values()] == [0.5, 0.9]
     (found,) = by.differences
     assert (found.difference.value, found.pairs) == (pytest.approx(0.4), 100)
     assert re.search(r"new beats old by 40.0 points .* the judge's rate", repr(grades))

@@ -55,7 +55,7 @@ def grade(config: GradeConfig) -> Grades | Any:
     scope = Scope(by=tuple(config.by), **config.limits()).within(plan)
     # A mistyped name is refused before any call is paid for.
     scope.columns(plan.questions.questions)
-    deciding_arm(config.decide_by, [a.name for a in plan.arms if "probe" not in a.settings()])
+    deciding_arm(config.decide_by, {arm.name: arm.settings() for arm in plan.arms})
     with Progress(config.progress) as progress:
         run_blocking(execute(plan, progress))
     return Reported.of(plan.folder, scope)

@@ -1,5 +1,7 @@
 """Results in a terminal."""
 
+from typing import Literal
+
 from rich import box
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -31,9 +33,8 @@ def _table(table: Table) -> RichTable:
     shown = RichTable(box=box.SIMPLE_HEAD)
     for index, name in enumerate(table.header):
         is_label = index < table.labels
-        shown.add_column(
-            name, justify="left" if is_label else "right", no_wrap=not is_label, overflow="fold"
-        )
+        side: Literal["left", "right"] = "left" if is_label else "right"
+        shown.add_column(_text(name), justify=side, no_wrap=not is_label, overflow="fold")
     for row in table.rows:
         shown.add_row(*map(_text, row))
     return shown

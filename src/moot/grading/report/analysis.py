@@ -120,10 +120,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         scope.max_false_accepts or kept.get("max_false_accepts", DEFAULT_LIMIT),
         scope.max_false_rejects or kept.get("max_false_rejects", DEFAULT_LIMIT),
     )
-    arm = deciding_arm(
-        scope.decide_by, [name for name in plain if name != EXISTING] or list(judges)
-    )
-    rated = plain | {arm: judges[arm]}
+    arm = deciding_arm(scope.decide_by, settings)
     columns = scope.columns(answers) if scope.by else list(filter(None, [model_column(answers)]))
     suspects = [s for s in ranked(run, answers, outcomes, MAX_SUSPECTS) if s.p_wrong is not None]
     first_findings = islice(findings_in(run, outcomes), MAX_REJECTED_STEPS)
@@ -155,7 +152,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         steps=step_figures(run, outcomes, answers, plain),
         points=point_figures(outcomes, settings, answers, views),
         deciding_arm=arm,
-        by={c: breakdown(c, answers, run.passage_digests(), rated, arm, views) for c in columns},
+        by={c: breakdown(c, answers, run.passage_digests(), judges[arm], views) for c in columns},
         limits=check_limits(scope, answers, arm, judges[arm], views),
         rejected_steps=[f for f in first_findings if f.verdict == "wrong"],
         suspects=suspects,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from moot.records import Question
 from moot.stats import slices
 from moot.stats.graders import Grader, Views, among_valid, true_pass_rate
-from moot.stats.intervals import ALPHA, Estimate
+from moot.stats.intervals import ALPHA, Estimate, Floats
 from moot.stats.sampling import Sample
 from moot.stats.weighted import Mask
 
@@ -27,12 +27,12 @@ MAX_COMPARED = 5
 class Slice:
     """The `n` answers that have one value in a column.
 
-    `accepted` is the share that each arm accepts. `pass_rate` is the share that are truly right,
+    `accepted` is the share that the judge accepts. `pass_rate` is the share that are truly right,
     and is None if too few of the answers have labels that count.
     """
 
     n: int
-    accepted: Mapping[str, Estimate]
+    accepted: Estimate
     pass_rate: Estimate | None
 
 
@@ -78,39 +78,33 @@ def has_enough_labels(views: Views, members: Mask) -> bool:
     if not views.labelled:
         return False
     labelled = views.labelled.labelled[members[views.covered]]
-    return bool(labelled.sum() >= min(MIN_LABELS, members.sum()))
+    return bool(members.any() and labelled.sum() >= min(MIN_LABELS, int(members.sum())))
 
 
 def breakdown(
     column: str,
     answers: Sequence[Question],
     contexts: Mapping[str, str | None],
-    graders: Mapping[str, Grader],
-    arm: str,
+    grader: Grader,
     views: Views,
 ) -> Breakdown:
-    """Returns the results by `column`, with the pass rates and differences from one `arm`."""
+    """Returns the results by `column`. `contexts` has the digest of each answer's context."""
     members = members_by(column, answers)
     paired_on, tasks = _tasks(column, answers, contexts, list(members.values()))
     return Breakdown(
-        {value: _slice(kept, graders, arm, views) for value, kept in members.items()},
-        list(_differences(members, tasks, graders[arm], views)),
+        {value: _slice(kept, grader, views) for value, kept in members.items()},
+        list(_differences(members, tasks, grader, views)),
         paired_on,
     )
 
 
-def _slice(members: Mask, graders: Mapping[str, Grader], arm: str, views: Views) -> Slice:
-    everything = views.everything.only(members)
-    accepted = {
-        name: among_valid(everything, grader.accepted[members], everything.labelled)
-        for name, grader in graders.items()
-    }
+def _slice(members: Mask, grader: Grader, views: Views) -> Slice:
+    everything, n = views.everything.only(members), int(members.sum())
+    accepted = among_valid(everything, grader.accepted[members], everything.labelled)
     if not (views.labelled and has_enough_labels(views, members)):
-        return Slice(int(members.sum()), accepted, None)
-    sample, scores = views.labelled.only(members[views.covered]), graders[arm].scores
-    return Slice(
-        int(members.sum()), accepted, true_pass_rate(sample, scores[members & views.covered])
-    )
+        return Slice(n, accepted, None)
+    sample = views.labelled.only(members[views.covered])
+    return Slice(n, accepted, true_pass_rate(sample, grader.scores[members & views.covered]))
 
 
 def _tasks(
@@ -151,34 +145,39 @@ def _differences(
         usual = max(members, key=lambda value: members[value].sum())
         pairs = [(value, usual) for value in members if value != usual]
     for value, against in pairs:
+        ours, theirs = members[value], members[against]
+        labelled = _by_labels(ours, theirs, tasks, grader, views)
+        sample, scores, between = labelled or _by_verdicts(ours, theirs, tasks, grader, views)
+        found = strict = slices.difference(sample, scores, between)
+        if len(pairs) > 1 and _excludes_zero(found):
+            strict = slices.difference(replace(sample, alpha=ALPHA / len(pairs)), scores, between)
         yield SliceDifference(
-            value,
-            against,
-            *_compared(members[value], members[against], tasks, grader, views, len(pairs)),
+            value, against, found, bool(labelled), between.pairs, _excludes_zero(strict)
         )
 
 
-def _compared(
-    ours: Mask, theirs: Mask, tasks: NDArray[np.intp], grader: Grader, views: Views, tests: int
-) -> tuple[Estimate, bool, int, bool]:
-    """Returns the fields of a `SliceDifference` after its two values."""
-    groups, both, sample = views.everything.groups, ours | theirs, None
-    if views.labelled and (kept := both & views.covered).any():
-        between = slices.contrast(ours[kept], tasks[kept], groups[kept])
-        compared = np.zeros_like(kept)
-        compared[kept] = between.weights != 0
-        sides = (compared & ours, compared & theirs)
-        if all(side.any() and has_enough_labels(views, side) for side in sides):
-            sample, scores = views.labelled.only(both[views.covered]), grader.scores[kept]
-    if not (corrected := sample is not None):
-        between = slices.contrast(ours[both], tasks[both], groups[both])
-        sample = slices.verdicts_as_labels(grader.accepted[both], groups[both])
-        scores = np.zeros(both.sum())
-    assert isinstance(sample, Sample)
-    found = strict = slices.difference(sample, scores, between)
-    if tests > 1 and _excludes_zero(found):
-        strict = slices.difference(replace(sample, alpha=ALPHA / tests), scores, between)
-    return found, corrected, between.pairs, _excludes_zero(strict)
+def _by_labels(
+    ours: Mask, theirs: Mask, tasks: NDArray[np.intp], grader: Grader, views: Views
+) -> tuple[Sample, Floats, slices.Contrast] | None:
+    """Returns None unless the answers that would be compared have enough labels on both sides."""
+    if not (views.labelled and all(has_enough_labels(views, side) for side in (ours, theirs))):
+        return None
+    kept = (ours | theirs) & views.covered
+    between = slices.contrast(ours[kept], tasks[kept], views.everything.groups[kept])
+    compared = kept.copy()
+    compared[kept] = between.weights != 0
+    if not all(has_enough_labels(views, compared & side) for side in (ours, theirs)):
+        return None
+    return views.labelled.only(kept[views.covered]), grader.scores[kept], between
+
+
+def _by_verdicts(
+    ours: Mask, theirs: Mask, tasks: NDArray[np.intp], grader: Grader, views: Views
+) -> tuple[Sample, Floats, slices.Contrast]:
+    kept = ours | theirs
+    groups = views.everything.groups[kept]
+    sample = slices.verdicts_as_labels(grader.accepted[kept], groups)
+    return sample, np.zeros(len(groups)), slices.contrast(ours[kept], tasks[kept], groups)
 
 
 def _excludes_zero(estimate: Estimate) -> bool:

@@ -39,7 +39,9 @@ class Finding:
         step: The step's number among those that the critic could pick, counted from 1.
         start: Where the step's `text` starts in the response.
         checked: The facts that the referee worked out about the step.
+        evidence: Those facts, and then the speakers' quotes that passed their check.
         reasons: What the judge wrote. A judge that gives only a probability writes nothing.
+        point: The point of the rubric that decided the verdict, if the rubric is a list.
     """
 
     id: str
@@ -51,18 +53,19 @@ class Finding:
     text: str
     checked: Sequence[str]
     speeches: Sequence[Speech]
+    evidence: Sequence[str]
     reasons: Sequence[str]
+    point: str | None
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
-    @property
-    def evidence(self) -> list[str]:
-        """The referee's facts, and then the speakers' quotes that passed their check."""
-        spans = (span for speech in self.speeches for span in speech.spans)
-        verified = (Speech("", [s]).text.strip() for s in spans if s.kind in ("quote", "checked"))
-        return list(dict.fromkeys([*self.checked, *verified]))
+
+def _evidence(facts: Sequence[Span], speeches: Sequence[Speech]) -> list[str]:
+    spans = (span for speech in speeches for span in speech.spans)
+    verified = (Speech("", [s]).text.strip() for s in spans if s.kind in ("quote", "checked"))
+    return list(dict.fromkeys([*(fact.text for fact in facts), *verified]))
 
 
 def speeches_in(episode: Episode) -> list[Speech]:
@@ -116,8 +119,10 @@ def findings_in(run: Reader, outcomes: pl.DataFrame) -> Iterator[Finding]:
                 step.start,
                 step.text,
                 [fact.text for fact in facts],
-                speeches_in(episode),
+                speeches := speeches_in(episode),
+                _evidence(facts, speeches),
                 list(dict.fromkeys(filter(None, written))),
+                next((e.spans[0].text for e in episode.transcript if e.kind == "point"), None),
             )
             break
 
@@ -135,6 +140,7 @@ _SCHEMA = {
     "p_wrong": pl.Float64,
     **dict.fromkeys(("step", "start", "end"), pl.Int64),
     **dict.fromkeys(("step_text", "evidence", "critique", "rebuttal", "reasons"), pl.String),
+    "point": pl.String,
 }
 
 
@@ -146,6 +152,7 @@ def as_table(findings: Iterable[Finding]) -> pl.DataFrame:
             said_by(f.speeches, critic=True),
             said_by(f.speeches, critic=False),
             "\n\n".join(f.reasons) or None,
+            f.point,
         )
         for f in findings
     ]

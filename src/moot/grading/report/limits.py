@@ -1,6 +1,6 @@
 """Whether a run is within the limits that the user gave. Undecided is no pass."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,7 +10,7 @@ from moot.errors import unknown
 from moot.grading.report.breakdown import has_enough_labels, members_by, model_column
 from moot.records import Question
 from moot.reporting.numbers import chance, counted, rate
-from moot.reporting.overview import Scope
+from moot.reporting.overview import Scope, Settings
 from moot.runs.arms import GATE
 from moot.stats import graders, weighted
 from moot.stats.graders import Grader, Views
@@ -31,11 +31,13 @@ class Limit:
     reason: str
 
 
-def deciding_arm(wanted: str | None, arms: Collection[str]) -> str:
-    """Returns the arm that is held to the limits. It never depends on the results."""
+def deciding_arm(wanted: str | None, settings: Settings) -> str:
+    """Returns the arm that is held to the limits, which no result or later `rejudge` changes."""
+    arms = [name for name, arm in settings.items() if "probe" not in arm] or list(settings)
     if wanted and wanted not in arms:
         raise unknown("`decide_by` arm", wanted, arms)
-    return wanted or (GATE if GATE in arms else list(arms)[-1])
+    played = [name for name in arms if "source" not in settings[name]] or arms
+    return wanted or (GATE if GATE in arms else played[-1])
 
 
 def error_result(measured: Estimate, at_worst: Estimate, most: float) -> Result:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from moot.grading.report.analysis import GradeAnalysis
-from moot.grading.report.breakdown import Breakdown, SliceDifference
+from moot.grading.report.breakdown import MODEL_COLUMNS, Breakdown, SliceDifference
 from moot.reporting.numbers import counted, interval, rate
 from moot.reporting.table import Row, Table, table
 
@@ -23,12 +23,11 @@ def breakdown_tables(analysis: GradeAnalysis) -> dict[str, Table]:
 def _slices(analysis: GradeAnalysis, column: str, found: Breakdown) -> Iterator[Row]:
     for value, each in found.slices.items():
         true = rate(each.pass_rate) if each.pass_rate else "too few labels"
-        accepted = each.accepted[analysis.deciding_arm]
         yield {
             column: value,
             "Answers": each.n,
-            f"Judge's rate ({analysis.deciding_arm})": rate(accepted),
-            "No verdict": accepted.invalid or None,
+            f"Judge's rate ({analysis.deciding_arm})": rate(each.accepted),
+            "No verdict": each.accepted.invalid or None,
             "True pass rate": true if analysis.labels.counted else None,
         }
 
@@ -45,7 +44,7 @@ def audit_table(analysis: GradeAnalysis) -> Table:
 def _audits(analysis: GradeAnalysis) -> Iterator[Row]:
     audits = {name: arm.audits for name, arm in analysis.arms.items() if arm.audits}
     for name, found in audits.items():
-        yield {"Arm": name} | {_budget(a.budget, a.audited): rate(a.caught) for a in found}
+        yield {"Arm": name, **{_budget(a.budget, a.audited): rate(a.caught) for a in found}}
     for found in list(audits.values())[:1]:
         best = {_budget(a.budget, a.audited): f"{a.at_best or 0:.0%}" for a in found}
         yield {"Arm": "(a perfect ranking)", **best}
@@ -60,7 +59,7 @@ def sentences(analysis: GradeAnalysis) -> dict[str, list[str]]:
     return {
         **{
             f"Differences by {column}": [
-                _difference(each, found.paired_on)
+                _difference(each, column, found.paired_on)
                 for each in sorted(found.differences, key=lambda d: not d.significant)
             ]
             for column, found in analysis.by.items()
@@ -69,8 +68,9 @@ def sentences(analysis: GradeAnalysis) -> dict[str, list[str]]:
     }
 
 
-def _difference(found: SliceDifference, paired_on: str) -> str:
-    ahead, behind = found.value, found.against
+def _difference(found: SliceDifference, column: str, paired_on: str) -> str:
+    prefix = "" if column in MODEL_COLUMNS else f"{column} "
+    ahead, behind = prefix + found.value, prefix + found.against
     value, low, high = found.difference.value, found.difference.low, found.difference.high
     if value is None or low is None or high is None:
         return f"{ahead} and {behind} have too few independent verdicts to compare."
@@ -82,4 +82,5 @@ def _difference(found: SliceDifference, paired_on: str) -> str:
     said = f"{ahead} {'beats' if found.significant else 'leads'} {behind} by {size}"
     said = said if round(value, 4) else f"{ahead} and {behind} are level, at {size},"
     measure = "true pass rate" if found.corrected else "the judge's rate"
-    return f"{said} in {measure}, {basis}.{'' if found.significant else ' That could be chance.'}"
+    doubt = " That could be chance" + ", among so many comparisons" * (low > 0) + "."
+    return f"{said} in {measure}, {basis}.{'' if found.significant else doubt}"

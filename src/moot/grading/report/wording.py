@@ -54,10 +54,11 @@ def shortened(text: str, most: int) -> str:
 
 def _finding(found: Finding) -> str:
     evidence = shortened(" ".join(found.evidence), 140) or "none was found."
+    point = f" Point: {shortened(found.point, 60)}" if found.point else ""
     reasons = f" Reasons: {shortened(found.reasons[0], 140)}" if found.reasons else ""
     return (
         f"{found.id}, step {found.step} ({found.arm}, {found.p_wrong:.0%} wrong): "
-        f'"{shortened(found.text, 140)}" Evidence: {evidence}{reasons}'
+        f'"{shortened(found.text, 140)}"{point} Evidence: {evidence}{reasons}'
     )
 
 
