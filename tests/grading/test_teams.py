@@ -105,5 +105,5 @@ def test_no_command_exits_0_without_a_verdict(server):
         status, reason = command(*arguments)
         assert (status, "no verdict" in reason) == (1, True), arguments
     assert command("report", "judged")[0] == 0
-    with pytest.raises(InputError, match="grade logs"):
+    with pytest.raises(InputError, match="grade single answers"):
         moot.report("judged", min_pass_rate=0.5)

@@ -19,9 +19,9 @@ from moot.runs.reader import read_run
 from moot.runs.store import REPORT
 
 _ONLY_FOR = {
-    "by": "compare protocols or grade logs",
+    "by": "compare protocols or grade single answers",
     "detect": "compare protocols",
-    **dict.fromkeys(LIMITS, "grade logs"),
+    **dict.fromkeys(LIMITS, "grade single answers"),
 }
 
 
