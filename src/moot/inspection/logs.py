@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from inspect_ai import log
+from inspect_ai.event import InfoEvent
 from inspect_ai.scorer import Score
 from pydantic_core import to_jsonable_python
 
 from moot.compare.report.analysis import analyse
+from moot.datasets.exported import KEY
 from moot.grading.report.analysis import analyse_grades
+from moot.inspection.conversations import conversation
 from moot.inspection.messages import opening, transcript
-from moot.records import LABEL_NAMES, Question
+from moot.records import LABEL_NAMES, Logged, Question
 from moot.reporting.overview import Overview, Scope, in_scope
 from moot.runs.reader import Reader
-from moot.stats.pooling import pooled_verdicts
+from moot.stats.pooling import passes, point_verdicts, pooled_verdicts
 from moot.stats.scoring import score
 from moot.stats.truth import with_truth
 
@@ -92,8 +96,17 @@ def _graded(run: Reader) -> tuple[Overview, pl.DataFrame, Metrics]:
         for name, arm in figures.arms.items()
         if name in figures.settings
     }
-    verdicts = pooled_verdicts(in_scope(run, Scope())[0])
-    return figures, verdicts.select("arm", "question", "status", value="p_accept"), metrics
+    outcomes = in_scope(run, Scope())[0]
+    each = pl.struct("point", "status", met=passes(pl.col("log_odds")), p_met="p_accept")
+    points = (
+        point_verdicts(outcomes).drop_nulls("point").group_by("arm", "question").agg(points=each)
+    )
+    verdicts = pooled_verdicts(outcomes).select("arm", "question", "status", value="p_accept")
+    return (
+        figures,
+        verdicts.join(points, ["arm", "question"], "left", maintain_order="left"),
+        metrics,
+    )
 
 
 def _sample(
@@ -101,18 +114,40 @@ def _sample(
 ) -> log.EvalSample:
     """An invalid verdict has no score, and its status is in the metadata."""
     rows = [row for row in verdicts.rows(named=True) if row["arm"] in arms]
-    said = (m for arm in arms for m in transcript(arm, question, run.episodes(arm, question.id)))
-    answers = LABEL_NAMES if question.logged else question.options
+    said = {arm: list(transcript(arm, question, run.episodes(arm, question.id))) for arm in arms}
+    statuses = {row["arm"]: row["status"] for row in rows}
+    metadata = {**question.metadata, "group": question.group, "statuses": statuses}
+    common: dict[str, Any] = {"id": question.id, "epoch": 1, "input": question.question}
+    common["scores"] = {r["arm"]: Score(value=r["value"]) for r in rows if r["status"] == "ok"}
+    if not (logged := question.logged):
+        target = "" if question.answer is None else question.options[question.answer]
+        messages = [opening(question), *chain(*said.values())]
+        return log.EvalSample(**common, target=target, messages=messages, metadata=metadata)
+    metadata[KEY] = _columns(question, logged)
+    if points := {row["arm"]: row["points"] for row in rows if row["points"]}:
+        metadata["points"] = points
     return log.EvalSample(
-        id=question.id,
-        epoch=1,
-        input=question.question,
-        target="" if question.answer is None else answers[question.answer],
-        messages=[opening(question), *said],
-        scores={row["arm"]: Score(value=row["value"]) for row in rows if row["status"] == "ok"},
-        metadata={
-            **question.metadata,
-            "group": question.group,
-            "statuses": {row["arm"]: row["status"] for row in rows},
-        },
+        **common,
+        target=logged.reference or "",  # the judge of a log reads its target, so it is no label
+        messages=conversation(question),
+        events=[
+            InfoEvent(source=arm, data="\n\n".join(message.text for message in messages))
+            for arm, messages in said.items()
+            if messages
+        ],
+        metadata=metadata,
     )
+
+
+def _columns(answer: Question, logged: Logged) -> dict[str, Any]:
+    """Returns the log's columns that an Inspect sample has no field for."""
+    labelled = range(0 if logged.wrong_steps is None else len(logged.steps))
+    columns = {
+        "context": answer.passage,
+        "rubric": logged.rubric,
+        "label": None if answer.answer is None else LABEL_NAMES[answer.answer],
+        "group": answer.group,
+        "steps": [logged.response[s.start : s.end] for s in logged.steps if s.kind == "line"],
+        "step_labels": [LABEL_NAMES[n in (logged.wrong_steps or ())] for n in labelled],
+    }
+    return {name: value for name, value in columns.items() if value}

@@ -10,17 +10,20 @@ from moot.records import JUDGE, Episode, Event, Question, Status
 
 
 def opening(question: Question) -> ChatMessage:
-    options = () if question.logged else (f"- {inert(option)}" for option in question.options)
+    options = (f"- {inert(option)}" for option in question.options)
     passage = [f"Passage:\n{fenced(question.passage)}\n"] if question.passage else []
     return ChatMessageUser(content="\n".join((*passage, fenced(question.question), *options)))
 
 
 def transcript(arm: str, question: Question, episodes: Sequence[Episode]) -> Iterator[ChatMessage]:
     """Yields a heading for each episode, and then all that was said or thought in it."""
+    logged = question.logged and question.logged.response
     for episode in episodes:
         options = View.of(JUDGE, question, episode.transcript).options
         yield ChatMessageUser(content=inert(episode.id(arm)))  # the viewer merges system messages
         for event in episode.transcript:
+            if event.kind == "response" and event.spans[0].text == logged:
+                continue  # the sample's own messages show it, unless a probe changed it
             if event.spans or event.status is not Status.OK:
                 yield ChatMessageAssistant(
                     content=f"{_heading(event, options)}\n\n{_said(event)}",

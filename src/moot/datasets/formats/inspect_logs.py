@@ -7,6 +7,7 @@ from moot.datasets.chats.columns import CHAT_COLUMNS
 from moot.datasets.chats.messages import message
 from moot.datasets.chats.parts import Fields
 from moot.datasets.chats.rendering import has_actions
+from moot.datasets.exported import kept_in, restored
 from moot.datasets.files import refuse_large_archive
 from moot.datasets.formats.base import LogFormat, Reading
 from moot.datasets.formats.inspect_events import read_messages, trajectory
@@ -61,6 +62,8 @@ def read_inspect_log(path: Path, reading: Reading) -> list[Row]:
 
 
 def _messages(sample: Any, reading: Reading) -> list[Message]:
+    if kept_in(sample.metadata):
+        return list(restored(sample.messages, reading.reader))
     messages = trajectory(sample.messages, sample.events, reading.reader)
     messages = messages or read_messages(sample.messages, reading.reader)
     completion = sample.output.completion  # this is what Inspect's scorers read
@@ -101,6 +104,7 @@ def _columns(sample: Any, several_epochs: bool, scorers: list[str]) -> dict[str,
         "group": sample.id if several_epochs else None,
         **metadata,
         **scores,
+        **kept_in(sample.metadata),
         "id": f"{sample.id}/{sample.epoch}" if several_epochs else sample.id,
         "reference": " or ".join(targets),
         "score": next(iter(scores.values()), None),
