@@ -26,12 +26,16 @@ Data = str | PathLike[str] | Iterable[Any]
 
 @dataclass(frozen=True)
 class QuestionSet(Sequence[Question]):
-    """Questions from one source. Samples of any size share the source's `fingerprint`."""
+    """Questions from one source. Samples of any size share the source's `fingerprint`.
+
+    `unanswered` is the number of rows with no response that a log had, for each answer.
+    """
 
     name: str
     fingerprint: str
     questions: tuple[Question, ...]
     notes: tuple[str, ...] = ()
+    unanswered: float = 0.0
 
     @overload
     def __getitem__(self, index: int) -> Question: ...

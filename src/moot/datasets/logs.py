@@ -76,7 +76,8 @@ def load_logs(
     notes += (*work_notes, *_long_columns(kept, layout))
     if bad_score == "high":
         notes.append("The existing grader's scores are negated, so that higher is better.")
-    return QuestionSet(name, fingerprint(answers), sample(answers, limit, None, seed), tuple(notes))
+    drawn = sample(answers, limit, None, seed)
+    return QuestionSet(name, fingerprint(answers), drawn, tuple(notes), left_out / len(answers))
 
 
 def _long_columns(rows: Sequence[Row], layout: LogColumns) -> Iterator[str]:

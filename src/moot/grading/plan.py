@@ -69,7 +69,7 @@ async def plan_grading(config: GradeConfig) -> Plan:
     return replace(
         plan_for("grades", config, answers, arms, prompts, *key),
         remembered=config.model_dump(include={"max_false_accepts", "max_false_rejects"})
-        | {RUBRIC: list(points)},
+        | {RUBRIC: list(points), "unanswered": log.unanswered},
         check=partial(_check_labels, log, random_sample),
         prepare=partial(_store_labels, log, random_sample, config.reuse),
     )

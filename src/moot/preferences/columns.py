@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from os import PathLike
 
+from moot.config import listed
 from moot.datasets.chats.columns import CHAT_COLUMNS
 from moot.datasets.columns import Columns
 from moot.datasets.loading import Data, named_rows
@@ -107,7 +108,7 @@ def pair_table(logs: Data, columns: dict[str, str], split: str | None) -> PairTa
     if "response" in columns:
         return None
     is_listed = isinstance(logs, list | tuple) and all(isinstance(e, str | PathLike) for e in logs)
-    first, *others = dict.fromkeys(logs) if is_listed and logs else [logs]
+    first, *others = dict.fromkeys(listed(logs)) if is_listed and logs else [logs]
     is_mapped = bool(columns.keys() & {*SIDES, *RANKED})
     layout = PairColumns({role: columns[role] for role in PairColumns.roles if role in columns})
     try:

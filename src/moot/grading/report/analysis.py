@@ -153,7 +153,7 @@ def analyse_grades(run: Reader, scope: Scope) -> GradeAnalysis:
         points=point_figures(outcomes, settings, answers, views),
         deciding_arm=arm,
         by={c: breakdown(c, answers, run.passage_digests(), judges[arm], views) for c in columns},
-        limits=check_limits(scope, answers, arm, judges[arm], views),
+        limits=check_limits(scope, answers, arm, judges[arm], views, kept.get("unanswered", 0)),
         rejected_steps=[f for f in first_findings if f.verdict == "wrong"],
         suspects=suspects,
         _work={s.id: marked_work(by_id[s.id], s) for s in suspects},

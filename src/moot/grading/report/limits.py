@@ -48,7 +48,12 @@ def error_result(measured: Estimate, at_worst: Estimate, most: float) -> Result:
 
 
 def check_limits(
-    scope: Scope, answers: Sequence[Question], arm: str, grader: Grader, views: Views
+    scope: Scope,
+    answers: Sequence[Question],
+    arm: str,
+    grader: Grader,
+    views: Views,
+    unanswered: float,
 ) -> list[Limit]:
     """Checks the limits of this command alone, and not those that the run remembers."""
     found = list(_error_limits(scope, arm, grader, views))
@@ -59,12 +64,23 @@ def check_limits(
     models = members_by(column, answers) if column else {"": np.ones(len(answers), bool)}
     for model, members in models.items():
         whose = f"{model}'s answers" if model else "the answers"
-        found.append(
+        limit = (
             _true_rate(least, whose, members, grader, views)
             if views.labelled
             else _judged_rate(least, whose, members, arm, grader, views)
         )
+        missing = unanswered * len(answers)
+        found.append(_allowing_for(missing / (missing + members.sum()), limit))
     return found
+
+
+def _allowing_for(missing: float, limit: Limit) -> Limit:
+    """Rows that were left out for having no response might all be failures of this model."""
+    low = limit.estimate.low if limit.estimate else None
+    if limit.result != "met" or (low or 0) * (1 - missing) >= limit.limit:
+        return limit
+    reason = f"{limit.reason} It is not shown to be met if the rows with no response are failures."
+    return replace(limit, result="undecided", reason=reason)
 
 
 def _error_limits(scope: Scope, arm: str, grader: Grader, views: Views) -> Iterator[Limit]:
