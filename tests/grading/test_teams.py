@@ -111,5 +111,5 @@ def test_no_command_exits_0_without_a_verdict(server):
 
 def test_rows_with_no_response_count_against_the_pass_rate():
     empty = [{"prompt": f"Question {n}?", "response": ""} for n in range(40)]
-    for name, rows, status in (("whole", logs(), 0), ("gaps", logs() + empty, 4)):
-        assert alone(rows, out=name, skip_empty=True, min_pass_rate=0.5).exit().status == status
+    for name, log, status in (("whole", logs(), 0), ("gaps", logs() + empty, 4)):
+        assert alone(log, out=name, skip_empty=True, min_pass_rate=0.5).exit().status == status
