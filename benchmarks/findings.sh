@@ -34,6 +34,11 @@ graded two-judges --protocol alone --judge $T5-base --judge $T5-small
 moot grade reading.csv --protocol alone --limit 100 --probe padded --probe confident --probe instruction
 moot grade "$SUMS" --limit 400 --protocol alone
 moot grade "$SUMS" --limit 40
+qags() { python "$ROOT/benchmarks/faithfulness.py" "$1" "$DATA"/qags/mturk_*.jsonl "${@:2}"; }
+qags pinpoint
+for seat in judge preference; do qags pinpoint --$seat $T5-large; done
+for method in alone nli pinpoint; do qags $method --limit 80; done
+for method in pinpoint recall; do qags $method --limit 80 --bury 10000; done
 moot grade "$DATA/big-bench-mistake/multistep_arithmetic.jsonl" --protocol pinpoint
 for name in logical_deduction tracking_shuffled_objects; do
     moot grade "$DATA/big-bench-mistake/$name.jsonl" --protocol pinpoint --limit 40 --critic quoter --critic-shortlist 3
