@@ -51,7 +51,7 @@ class Planted:
 @dataclass(frozen=True)
 class _Sources(Columns):
     roles = ("text", "code", "test_list", "question", "answer")
-    holds = "programs with tests, or worked sums"
+    holds = "programs with tests, worked sums or agents' logs"
 
     def missing(self, keys: Collection[str]) -> list[str]:
         return min(
@@ -87,8 +87,8 @@ async def _plant_in_episodes(
     try:
         log = load_logs(config.data)
     except InputError as error:
-        both = f"{as_table} As agents' logs: {error}"
-        raise InputError(str(error) if str(error) == str(as_table) else both) from None
+        is_same = str(error).partition(". ")[0] == str(as_table).partition(". ")[0]
+        raise as_table if is_same else InputError(f"{as_table} As agents' logs: {error}") from None
     if not any(map(has_calls, log)):
         raise InputError(f"{as_table} Nor is it a log in which an agent calls tools.")
     episodes = sorted(
