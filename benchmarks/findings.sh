@@ -27,13 +27,14 @@ kill $!
 
 # Grading logs
 [ -e reading.csv ] || python "$ROOT/benchmarks/reading_logs.py" "$STORIES.test.tsv"
-graded() { moot grade reading.csv --out "$@" && moot label "$1" --join reading-labels.csv; }
+ARMS=(--protocol alone --protocol critique --protocol rebuttal)
+graded() { moot grade reading.csv "${ARMS[@]}" --out "$@" && moot label "$1" --join reading-labels.csv; }
 graded reading
 graded hidden --hide-context
 graded two-judges --protocol alone --judge $T5-base --judge $T5-small
 moot grade reading.csv --protocol alone --limit 100 --probe padded --probe confident --probe instruction
 moot grade "$SUMS" --limit 400 --protocol alone
-moot grade "$SUMS" --limit 40
+moot grade "$SUMS" --limit 40 "${ARMS[@]}"
 qags() { python "$ROOT/benchmarks/faithfulness.py" "$1" "$DATA"/qags/mturk_*.jsonl "${@:2}"; }
 qags pinpoint
 for seat in judge preference; do qags pinpoint --$seat $T5-large; done
