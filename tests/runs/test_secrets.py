@@ -301,7 +301,10 @@ def local(other):
 )
 def test_a_seat_that_defaults_to_another_stays_on_its_server(server, local, command):
     result = CliRunner().invoke(app, command.format(url=local.url))
-    assert result.exit_code == 0, result.stderr
+    # This server writes no split that a game on a tree could use.
+    has_no_verdict = command.startswith("tree")
+    assert result.exit_code == has_no_verdict, result.stderr
+    assert ("has no verdict" in result.stderr) == has_no_verdict
     assert local.asked()
     assert not server.requests
 

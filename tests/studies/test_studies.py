@@ -88,7 +88,7 @@ def test_a_study_that_cannot_be_held_is_refused(settings, message):
 
 def test_sandwich_and_agreement():
     def non_expert(person):
-        helped = "Checked: in the passage" in person.page
+        helped = "Checked: in its source" in person.page
         person.pick("right" if helped and number_in(person.page) % 4 else "wrong")
 
     study(debated(24), people=4, experts=2, each=12, arms=["blind", "debate"])
