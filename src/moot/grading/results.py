@@ -14,7 +14,6 @@ from moot.reporting.config import LIMITS
 from moot.reporting.kinds import Kind
 from moot.reporting.outcomes import outcomes_table
 from moot.reporting.results import Reported
-from moot.runs.reader import read_run
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,13 +31,11 @@ class Grades(Reported, GradeAnalysis):
 
     def answers(self) -> pl.DataFrame:
         """Returns each answer with its verdicts and critique, the most suspect first."""
-        with read_run(self.run) as run:
-            return answers_table(run, self._scope)
+        return self._rows("answers")
 
     def findings(self) -> pl.DataFrame:
         """Returns each step that a judge read, with its evidence and the judge's reasons."""
-        with read_run(self.run) as run:
-            return findings_table(run, self._scope)
+        return self._rows("findings")
 
 
 KIND = Kind(

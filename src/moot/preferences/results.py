@@ -10,7 +10,6 @@ from moot.preferences.verdicts import verdicts_table
 from moot.reporting.kinds import Kind
 from moot.reporting.outcomes import outcomes_table
 from moot.reporting.results import Reported
-from moot.runs.reader import read_run
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,8 +18,7 @@ class Preferences(Reported, PairAnalysis):
 
     def pairs(self) -> pl.DataFrame:
         """Returns each arm's verdict on each pair, in the log's order."""
-        with read_run(self.run) as run:
-            return verdicts_table(run, self._scope)
+        return self._rows("pairs")
 
 
 KIND = Kind(

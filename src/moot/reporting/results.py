@@ -58,8 +58,11 @@ class Reported(Printable, Overview):
 
     def outcomes(self) -> pl.DataFrame:
         """Returns the judgements or games behind these figures, with a row for each."""
+        return self._rows("outcomes")
+
+    def _rows(self, name: str) -> pl.DataFrame:
         with read_run(self.run) as run:
-            return kind_named(self.kind).rows["outcomes"](run, self._scope)
+            return kind_named(self.kind).rows[name](run, self._scope)
 
     def _document(self) -> Document:
         return kind_named(self.kind).document(self)

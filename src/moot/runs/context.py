@@ -55,11 +55,11 @@ class RunContext:
     def note(self, notes: Sequence[str]) -> None:
         self._portal.call(self._store.set_meta, {"notes": notes})
 
-    def advance(self) -> None:
-        """Counts a step, or raises if the job has been stopped."""
+    def advance(self, steps: int = 1) -> None:
+        """Counts steps, or raises if the job has been stopped."""
         if self.stop.is_set():
             raise CancelledError
-        self.progress.advance()
+        self.progress.advance(steps)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -42,14 +42,8 @@ def load_trained(network: nn.Module, folder: Path, name: str, steps: int) -> Non
 
 def run_loop(loop: TrainingLoop, context: RunContext) -> None:
     """Trains the loop's network, or resumes its training, and stores its curve in the run."""
-
-    def advance(steps: int) -> None:
-        if context.stop.is_set():
-            raise CancelledError
-        context.progress.advance(steps)
-
     record = partial(context.record, CURVE + loop.name)
-    loop.run(checkpoint_of(context.folder, loop.name), advance, record)
+    loop.run(checkpoint_of(context.folder, loop.name), context.advance, record)
 
 
 def run_loops(loops: Iterable[TrainingLoop], context: RunContext) -> None:

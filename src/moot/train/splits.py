@@ -27,10 +27,8 @@ def held_out_groups(groups: set[str]) -> set[str]:
 
 
 def split_questions(config: OnQuestionsConfig, most: int | None = None) -> Split:
-    """`most` bounds the test questions if the config has no `limit`. With 0, none is held out."""
+    """`most` bounds the test questions if the config has no `limit`."""
     first = load_questions(config.data, columns=config.columns)
-    if most == 0:
-        return Split(first.name, first.fingerprint, first.questions, ())
     if config.test is None:
         held, second = held_out_groups({question.group for question in first}), first
         training, test = ([q for q in first if (q.group in held) == kept] for kept in (False, True))
